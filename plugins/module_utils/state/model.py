@@ -1,0 +1,119 @@
+"""What is remembered of a stack. Fields typed Any hold JSON, with Secret (never Unknown) at any depth."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Phase = Literal["creating", "ready", "changing", "deleting"]
+
+
+@dataclass
+class Record:
+    """One object. An address holds one current record and any number of retired ones."""
+
+    key: str
+    """Unique in the stack's history, and the hash in the object's marker. A move keeps it."""
+    address: str
+    type: str
+    id: str | None = None
+    phase: Phase = "creating"
+    """Anything but `ready` is an intent: it was saved before a write whose outcome is not recorded."""
+    retired: bool = False
+    committed: bool = False
+    """Part of some good revision. Only an object that never was may be destroyed by undoing a run."""
+    properties: dict[str, Any] = field(default_factory=dict)
+    """As last applied, in canonical form, with ids for names."""
+    attempted: list[dict[str, Any]] = field(default_factory=list)
+    """The properties of updates that began and did not end."""
+    lookups: dict[str, Any] = field(default_factory=dict)
+    """The id behind each `KIND:NAME` that the template gave."""
+    depends_on: list[str] = field(default_factory=list)
+    """Addresses of resources, groups and nested stacks."""
+    data: dict[str, Any] = field(default_factory=dict)
+    """The type's own notes: generated values, and what to restore."""
+    deletion_policy: str = "Delete"
+    external: bool = False
+    owner: str | None = None
+    """For a port that the engine made, its server's address."""
+
+
+@dataclass
+class GroupState:
+    members: list[str] = field(default_factory=list)
+    """Oldest first."""
+    template_size: int = 0
+    scaled_size: int | None = None
+    """Set by a scale; it holds while the template still says `template_size`."""
+    removed: list[str] = field(default_factory=list)
+    """Names that are never used again."""
+    former: dict[str, str] = field(default_factory=dict)
+    """The name and the ids of each member that has left, to its name: removing it again is no mistake."""
+    serial: int = 0
+    """How many members an AutoScalingGroup has ever named."""
+    scaled_at: float | None = None
+    """When a policy last changed the size, in seconds since the epoch."""
+
+
+@dataclass
+class Revision:
+    """All that is needed to aim at this version of the stack again, with no files."""
+
+    number: int
+    bundle: dict[str, Any]
+    """`Bundle.to_data()`."""
+    action: str = ""
+    created_at: str = ""
+    summary: str = ""
+    description: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    """By name: `value` and `description`."""
+    groups: dict[str, GroupState] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+
+
+@dataclass
+class Pending:
+    """A run that began and was neither committed nor undone."""
+
+    target: Revision
+    """What it aims at; it has no records."""
+    inputs: str = ""
+    """A digest, by which a later run tells that it asks for the same."""
+    unfinalized: bool = False
+    """It did all its work, and waits for the commit."""
+
+
+@dataclass
+class Event:
+    time: str
+    address: str
+    status: str
+    reason: str = ""
+
+
+@dataclass
+class Stack:
+    name: str
+    id: str
+    status: str = "CREATE_IN_PROGRESS"
+    status_reason: str = ""
+    created_at: str = ""
+    updated_at: str | None = None
+    tags: list[str] = field(default_factory=list)
+    protect: list[str] = field(default_factory=list)
+    revision: int = 0
+    """The last good revision; 0 before the first."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """`revision`, `action`, `created_at` and `summary` of each revision that is kept, oldest first."""
+    pending: Pending | None = None
+    records: dict[str, Record] = field(default_factory=dict)
+    """By key."""
+    replaced: dict[str, str] = field(default_factory=dict)
+    """The ids of the servers that were replaced, to their addresses."""
+    events: list[Event] = field(default_factory=list)
+    salt: str = ""
+    """Random; keys the digests of secrets."""
+    adopted: dict[str, Any] = field(default_factory=dict)
+    """For a stack that Heat built: `name`, `id`, `released`, and `nested` ([name, id] by address)."""

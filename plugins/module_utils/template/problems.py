@@ -1,0 +1,44 @@
+"""Mistakes in a user's files, each with its place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..errors import HearthError
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}" if self.line else self.file
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    place: Place | None = None
+    address: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(str(part) for part in (self.place, self.address, self.message) if part)
+
+
+class TemplateError(HearthError):
+    """All the mistakes that could be found at once."""
+
+    SHOWN = 40
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        # The members of a group repeat one mistake: its first address stands for them all.
+        distinct: dict[tuple[str, Place | None], Problem] = {}
+        for problem in problems:
+            distinct.setdefault((problem.message, problem.place or Place(problem.address)), problem)
+        self.problems = list(distinct.values())
+        lines = [str(problem) for problem in self.problems[: self.SHOWN]]
+        if len(self.problems) > self.SHOWN:
+            lines.append(f"and {len(self.problems) - self.SHOWN} more")
+        super().__init__(lines[0] if len(lines) == 1 else "\n- ".join([f"{len(self.problems)} problems:", *lines]))

@@ -1,0 +1,120 @@
+"""One project in one region of a cloud."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Callable
+
+from . import catalog as apis
+from .catalog import Api, Catalog, Version
+from .control import Control
+from .errors import Unsupported
+from .login import Login
+from .once import Once
+from .pace import Pace
+from .service import Service
+from .slots import Slots
+from .transport import Transport
+
+__all__ = ["Cloud", "Service", "Services"]
+
+DEFAULT_CONCURRENCY = 8
+
+
+class Services(Control):
+    """The cloud's services, under one control and with concurrency slots of their own."""
+
+    def __init__(
+        self,
+        login: Login,
+        catalog: Catalog,
+        pace: Pace,
+        concurrency: int,
+        cancelled: threading.Event,
+    ) -> None:
+        super().__init__(cancelled)
+        access = login.access()
+        self.project_id: str = access.project_id or ""
+        self.user_id: str = access.user_id or ""
+        self.is_admin = "admin" in (role.lower() for role in access.role_names or ())
+        self.region = catalog.region
+        self.pace = pace
+        self.concurrency = concurrency
+        self.writes = 0
+        """Changes whenever a write ends, so that a cache can tell that the cloud may have changed."""
+        self._count_write: Callable[[], int] = itertools.count(1).__next__
+        self._login = login
+        self._versions: Once[Version] = Once()
+        self._services = {api: self._service(api, url) for api in apis.APIS if (url := catalog.url(api))}
+
+    def _service(self, api: Api, url: str) -> Service:
+        transport = Transport(api.title, self._login, self.pace, self, Slots(self.concurrency), self._wrote)
+        return Service(api, url, transport, self._versions)
+
+    def _wrote(self) -> None:
+        self.writes = self._count_write()
+
+    def has(self, service_type: str) -> bool:
+        """Takes a catalog's name (`block-storage`) or the attribute's (`volume`, `load_balancer`)."""
+        return any(service_type.replace("_", "-") in api.types for api in self._services)
+
+    def service(self, api: Api) -> Service:
+        if api not in self._services:
+            where = f" in region {self.region}" if self.region else ""
+            raise Unsupported(f"The cloud has no {api.types[0]} service ({api.title}){where}.")
+        return self._services[api]
+
+    @property
+    def compute(self) -> Service:
+        return self.service(apis.COMPUTE)
+
+    @property
+    def network(self) -> Service:
+        return self.service(apis.NETWORK)
+
+    @property
+    def volume(self) -> Service:
+        return self.service(apis.VOLUME)
+
+    @property
+    def image(self) -> Service:
+        return self.service(apis.IMAGE)
+
+    @property
+    def object_store(self) -> Service:
+        return self.service(apis.OBJECT_STORE)
+
+    @property
+    def load_balancer(self) -> Service:
+        return self.service(apis.LOAD_BALANCER)
+
+    @property
+    def orchestration(self) -> Service:
+        return self.service(apis.ORCHESTRATION)
+
+
+class Cloud(Services):
+    def __init__(
+        self,
+        login: Login,
+        catalog: Catalog,
+        pace: Pace,
+        concurrency: int,
+        cancelled: threading.Event,
+    ) -> None:
+        super().__init__(login, catalog, pace, concurrency, cancelled)
+        self.unguarded = Services(login, catalog, pace, DEFAULT_CONCURRENCY, threading.Event())
+        """For saving state and freeing the lock, which must go on when the run has been stopped."""
+        self._extensions: Once[frozenset[str]] = Once()
+
+    def has_extension(self, alias: str) -> bool:
+        """Whether Neutron has it."""
+
+        def read() -> frozenset[str]:
+            return frozenset(extension["alias"] for extension in self.network.list("/extensions", "extensions"))
+
+        return alias in self._extensions.get(None, read)
+
+    def close(self) -> None:
+        self._login.session.session.close()

@@ -1,0 +1,30 @@
+---
+requires_ansible: ">=2.16.0"
+
+action_groups:
+  all:
+    - server_replace
+    - stack
+    - stack_adopt
+    - stack_diff
+    - stack_info
+    - stack_rollback
+    - stack_scale
+    - template_info
+
+plugin_routing:
+  modules:
+    server_replace:
+      action_plugin: hearth.openstack.stack
+    stack_adopt:
+      action_plugin: hearth.openstack.stack
+    stack_diff:
+      action_plugin: hearth.openstack.stack
+    stack_info:
+      action_plugin: hearth.openstack.stack
+    stack_rollback:
+      action_plugin: hearth.openstack.stack
+    stack_scale:
+      action_plugin: hearth.openstack.stack
+    template_info:
+      action_plugin: hearth.openstack.stack

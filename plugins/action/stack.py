@@ -1,0 +1,95 @@
+"""The controller's half of every module: reads the user's files, seals what may be secret and shows progress."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.parsing.vault import is_encrypted
+from ansible.plugins.action import ActionBase
+from ansible.utils.color import stringc
+from ansible.utils.display import Display
+
+from ..module_utils.ansible_io.failures import failure
+from ..module_utils.ansible_io.inputs import SEALED, SENSITIVE, Parcel, absolute, gather_bundles
+from ..module_utils.ansible_io.specs import validated
+from ..module_utils.errors import HearthError
+from ..module_utils.text import printable_lines
+from ..plugin_utils.relay import relayed
+
+display = Display()
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _supports_check_mode = True
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        module = self._task.action.rpartition(".")[2]
+        try:
+            options = validated(module, self._task.args)
+            bundles = None if options.get("remote_src") else gather_bundles(options, self._find, self._read)
+        except (HearthError, ImportError) as error:
+            refusal = failure(error)
+            return result | refusal | {"msg": printable_lines(refusal["msg"])}
+
+        given = {name: value for name, value in options.items() if value is not None}
+        parcel = Parcel({name: given.pop(name) for name in SENSITIVE if name in given}, bundles, palette=_palette())
+        in_background = bool(self._task.async_val) and not self._connection.has_native_async
+        with contextlib.ExitStack() as on_exit:
+            if not in_background:
+                on_exit.callback(lambda: self._remove_tmp_path(self._connection._shell.tmpdir))
+            if not in_background and self._connection.transport == "local":
+                parcel.progress_file = on_exit.enter_context(relayed(constants.DEFAULT_LOCAL_TMP, self._show))
+            result |= self._execute_module(
+                module_name=f"hearth.openstack.{module}",
+                module_args=given | {SEALED: parcel.seal()},
+                task_vars=task_vars,
+                wrap_async=in_background,
+            )
+        if module == "stack_diff" and "diff" in result:
+            # Ansible itself prints a diff only for a task that changed something.
+            self._show(result.pop("diff")["prepared"])
+        return result
+
+    def _show(self, text: str) -> None:
+        if not self._task.no_log:
+            display.display(text)
+
+    def _find(self, path: str) -> str:
+        try:
+            return absolute(self._find_needle("files", path))
+        except AnsibleError:
+            if path.startswith(("/", "~")):
+                raise HearthError(f"{path} does not exist on the controller.") from None
+            folders = dict.fromkeys([*self._task.get_search_path(), self._loader.get_basedir()])
+            raise HearthError(
+                f"{path} does not exist on the controller: looked in {', '.join(folders)}, and in files/ there."
+            ) from None
+
+    def _read(self, path: str) -> bytes:
+        content = Path(path).read_bytes()
+        if not is_encrypted(content):
+            return content
+        try:
+            # The loader's public way to a vaulted file's bytes would write them to disk.
+            return bytes(self._loader._vault.decrypt(content))
+        except AnsibleError:
+            raise HearthError(
+                f"{path} is encrypted with Ansible Vault, and no vault password that was given opens it."
+            ) from None
+
+
+def _palette() -> dict[str, str]:
+    colours = {
+        "add": constants.COLOR_DIFF_ADD,
+        "remove": constants.COLOR_DIFF_REMOVE,
+        "change": constants.COLOR_CHANGED,
+        "note": constants.COLOR_DIFF_LINES,
+    }
+    palette = {kind: stringc("{}", colour) for kind, colour in colours.items()}
+    return {} if palette["add"] == "{}" else palette

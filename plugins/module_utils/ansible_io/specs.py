@@ -1,0 +1,188 @@
+"""The options of every module, and the rules between them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ..errors import HearthError, did_you_mean
+
+Options = dict[str, Any]
+Spec = dict[str, dict[str, Any]]
+
+_STRINGS = {"type": "list", "elements": "str"}
+
+CONNECTION: Spec = {
+    "cloud": {"type": "raw"},
+    "auth": {"type": "dict"},
+    "auth_type": {"type": "str"},
+    "region_name": {"type": "str"},
+    "interface": {"type": "str", "choices": ["public", "internal", "admin"], "aliases": ["endpoint_type"]},
+    "validate_certs": {"type": "bool", "aliases": ["verify"]},
+    "ca_cert": {"type": "str", "aliases": ["cacert"]},
+    "client_cert": {"type": "str", "aliases": ["cert"]},
+    "client_key": {"type": "str", "aliases": ["key"], "no_log": True},
+    "api_timeout": {"type": "int"},
+    "sdk_log_path": {"type": "str"},
+    "sdk_log_level": {"type": "str", "choices": ["INFO", "DEBUG"], "default": "INFO"},
+}
+COMMON: Spec = CONNECTION | {
+    "state_store": {"type": "str"},
+    "state_passphrase": {"type": "str", "no_log": True},
+    "previous_state_passphrase": {"type": "str", "no_log": True},
+    "lock_timeout": {"type": "int"},
+    "concurrency": {"type": "int"},
+    "timeout": {"type": "int", "default": 3600},
+    "wait": {"type": "bool", "default": True},
+}
+_NAME: Spec = {"name": {"type": "str", "required": True}}
+_SECRETS: Spec = {"secret_parameters": {"type": "dict", "no_log": True}}
+_TEMPLATE: Spec = _SECRETS | {
+    "template": {"type": "str"},
+    "environment": _STRINGS,
+    "parameters": {"type": "dict"},
+    "search_path": _STRINGS,
+    "remote_src": {"type": "bool", "default": False},
+}
+_INTENT: Spec = {
+    "protect": _STRINGS,
+    "moved": {"type": "dict"},
+    "replace": _STRINGS,
+    "reset_sizes": {"type": "bool", "default": False},
+    "tags": _STRINGS | {"aliases": ["tag"]},
+}
+_STRATEGY: Spec = {
+    "replace_strategy": {"type": "str", "choices": ["auto", "keep_old", "delete_old"], "default": "auto"},
+    "max_unavailable": {"type": "int"},
+    "drift": {"type": "str", "choices": ["repair", "strict", "ignore"], "default": "repair"},
+}
+_FINALIZE: Spec = {"finalize": {"type": "bool", "default": True}}
+_APPROVAL: Spec = {"plan_digest": {"type": "str"}}
+_RUN: Spec = _STRATEGY | _FINALIZE | _APPROVAL | {"rollback": {"type": "bool", "default": True}}
+
+SPECS: dict[str, Spec] = {
+    "stack": {
+        **_NAME,
+        "state": {"type": "str", "choices": ["present", "absent", "finalized", "abandoned"], "default": "present"},
+        "lost_state": {"type": "str", "choices": ["refuse", "delete", "abandon"], "default": "refuse"},
+        **_TEMPLATE,
+        **_INTENT,
+        **_RUN,
+        **COMMON,
+    },
+    "stack_diff": {
+        "name": {"type": "str"},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "base_template": {"type": "str"},
+        "base_environment": _STRINGS,
+        "base_parameters": {"type": "dict"},
+        **_TEMPLATE,
+        **_INTENT,
+        **_STRATEGY,
+        **_FINALIZE,
+        **COMMON,
+    },
+    "stack_scale": {
+        **_NAME,
+        "group": {"type": "str"},
+        "count": {"type": "int"},
+        "remove": _STRINGS,
+        "policy": {"type": "str"},
+        **_RUN,
+        **COMMON,
+    },
+    "server_replace": {**_NAME, "server": {"type": "str", "required": True}, **_RUN, **COMMON},
+    "stack_rollback": {**_NAME, "revision": {"type": "raw"}, **_STRATEGY, **_APPROVAL, **COMMON},
+    "stack_info": {
+        "name": {"type": "str"},
+        "status": {"type": "str"},
+        "tags": _STRINGS,
+        "include": _STRINGS | {"choices": ["drift", "events", "bundle"]},
+        "owner": {"type": "str", "aliases": ["owner_id"]},
+        "project": {"type": "str", "aliases": ["project_id"]},
+        **COMMON,
+    },
+    "stack_adopt": {
+        **_NAME,
+        "heat_stack": {"type": "str"},
+        "release": {"type": "bool", "default": False},
+        **_SECRETS,
+        **_APPROVAL,
+        **COMMON,
+    },
+    # It takes the common options, and uses none, so that one `module_defaults` serves the whole group.
+    "template_info": {**_TEMPLATE, "template": {"type": "str", "required": True}, **COMMON},
+}
+
+_LEAST = {"count": 0, "lock_timeout": 0, "concurrency": 1, "max_unavailable": 1, "timeout": 1, "api_timeout": 1}
+_NEEDS = {
+    "environment": "template",
+    "base_template": "template",
+    "base_environment": "base_template",
+    "base_parameters": "base_template",
+}
+
+
+def plain(value: Any) -> Any:
+    """JSON data, without Ansible's string classes; dates and vaulted values become text."""
+    return json.loads(
+        json.dumps(value, default=lambda other: dict(other) if isinstance(other, Mapping) else str(other))
+    )
+
+
+def validated(module: str, given: Mapping[str, Any]) -> Options:
+    """Every option of the module under its main name, converted to its type; None where it was left out."""
+    spec = SPECS[module]
+    names = [name for main, option in spec.items() for name in (main, *option.get("aliases", ()))]
+    for name in given:
+        if name not in names:
+            raise HearthError(f"hearth.openstack.{module} has no option '{name}'.{did_you_mean(name, names)}")
+    if "plan_digest" in given and not str(given["plan_digest"] or "").strip():
+        raise HearthError("plan_digest is empty. Give the digest of the approved plan, or leave the option out.")
+    # The validator's only use for no_log is to collect values to mask, which masking.py does with more care.
+    checker = ArgumentSpecValidator({name: option | {"no_log": False} for name, option in spec.items()})
+    result = checker.validate({name: value for name, value in plain(given).items() if value is not None})
+    if result.error_messages:
+        raise HearthError("; ".join(result.error_messages))
+    options = {name: result.validated_parameters.get(name) for name in spec}
+    _check_values(options)
+    _check_combination(module, options)
+    return options
+
+
+def _check_values(options: Options) -> None:
+    for name, least in _LEAST.items():
+        if options.get(name) is not None and options[name] < least:
+            raise HearthError(f"{name} must be {least} or more, not {options[name]}.")
+    for name in ("name", "template", "base_template", "server", "group", "policy"):
+        if options.get(name) == "":
+            raise HearthError(f"{name} is empty.")
+    if not isinstance(options["cloud"], str | dict | None):
+        raise HearthError("cloud must be the name of a cloud in clouds.yaml, or a dict like an entry of that file.")
+    revision = options.get("revision")
+    if revision not in (None, "previous") and not str(revision).isdecimal():
+        raise HearthError(f"revision must be a number or 'previous', not '{revision}'.")
+
+
+def _check_combination(module: str, options: Options) -> None:
+    state = options.get("state", "present")
+    for name, needed in _NEEDS.items():
+        if state == "present" and options.get(name) and not options[needed]:
+            raise HearthError(f"{name} needs {needed} too.")
+    if options.get("lost_state", "refuse") != "refuse" and state not in ("absent", "abandoned"):
+        raise HearthError("lost_state applies only with state: absent or state: abandoned.")
+    if (state, options.get("lost_state")) == ("abandoned", "delete"):
+        raise HearthError("state: abandoned keeps the resources, so lost_state cannot be delete. Use abandon.")
+    if module == "stack_diff" and not (options["name"] or options["base_template"]):
+        raise HearthError("Give name, to compare with the deployed stack, or base_template, to compare with files.")
+    if module == "stack_diff" and state == "absent" and options["base_template"]:
+        raise HearthError("state: absent previews the delete of a deployed stack, and takes no base_template.")
+    if module == "stack_scale":
+        sized = options["count"] is not None or options["remove"] is not None
+        if options["policy"] and (options["count"] is not None or options["remove"]):
+            raise HearthError("policy decides the size itself: leave count and remove out.")
+        if not options["policy"] and not (options["group"] and sized):
+            raise HearthError("Give group with count or remove, or give policy.")

@@ -1,0 +1,149 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: stack_diff
+short_description: Show what a template would change
+version_added: 1.0.0
+author: The hearth.openstack contributors
+description:
+  - Compares a template with the deployed stack, or with other files, and prints the plan. It changes nothing.
+  - The plan tells each property before and after, what forces a replacement, what is lost, what goes down and what is kept.
+options:
+  name:
+    description:
+      - The deployed stack to compare with.
+      - With O(base_template) it is only the name that both templates see.
+    type: str
+  state:
+    description: V(absent) previews the delete of the stack.
+    type: str
+    choices: [present, absent]
+    default: present
+  base_template:
+    description: A template to compare with, in place of a deployed stack. No cloud is asked.
+    type: str
+  base_environment:
+    description: The environment files of O(base_template).
+    type: list
+    elements: str
+  base_parameters:
+    description: The parameters of O(base_template).
+    type: dict
+  finalize:
+    description: V(false) previews a run that stops before its commit.
+    type: bool
+    default: true
+extends_documentation_fragment:
+  - hearth.openstack.options
+  - hearth.openstack.options.module
+  - hearth.openstack.options.template
+  - hearth.openstack.options.intent
+  - hearth.openstack.options.strategy
+"""
+
+EXAMPLES = r"""
+- name: Preview
+  hearth.openstack.stack_diff:
+    name: shop
+    template: shop.yaml
+  register: preview
+
+- name: Apply just that plan
+  hearth.openstack.stack:
+    name: shop
+    template: shop.yaml
+    plan_digest: "{{ preview.plan_digest }}"
+
+- name: Compare two checkouts, with no cloud
+  hearth.openstack.stack_diff:
+    base_template: main/shop.yaml
+    template: branch/shop.yaml
+"""
+
+RETURN = r"""
+has_changes:
+  description: Whether a run would change anything.
+  returned: success
+  type: bool
+markdown:
+  description: The plan as Markdown for a merge request, with a Mermaid graph of what changes.
+  returned: success
+  type: str
+changes:
+  description:
+    - One entry for each resource that changes.
+    - See RV(hearth.openstack.stack#module:changes).
+  returned: when a plan was made
+  type: list
+  elements: dict
+output_changes:
+  description: The outputs that change, each with C(name), C(before) and C(after).
+  returned: when a plan was made
+  type: list
+  elements: dict
+quotas:
+  description: The quotas that the run draws on, each with C(name), C(limit) and the C(peak) of the project's use.
+  returned: when a plan was made
+  type: list
+  elements: dict
+drift:
+  description:
+    - What others changed in the cloud, each with C(address), C(type), C(detail), C(properties) and C(kind).
+    - The kind is V(changed), V(added), V(missing) or V(failed).
+  returned: when a plan was made
+  type: list
+  elements: dict
+notes:
+  description: Remarks on the plan, such as who owns a group's size.
+  returned: when a plan was made
+  type: list
+  elements: str
+plan:
+  description: The plan as text, as C(--diff) shows it.
+  returned: when a plan was made
+  type: str
+plan_digest:
+  description: The same for the same inputs, base revision and actions. It reveals no secret.
+  returned: when a plan was made
+  type: str
+stack:
+  description: The stack. See RV(hearth.openstack.stack#module:stack).
+  returned: when the stack exists
+  type: dict
+outputs:
+  description: The template's outputs by name. They come back as they are, so put C(no_log) on a task whose outputs hold a secret.
+  returned: when compared with a deployed stack
+  type: dict
+servers:
+  description: Every current server. See RV(hearth.openstack.stack#module:servers).
+  returned: when compared with a deployed stack
+  type: list
+  elements: dict
+revision:
+  description: The number of the stack's last good revision.
+  returned: when compared with a deployed stack
+  type: int
+awaits_finalize:
+  description: Whether a run has stopped before its commit.
+  returned: when compared with a deployed stack
+  type: bool
+msg:
+  description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils.ansible_io.handlers import stack_diff
+from ..module_utils.ansible_io.process import serve
+
+
+def main() -> None:
+    serve("stack_diff", stack_diff)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: stack_info
+short_description: Read stacks
+version_added: 1.0.0
+author: The hearth.openstack contributors
+description:
+  - Returns the stacks of the project, with their resources, servers and history. It takes no lock and changes nothing.
+options:
+  name:
+    description: Only the stack of this name.
+    type: str
+  status:
+    description: Only stacks in this status, such as V(UPDATE_FAILED).
+    type: str
+  tags:
+    description: Only stacks that have all these tags.
+    type: list
+    elements: str
+  include:
+    description: More to return for each stack.
+    type: list
+    elements: str
+    choices:
+      drift: What others changed in the cloud.
+      events: What the last runs did.
+      bundle: The stored template, environments and files.
+  project:
+    description: Only stacks of this project. The project of the login is the only one that is read.
+    type: str
+    aliases: [project_id]
+  owner:
+    description:
+      - Accepted for playbooks written for C(openstack.cloud).
+      - It matches no stack, since a nested stack is part of its parent and shows in that one's resources.
+    type: str
+    aliases: [owner_id]
+extends_documentation_fragment:
+  - hearth.openstack.options
+  - hearth.openstack.options.module
+"""
+
+EXAMPLES = r"""
+- name: Read the shop, and look for drift
+  hearth.openstack.stack_info:
+    name: shop
+    include: [drift]
+  register: found
+"""
+
+RETURN = r"""
+stacks:
+  description: The stacks that match. An unknown name gives an empty list.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    id:
+      description: The stack's id.
+      type: str
+    name:
+      description: Its name, also under C(stack_name).
+      type: str
+    status:
+      description: In Heat's words, such as V(CREATE_COMPLETE), V(UPDATE_FAILED) or V(ROLLBACK_COMPLETE).
+      type: str
+    status_reason:
+      description: How it came to that status.
+      type: str
+    description:
+      description: The template's description, also under C(template_description).
+      type: str
+    created_at:
+      description: When it was made.
+      type: str
+    updated_at:
+      description: When it last changed.
+      type: str
+    parameters:
+      description: Its parameters, with hidden ones masked.
+      type: dict
+    tags:
+      description: Its tags.
+      type: list
+      elements: str
+    outputs:
+      description: As Heat lists them, each with C(output_key), C(output_value) and C(description).
+      type: list
+      elements: dict
+    project_id:
+      description: The project that it belongs to.
+      type: str
+    revision:
+      description: The number of its last good revision.
+      type: int
+    resources:
+      description: Its resources, each with its address, type and id.
+      type: list
+      elements: dict
+    servers:
+      description: Its servers. See RV(hearth.openstack.stack#module:servers).
+      type: list
+      elements: dict
+    history:
+      description: Its revisions.
+      type: list
+      elements: dict
+    state_store:
+      description: Where its state lives.
+      type: str
+    lock:
+      description: Who holds its lock, if anyone.
+      type: raw
+    drift:
+      description: With O(include=drift). See RV(hearth.openstack.stack#module:drift).
+      type: list
+      elements: dict
+    events:
+      description: With O(include=events).
+      type: list
+      elements: dict
+    bundle:
+      description: With O(include=bundle). Hidden parameters are masked.
+      type: dict
+"""
+
+from ..module_utils.ansible_io.stack_info import stack_info
+from ..module_utils.ansible_io.process import serve
+
+
+def main() -> None:
+    serve("stack_info", stack_info)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: stack_scale
+short_description: Grow or shrink a group
+version_added: 1.0.0
+author: The hearth.openstack contributors
+description:
+  - Scales a ResourceGroup or AutoScalingGroup from the stack's stored template, so it needs no files.
+  - The size holds until the template's own value for that group changes.
+  - Shrinking takes failed members first, then those that Heat would.
+options:
+  name:
+    description: The stack's name.
+    type: str
+    required: true
+  group:
+    description: The group's address. Needed unless O(policy) is given.
+    type: str
+  count:
+    description: The number of members.
+    type: int
+  remove:
+    description:
+      - Members to remove, by name or by the id of anything inside them.
+      - Alone it shrinks the group. With O(count) the group is refilled under new names.
+    type: list
+    elements: str
+  policy:
+    description: The address of a scaling policy to apply. Each run applies it anew.
+    type: str
+extends_documentation_fragment:
+  - hearth.openstack.options
+  - hearth.openstack.options.module
+  - hearth.openstack.options.strategy
+  - hearth.openstack.options.approval
+  - hearth.openstack.options.run
+"""
+
+EXAMPLES = r"""
+- name: Run five workers
+  hearth.openstack.stack_scale:
+    name: shop
+    group: workers
+    count: 5
+
+- name: Take one particular worker out
+  hearth.openstack.stack_scale:
+    name: shop
+    group: workers
+    remove: ["2"]
+"""
+
+RETURN = r"""
+changes:
+  description:
+    - One entry for each resource that changes.
+    - See RV(hearth.openstack.stack#module:changes).
+  returned: when a plan was made
+  type: list
+  elements: dict
+output_changes:
+  description: The outputs that change, each with C(name), C(before) and C(after).
+  returned: when a plan was made
+  type: list
+  elements: dict
+quotas:
+  description: The quotas that the run draws on, each with C(name), C(limit) and the C(peak) of the project's use.
+  returned: when a plan was made
+  type: list
+  elements: dict
+drift:
+  description:
+    - What others changed in the cloud, each with C(address), C(type), C(detail), C(properties) and C(kind).
+    - The kind is V(changed), V(added), V(missing) or V(failed).
+  returned: when a plan was made
+  type: list
+  elements: dict
+notes:
+  description: Remarks on the plan, such as who owns a group's size.
+  returned: when a plan was made
+  type: list
+  elements: str
+plan:
+  description: The plan as text, as C(--diff) shows it.
+  returned: when a plan was made
+  type: str
+plan_digest:
+  description: The same for the same inputs, base revision and actions. It reveals no secret.
+  returned: when a plan was made
+  type: str
+stack:
+  description: The stack. See RV(hearth.openstack.stack#module:stack).
+  returned: when the stack exists
+  type: dict
+outputs:
+  description: The template's outputs by name. They come back as they are, so put C(no_log) on a task whose outputs hold a secret.
+  returned: when a plan was made
+  type: dict
+servers:
+  description: Every current server. See RV(hearth.openstack.stack#module:servers).
+  returned: when a plan was made
+  type: list
+  elements: dict
+revision:
+  description: The number of the stack's last good revision.
+  returned: when a plan was made
+  type: int
+awaits_finalize:
+  description: Whether a run has stopped before its commit.
+  returned: when a plan was made
+  type: bool
+msg:
+  description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils.ansible_io.handlers import stack_scale
+from ..module_utils.ansible_io.process import serve
+
+
+def main() -> None:
+    serve("stack_scale", stack_scale)
+
+
+if __name__ == "__main__":
+    main()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from .envelope import Envelope
 from .errors import UnreadableState
@@ -42,7 +43,7 @@ class Store(ABC):
         self.location = location
         """Safe to print."""
         self._project = segment(project_id)
-        self._region = segment(region or "default")
+        self._region = segment((region or "default").lower())
 
     @abstractmethod
     def read(self, stack: str, item: str) -> bytes | None:
@@ -74,6 +75,12 @@ class Store(ABC):
     @abstractmethod
     def copy_command(self, stack: str, source: str, target: str) -> str:
         """What a person runs to copy one item over another."""
+
+    @contextmanager
+    def guarded(self, guard: Callable[[], None]) -> Iterator[None]:
+        """Around a write or delete: `guard` is called before each attempt, and stops it by raising."""
+        guard()
+        yield
 
     def stack_names(self) -> list[str]:
         """A stack that is being erased may still be among them."""

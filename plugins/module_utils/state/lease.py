@@ -17,6 +17,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 
+from ..cloud.control import backoff
 from ..cloud.errors import CloudError, NotFound, OutcomeUnknown
 from ..errors import HearthError
 from .base import Lock
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 _POOLS = "/subnetpools"
 _RENEWALS_PER_LEASE = 8
-_MOST_UNANSWERED = 5
+_MOST_UNANSWERED = 8
 
 
 def now() -> float:
@@ -58,6 +59,7 @@ class Lease(Lock):
     def __init__(self, cloud: Cloud, stack: str) -> None:
         self._network = cloud.unguarded.network
         self._project_id = cloud.project_id
+        self._pace = cloud.pace
         self._seconds = cloud.pace.lease
         self._name = f"hearth-lock-{stack}"
         self._token = secrets.token_hex(8)
@@ -77,6 +79,7 @@ class Lease(Lock):
             if self._rivals:
                 # While it waits, a run only looks, so that it is in nobody's way.
                 self._rivals = self._live(*self._list())
+                self._withdraw()
             return not self._rivals and self._contend()
 
     def is_held(self) -> bool:
@@ -98,12 +101,14 @@ class Lease(Lock):
         return self._rivals[0].holder if self._rivals else None
 
     def _contend(self) -> bool:
+        began = now()
+        pauses = backoff(self._pace)
         while True:
-            began = now()
             ours = self._create()
             others, _ = self._list()
             if self._ours:
                 break
+            time.sleep(next(pauses))
         # Only Neutron's own clock may end a lease. The Date header can be a proxy's.
         self._rivals = self._live(others, ours.renewed_at if ours else None)
         for pool in others:
@@ -161,7 +166,7 @@ class Lease(Lock):
             began = now()
             body = {"subnetpool": {"description": self._description(renewals)}}
             try:
-                self._network.request("PUT", f"{_POOLS}/{pool_id}", json=body, retries=0)
+                self._network.request("PUT", f"{_POOLS}/{pool_id}", json=body, retries=False)
             except NotFound:
                 self._valid_until = 0
             except HearthError:
@@ -177,7 +182,7 @@ class Lease(Lock):
 
     def _delete(self, pool_id: str) -> None:
         with suppress(NotFound):
-            self._network.request("DELETE", f"{_POOLS}/{pool_id}", repeatable=True)
+            self._network.request("DELETE", f"{_POOLS}/{pool_id}")
 
     def _description(self, renewals: int) -> str:
         return f"{self._token}.{renewals} {self._holder}"

@@ -136,12 +136,14 @@ class Ledger:
             self._remove_all(items)
 
     def copy_to(self, other: Ledger) -> None:
-        """Copies the stack into a ledger that has none, under that ledger's passphrase. Hold both locks."""
+        """Copies the stack under the other ledger's passphrase; a repeat does no harm. Hold both locks."""
         stack = self.load()
         if stack is None:
             raise HearthError(f"There is no stack '{printable(self.name)}' in {self.store.location}.")
-        if other.load() is not None:
-            raise HearthError(f"{other.store.location} already holds a stack '{printable(other.name)}'.")
+        if other.load() not in (None, stack):
+            raise HearthError(
+                f"{other.store.location} already holds other state for the stack '{printable(other.name)}'."
+            )
         for item in self._items():
             if item.startswith(REVISION):
                 self._copy_revision(item, other._shelf)

@@ -182,7 +182,7 @@ class _AdvisoryLock(Lock):
         if self._session is None:
             self._session = self._database.connect()
             self._database.rows(self._session, _SESSION)
-        [self._taken] = self._database.rows(self._session, "SELECT pg_try_advisory_lock(%s)", [self._number])
+        self._taken = all(self._database.rows(self._session, "SELECT pg_try_advisory_lock(%s)", [self._number]))
         if self._taken:
             self._store.sessions[self._stack] = self._session
             self._store.write(self._stack, _HOLDER, holder.encode(errors="replace"))

@@ -48,7 +48,8 @@ def _plain(value: Any) -> Any:
         return {_SECRET: _plain(value.value)}
     if isinstance(value, Unknown) or not dataclasses.is_dataclass(value):
         raise TypeError(f"State cannot hold a value of type {type(value).__name__}")
-    fields = ((name, getattr(value, name), default) for name, default in _defaults(type(value)))
+    kind: type = type(value)
+    fields = ((name, getattr(value, name), default) for name, default in _defaults(kind))
     return {name: _plain(item) for name, item, default in fields if type(item) is not type(default) or item != default}
 
 

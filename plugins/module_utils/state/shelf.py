@@ -32,12 +32,12 @@ class Shelf:
 
     def put(self, item: str, envelope: Envelope) -> None:
         data = envelope.to_bytes()
-        self._check_lock()
-        self.store.write(self.stack, item, data)
+        with self.store.guarded(self._check_lock):
+            self.store.write(self.stack, item, data)
 
     def remove(self, item: str) -> None:
-        self._check_lock()
-        self.store.delete(self.stack, item)
+        with self.store.guarded(self._check_lock):
+            self.store.delete(self.stack, item)
 
     def has(self, item: str) -> bool:
         return self.store.read(self.stack, item) is not None

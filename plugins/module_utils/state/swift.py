@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ..cloud.client import Cloud
 
 _PAGE = 1000
+_GUARD: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
 
 
 class SwiftStore(Store):
@@ -28,6 +30,16 @@ class SwiftStore(Store):
         self._container = container
         self._container_path = f"/{quote(container, safe='')}"
         self._prefix = f"{self._project}/{self._region}/"
+        cloud.unguarded.guard = lambda: _GUARD.get()()
+
+    @contextmanager
+    def guarded(self, guard: Callable[[], None]) -> Iterator[None]:
+        """Retries can last longer than a lease. The guard holds in this thread only, as the lock's calls have none."""
+        token = _GUARD.set(guard)
+        try:
+            yield
+        finally:
+            _GUARD.reset(token)
 
     def admits_user(self) -> bool:
         """An outage is an error, not a no: state must not end up elsewhere because of one."""
@@ -54,14 +66,14 @@ class SwiftStore(Store):
         }
         with self._explained("write to"):
             try:
-                self._swift.request("PUT", path, data=data, headers=headers, repeatable=True)
+                self._swift.request("PUT", path, data=data, headers=headers)
             except NotFound:
-                self._swift.request("PUT", self._container_path, repeatable=True)
-                self._swift.request("PUT", path, data=data, headers=headers, repeatable=True)
+                self._swift.request("PUT", self._container_path)
+                self._swift.request("PUT", path, data=data, headers=headers)
 
     def delete(self, stack: str, item: str) -> None:
         with self._explained("write to"), suppress(NotFound):
-            self._swift.request("DELETE", self._path(stack, item), repeatable=True)
+            self._swift.request("DELETE", self._path(stack, item))
 
     def items(self, stack: str) -> list[str]:
         return self._list(f"{self._prefix}{stack}/")

@@ -20,6 +20,8 @@ class Unknown:
     """
 
     source: str | None = None
+    trace: str = field(default="", compare=False)
+    """Where two sets of files are compared with no cloud: equal traces stand for equal values."""
 
 
 UNKNOWN = Unknown()
@@ -78,3 +80,33 @@ def shown(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [shown(item) for item in value]
     return value
+
+
+def secret_texts(value: Any) -> set[str]:
+    """The strings inside the secrets of a value."""
+    hidden = [leaf.value for leaf in leaves(value) if isinstance(leaf, Secret)]
+    return {text for text in leaves(hidden) if isinstance(text, str) and text}
+
+
+def _betrays(text: str, secret: str) -> bool:
+    # A secret as short as "1" turns up in every address by chance.
+    return secret == text or (len(secret) >= 4 and secret in text)
+
+
+def taint(value: Any, secrets: set[str]) -> Any:
+    """Conceals the parts of something read from the cloud that repeat one of the secrets."""
+    if not secrets:
+        return value
+    if isinstance(value, dict):
+        return {key: taint(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [taint(item, secrets) for item in value]
+    return Secret(value) if isinstance(value, str) and any(_betrays(value, text) for text in secrets) else value
+
+
+def scrub(message: str, secrets: set[str]) -> str:
+    """Masks the secrets in a message that may quote them, as the cloud's errors do."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        for spelling in {secret, repr(secret)[1:-1]} if len(secret) >= 4 else ():
+            message = message.replace(spelling, MASK)
+    return message

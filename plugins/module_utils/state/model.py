@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Phase = Literal["creating", "ready", "changing", "deleting"]
+Phase = Literal["creating", "ready", "changing", "gone"]
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Record:
     type: str
     id: str | None = None
     phase: Phase = "creating"
-    """Anything but `ready` is an intent: it was saved before a write whose outcome is not recorded."""
+    """`creating` and `changing` are intents, saved before a write. `gone`: deleted before the commit."""
     retired: bool = False
     committed: bool = False
     """Part of some good revision. Only an object that never was may be destroyed by undoing a run."""
@@ -31,11 +31,15 @@ class Record:
     depends_on: list[str] = field(default_factory=list)
     """Addresses of resources, groups and nested stacks."""
     data: dict[str, Any] = field(default_factory=dict)
-    """The type's own notes: generated values, and what to restore."""
+    """The type's own notes, such as generated values."""
+    saved: dict[str, Any] | None = None
+    """How the object was before the unfinished run first wrote to it; None if it has not."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    """As other resources first read them, so that a passing status does not replace those."""
     deletion_policy: str = "Delete"
     external: bool = False
     owner: str | None = None
-    """For a port that the engine made, its server's address."""
+    """For a part that the engine made, such as the port of a `networks` entry, its server's address."""
 
 
 @dataclass
@@ -71,6 +75,10 @@ class Revision:
     """By name: `value` and `description`."""
     groups: dict[str, GroupState] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
+    moved: dict[str, str] = field(default_factory=dict)
+    """The renames that were asked for and are done."""
+    checked: list[str] = field(default_factory=list)
+    """Digests of the parameter values that met a custom constraint: an image may retire afterwards."""
 
 
 @dataclass

@@ -1,0 +1,65 @@
+"""Joins Neutron creates that are asked for at the same moment into one call."""
+
+from __future__ import annotations
+
+import threading
+import time
+from concurrent.futures import Future
+from typing import TYPE_CHECKING
+
+from ..cloud.errors import CloudError, NotAuthenticated, OutcomeUnknown, Unavailable
+from .collections import Body, Collection
+
+if TYPE_CHECKING:
+    from ..cloud.client import Cloud
+
+_LARGEST = 50
+
+
+class BulkCreator:
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._lock = threading.Lock()
+        self._open: dict[Collection, list[tuple[Body, Future[Body | None]]]] = {}
+
+    def create(self, collection: Collection, body: Body) -> Body:
+        """The body needs a description of its own, by which its reply is told from the others."""
+        reply: Future[Body | None] = Future()
+        with self._lock:
+            batch = self._open.setdefault(collection, [])
+            batch.append((body, reply))
+            leads = len(batch) == 1
+            if len(batch) == _LARGEST:
+                del self._open[collection]
+        if leads:
+            self._gather(collection, batch)
+            self._send(collection, batch)
+        made = reply.result()
+        if made is None:
+            made = collection.api(self._cloud).post(collection.path, {collection.singular: body})[collection.singular]
+        return made
+
+    def _gather(self, collection: Collection, batch: list[tuple[Body, Future[Body | None]]]) -> None:
+        size = 0
+        while size < len(batch) < _LARGEST:
+            size = len(batch)
+            time.sleep(self._cloud.pace.first_poll / 3)
+        with self._lock:
+            if self._open.get(collection) is batch:
+                del self._open[collection]
+
+    def _send(self, collection: Collection, batch: list[tuple[Body, Future[Body | None]]]) -> None:
+        made: dict[str, Body] = {}
+        try:
+            if len(batch) > 1:
+                request = {collection.plural: [body for body, _ in batch]}
+                replies = collection.api(self._cloud).post(collection.path, request)[collection.plural]
+                made = {body["description"]: body for body in replies}
+        except Exception as error:
+            # A bulk create is all or nothing. After a refusal each is sent alone, so that the right one is blamed.
+            if isinstance(error, OutcomeUnknown | Unavailable | NotAuthenticated) or not isinstance(error, CloudError):
+                for _, reply in batch:
+                    reply.set_exception(error)
+                return
+        for body, reply in batch:
+            reply.set_result(made.get(body["description"]))

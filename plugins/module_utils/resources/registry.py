@@ -1,0 +1,41 @@
+"""Every supported resource type, by each of its names."""
+
+from __future__ import annotations
+
+from ..errors import HearthError
+from . import (
+    floating_ips,
+    keypairs,
+    networks,
+    ports,
+    routers,
+    security_groups,
+    server_groups,
+    servers,
+    values,
+    volume_attachments,
+    volumes,
+)
+from .base import ResourceType
+
+ALL: tuple[ResourceType, ...] = (
+    *floating_ips.TYPES,
+    *keypairs.TYPES,
+    *networks.TYPES,
+    *ports.TYPES,
+    *routers.TYPES,
+    *security_groups.TYPES,
+    *server_groups.TYPES,
+    *servers.TYPES,
+    *values.TYPES,
+    *volume_attachments.TYPES,
+    *volumes.TYPES,
+)
+BY_NAME = {name: type for type in ALL for name in (type.name, *type.aliases)}
+
+
+def type_named(name: str) -> ResourceType:
+    """For the type of a stored record."""
+    if name not in BY_NAME:
+        raise HearthError(f"The stack's state holds a {name}, which this release does not know. Upgrade the collection.")
+    return BY_NAME[name]

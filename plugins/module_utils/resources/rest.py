@@ -1,0 +1,175 @@
+"""The lifecycle of a plain object in Neutron, or in an API of the same shape, driven by the type's table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ..state.model import Record
+from ..values import reveal
+from .base import ResourceType
+from .collections import PORTS, Body, Collection, Source
+from .markers import marker_of, unmarked
+from .schema import Prop, Properties
+from .subject import Subject
+from .world import World
+
+VALUE_SPECS = Prop("map", "update", default={}, api="")
+TENANT = Prop()
+QOS_POLICY = Prop(change="update", lookup="qos_policy", api="qos_policy_id", reset=None)
+
+
+def to_api(prop: Prop, value: Any) -> Any:
+    if prop.fields and isinstance(value, dict):
+        given = ((name, field) for name, field in prop.fields.items() if value.get(name) is not None)
+        return {field.api or name: to_api(field, value[name]) for name, field in given if field.api != ""}
+    if prop.item and isinstance(value, list):
+        return [to_api(prop.item, item) for item in value]
+    return value
+
+
+def from_api(prop: Prop, value: Any) -> Any:
+    if prop.fields and isinstance(value, dict):
+        return {name: from_api(field, value.get(field.api or name)) for name, field in prop.fields.items()}
+    if prop.item and isinstance(value, list):
+        return [from_api(prop.item, item) for item in value]
+    return value
+
+
+def ports_in_the_way(ports: Iterable[Body]) -> dict[str, str]:
+    """Neutron removes its own DHCP and metadata ports along with their network."""
+    return {
+        port["id"]: f"port {port['id']} (owner {port['device_owner'] or 'none'}, device {port['device_id'] or 'none'}, "
+        f"project {port.get('project_id')})"
+        for port in ports
+        if port["device_owner"] not in ("network:dhcp", "network:distributed")
+    }
+
+
+def ports_matching(subject: Subject, **filters: Any) -> dict[str, str]:
+    return ports_in_the_way(PORTS.search(subject.cloud, **filters))
+
+
+class RestType(ResourceType):
+    service: str | None = "network"
+    collection: Collection
+    counts_as: str | None = None
+    """Its name in `cloud.quotas`."""
+    named = True
+    """Gets a default name."""
+    affects: Mapping[str, tuple[str, ...]] = {}
+    """The attributes that a property alters, beside `show` and the one of its own name."""
+
+    def source(self, subject: Subject) -> Collection:
+        """Overridden where the collection's path holds a parent's id."""
+        return self.collection
+
+    def _sent(self) -> Iterator[tuple[str, Prop]]:
+        for name, prop in self.properties.items():
+            if prop.api != "" and prop.change != "nothing" and not prop.refused and not prop.internal:
+                yield name, prop
+
+    def _description(self, subject: Subject) -> str:
+        given = subject.properties.get("description") or (subject.properties.get("value_specs") or {}).get("description")
+        return subject.marker.description(given)
+
+    def quota(self, subject: Subject) -> dict[str, int]:
+        return {self.counts_as: 1} if self.counts_as else {}
+
+    def unsettled(self, subject: Subject) -> set[str]:
+        if "value_specs" in subject.changed:
+            return super().unsettled(subject)
+        altered = {self.properties[name].api or name for name in subject.changed}
+        altered.update(attribute for name in subject.changed for attribute in self.affects.get(name, ()))
+        return altered | {"show"} if subject.changed else set()
+
+    def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
+        return [(self.source(Subject(world, self, record, record.properties)), record.id)] if record.id else []
+
+    def look(self, subject: Subject) -> Body | None:
+        return subject.world.get(self.source(subject), subject.id)
+
+    def find(self, subject: Subject) -> list[Body]:
+        found = self.source(subject).search(subject.cloud, description=self._description(subject))
+        return [body for body in found if marker_of(body) == subject.marker]
+
+    def marked(self, world: World) -> list[Body]:
+        return self.collection.search(world.cloud, project_id=world.cloud.project_id, fields=["id", "description"])
+
+    def read(self, subject: Subject) -> Properties:
+        body = unmarked(subject.body)
+        observed = {
+            name: from_api(prop, body[prop.api or name])
+            for name, prop in self._sent()
+            if prop.change == "update" and (prop.api or name) in body
+        }
+        if "name" in observed and body["name"] == subject.name:
+            observed["name"] = subject.properties["name"]
+        if "description" in observed and subject.body["description"] == self._description(subject):
+            observed["description"] = subject.properties["description"]
+        if "tags" in self.properties and "tags" in body:
+            observed["tags"] = body["tags"]
+        return observed
+
+    def request(self, subject: Subject) -> Body:
+        """The body of the create call."""
+        given = subject.properties
+        body = {prop.api or name: to_api(prop, given[name]) for name, prop in self._sent() if given[name] is not None}
+        if self.named:
+            body["name"] = subject.name
+        return body | (given.get("value_specs") or {}) | {"description": self._description(subject)}
+
+    def create(self, subject: Subject) -> Body:
+        source = self.source(subject)
+        made: Body = source.api(subject.cloud).post(source.path, {source.singular: self.request(subject)})
+        return self._heard(subject, made[source.singular])
+
+    def _heard(self, subject: Subject, body: Body) -> Body:
+        subject.live = subject.world.note(self.source(subject), body["id"], body)
+        return body
+
+    def settle(self, subject: Subject) -> None:
+        # Tags in a create are refused or dropped.
+        if subject.properties.get("tags") and self.properties["tags"].api == "":
+            self._set_tags(subject, subject.properties["tags"])
+
+    def amendment(self, subject: Subject) -> Body:
+        """The body of the update call."""
+        targets = subject.targets()
+        body = {prop.api or name: to_api(prop, targets[name]) for name, prop in self._sent() if name in targets}
+        if "name" in subject.changed and self.named:
+            body["name"] = subject.name
+        if "value_specs" in subject.changed:
+            earlier = [reveal(value) or {} for value in subject.declared_values("value_specs")]
+            specs = subject.properties["value_specs"]
+            body |= {key: value for key, value in specs.items() if any(old.get(key) != value for old in earlier)}
+        if "description" in subject.changed or "description" in body:
+            body["description"] = self._description(subject)
+        return body
+
+    def put(self, subject: Subject, body: Body) -> None:
+        source = self.source(subject)
+        self._heard(subject, source.api(subject.cloud).put(source.url(subject.id), {source.singular: body})[source.singular])
+
+    def update(self, subject: Subject) -> None:
+        if body := self.amendment(subject):
+            self.put(subject, body)
+        if "tags" in subject.changed and self.properties["tags"].api == "":
+            self._set_tags(subject, subject.target("tags"))
+
+    def _set_tags(self, subject: Subject, tags: list[str]) -> None:
+        source = self.source(subject)
+        source.api(subject.cloud).put(f"{source.url(subject.id)}/tags", {"tags": sorted(set(tags))})
+        self._heard(subject, subject.body | {"tags": sorted(set(tags))})
+
+    def delete(self, subject: Subject) -> None:
+        source = self.source(subject)
+        source.api(subject.cloud).delete(source.url(subject.id))
+
+    def mark(self, subject: Subject) -> None:
+        if marker_of(subject.body) != subject.marker:
+            self.put(subject, {"description": subject.marker.description(unmarked(subject.body).get("description"))})
+
+    def unmark(self, subject: Subject) -> None:
+        if marker_of(subject.body):
+            self.put(subject, {"description": unmarked(subject.body)["description"]})

@@ -1,0 +1,143 @@
+"""What all the resources of one run share: the cloud as last read, the stack's records, and the plan's outlook."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..cloud.errors import TimedOut
+from ..cloud.lookup import Lookups
+from ..cloud.watch import Watcher
+from ..errors import HearthError
+from ..state.model import Record
+from . import collections
+from .bulk import BulkCreator
+from .collections import Body, Source
+from .markers import stack_label, stack_tag
+
+if TYPE_CHECKING:
+    from ..cloud.client import Cloud
+
+
+@dataclass
+class Outlook:
+    """What the plan means to do, for the types whose fate hangs on a neighbour's."""
+
+    doomed: set[str] = field(default_factory=set)
+    """The ids of the objects that will be deleted."""
+    changing: dict[str, set[str]] = field(default_factory=dict)
+    """The properties that will change in place, by id."""
+    planned: dict[Any, dict[str, Any]] = field(default_factory=dict)
+    """The properties of what is planned so far, by id or by the Unknown that stands for it."""
+
+
+def _read_only(record: Record) -> None:
+    raise HearthError(f"{record.address}: state cannot be saved outside a run")
+
+
+class World:
+    def __init__(self, stack_name: str, cloud: Cloud | None, warn: Callable[[str], None]) -> None:
+        self.stack_name = stack_name
+        self.label = stack_label(stack_name)
+        self.tag = stack_tag(stack_name)
+        self.servers = collections.servers(self.tag)
+        self.volumes = collections.volumes(self.label)
+        self.warn = warn
+        self.outlook = Outlook()
+        self.save: Callable[[Record], None] = _read_only
+        """Returns once the record is durable."""
+        self.offline = cloud is None
+        self._cloud = cloud
+        self._by_id: dict[str, Record] = {}
+        self._seen: dict[tuple[Source, str], Body | None] = {}
+        self._turns: defaultdict[Hashable, threading.RLock] = defaultdict(threading.RLock)
+        self._lock = threading.Lock()
+        if cloud is not None:
+            self.lookups = Lookups(cloud)
+            self.bulk = BulkCreator(cloud)
+            self._watcher = Watcher(cloud)
+
+    @property
+    def cloud(self) -> Cloud:
+        if self._cloud is None:
+            raise HearthError("this needs a cloud, and files are being compared without one")
+        return self._cloud
+
+    def know(self, record: Record) -> None:
+        if record.id:
+            self._by_id[record.id] = record
+
+    def record_with_id(self, id: object) -> Record | None:
+        return self._by_id.get(id) if isinstance(id, str) else None
+
+    def records(self) -> list[Record]:
+        return list(self._by_id.values())
+
+    def get(self, source: Source, id: str) -> Body | None:
+        """The object as last read; None if it is gone."""
+        if self.offline:
+            return None
+        try:
+            return self._seen[source, id]
+        except KeyError:
+            return self.fetch(source, id)
+
+    def fetch(self, source: Source, id: str) -> Body | None:
+        """The object as it is now."""
+        return self.note(source, id, source.read_one(self.cloud, id))
+
+    def note(self, source: Source, id: str, body: Body | None) -> Body | None:
+        self._seen[source, id] = body
+        return body
+
+    def forget(self, source: Source, id: str) -> None:
+        self._seen.pop((source, id), None)
+
+    def forget_all(self) -> None:
+        self._seen = {}
+
+    def prefetch(self, wanted: Iterable[tuple[Source, str]]) -> None:
+        """Reads what was not read yet, with one list for each kind."""
+        missing: defaultdict[Source, set[str]] = defaultdict(set)
+        for source, id in wanted:
+            if (source, id) not in self._seen:
+                missing[source].add(id)
+        if self.offline or not missing:
+            return
+        with ThreadPoolExecutor(8) as pool:
+            several = [source for source, ids in missing.items() if len(ids) > 1]
+            lists = pool.map(lambda source: source.read_many(self.cloud, missing[source]), several)
+            alone = [(source, *ids) for source, ids in missing.items() if len(ids) == 1]
+            singles = pool.map(lambda pair: self.fetch(*pair), alone)
+            for source, found in zip(several, lists, strict=True):
+                self._seen.update({(source, id): body for id, body in found.items()})
+            list(singles)
+            # A list leaves out a cell that is down: only a GET can tell that an object is gone.
+            absent = [(source, id) for source in several for id in missing[source] if (source, id) not in self._seen]
+            list(pool.map(lambda pair: self.fetch(*pair), absent))
+
+    def until(self, source: Source, id: str, done: Callable[[Body | None], bool], what: str) -> Body | None:
+        """Waits for an object, sharing each round's list with all who wait for its kind."""
+        return self.note(source, id, self._watcher.until(source, id, done, what))
+
+    def rounds(self, what: str, seconds: float | None = None) -> Iterator[None]:
+        """Yields at once, then ever more slowly: for `seconds`, or else until the run's deadline raises."""
+        pace, began = self.cloud.pace, time.monotonic()
+        yield
+        while seconds is None or time.monotonic() - began < seconds:
+            waited = time.monotonic() - began
+            try:
+                self.cloud.sleep(min(pace.slowest_poll, max(pace.first_poll, waited / 5)))
+            except TimedOut:
+                raise TimedOut(f"timed out waiting for {what}") from None
+            yield
+
+    def turn(self, key: Hashable) -> threading.RLock:
+        """A lock, for calls that the cloud takes one at a time."""
+        with self._lock:
+            return self._turns[key]

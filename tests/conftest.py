@@ -1,0 +1,83 @@
+"""The fixtures, and the rule that ends every scenario: the stack deletes, and nothing is left."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cloud", choices=("sandbox", "lab"), default="sandbox", help="where `project` lives")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sandbox_only: needs the sandbox's hooks, settings or speed")
+    config.addinivalue_line("markers", "lab_only: needs real OpenStack, or Heat")
+    pytest.register_assert_rewrite("tests.support")
+
+
+def pytest_collection_modifyitems(config, items):
+    other = "lab" if config.getoption("cloud") == "sandbox" else "sandbox"
+    for item in items:
+        if item.get_closest_marker(f"{other}_only"):
+            item.add_marker(pytest.mark.skip(reason=f"runs only on the {other}"))
+
+
+@pytest.fixture(scope="session")
+def site(request):
+    from tests.sandbox.server import Sandbox
+    from tests.support.site import Site
+
+    if request.config.getoption("cloud") == "lab":
+        yield Site()
+    else:
+        with Sandbox() as sandbox:
+            yield Site(sandbox)
+
+
+@pytest.fixture
+def project(site):
+    from tests.support.project import Project
+
+    project = Project(site)
+    yield project
+    if site.is_lab:
+        project.purge()
+    else:
+        crashes, site.sandbox.crashes = site.sandbox.crashes, []
+        assert not crashes, "\n".join(crashes)
+
+
+@pytest.fixture
+def sandbox(site):
+    """The sandbox that `project` lives on, for its hooks and settings."""
+    return site.sandbox or pytest.skip("runs only on the sandbox")
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """Without the test's name, whose words a message that quotes a path would then seem to hold."""
+    return tmp_path_factory.mktemp("s")
+
+
+@pytest.fixture
+def stack(project, tmp_path):
+    """The stack `app`, driven in this process."""
+    from tests.support.stacks import InProcess
+
+    return InProcess(project, tmp_path)
+
+
+@pytest.fixture
+def playbook(project, tmp_path):
+    """The same stack, driven through ansible-playbook."""
+    from tests.support.playbook import Playbook
+
+    return Playbook(project, tmp_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    outcome = yield
+    drivers = [pyfuncitem.funcargs.get(name) for name in ("stack", "playbook")]
+    # A test module may give these names to fixtures of its own.
+    if driver := next((each for each in drivers if hasattr(each, "leave_nothing")), None):
+        driver.leave_nothing()
+    return outcome

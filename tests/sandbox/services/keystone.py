@@ -1,0 +1,183 @@
+"""Keystone v3, with one domain."""
+
+import secrets
+import time
+import uuid
+from http import HTTPStatus
+
+from ..cloud import Cloud, Kind, Row, shown
+from ..web import SERVICES, Caller, Refusal, Reply, Request, Service
+
+PASSWORD, REGION = "lab", "RegionOne"
+DOMAIN = {"id": "default", "name": "Default"}
+IMPLIED_ROLES = {"admin": {"member", "reader"}, "member": {"reader"}}
+PROJECTS, USERS, ROLES = Kind("name"), Kind("name"), Kind("name")
+TOKENS, APPLICATION_CREDENTIALS = Kind("project_id"), Kind("name")
+DIRECTORIES = {"project": PROJECTS, "user": USERS, "role": ROLES}
+
+
+def _error(refusal: Refusal) -> Reply:
+    title = HTTPStatus(refusal.status).phrase
+    return Reply(refusal.status, {"error": {"code": refusal.status, "message": refusal.message, "title": title}})
+
+
+keystone = Service("keystone", "identity", _error, endpoint="/v3", prefix="/v3")
+
+
+def bootstrap(cloud: Cloud) -> Caller:
+    """Makes the roles, and the users `demo` and `admin` with their projects. Returns the administrator."""
+    for role in ("admin", "member", "reader"):
+        _add(cloud, "role", {"name": role})
+    for name, role in (("demo", "member"), ("admin", "admin")):
+        project, user = _add(cloud, "project", {"name": name}), _add(cloud, "user", {"name": name})
+        user.update(_password=PASSWORD, _roles={project["id"]: {role}})
+    return Caller(user["id"], project["id"], "admin", ("admin", "member", "reader"))
+
+
+def caller_of(cloud: Cloud, token: str) -> Caller:
+    found = _live_token(cloud, token)
+    return found["caller"] if found else Caller()
+
+
+def _live_token(cloud: Cloud, token: object) -> Row | None:
+    found = cloud[TOKENS].get(token)
+    return found if found and found["expires"] > time.time() else None
+
+
+def _add(cloud: Cloud, noun: str, body: Row) -> Row:
+    table = cloud[DIRECTORIES[noun]]
+    if table.first("name", body["name"]):
+        raise Refusal(409, f"Conflict occurred attempting to store {noun} - Duplicate entry.")
+    row = {"id": uuid.uuid4().hex, "domain_id": "default", "enabled": True, "_roles": {}, **body}
+    row["_password"] = row.pop("password", None)
+    return table.add(row)
+
+
+def _get(request: Request, noun: str, key: str) -> Row:
+    if not (row := request.cloud[DIRECTORIES[noun]].get(key)):
+        raise Refusal(404, f"Could not find {noun}: {key}.")
+    return row
+
+
+def _named(cloud: Cloud, kind: Kind, reference: Row) -> Row:
+    row = cloud[kind].get(reference.get("id")) or cloud[kind].first("name", reference.get("name"))
+    if not row or not reference.get("domain", {}).items() <= DOMAIN.items():
+        raise Refusal(401, "")
+    return row
+
+
+@keystone.route("GET", "(/v3)?", public=True)
+def versions(request: Request, versioned: str | None) -> Reply:
+    links = [{"rel": "self", "href": f"{request.cloud.urls['keystone']}/v3/"}]
+    version = {"id": "v3.14", "status": "stable", "links": links}
+    return Reply(200, {"version": version}) if versioned else Reply(300, {"versions": {"values": [version]}})
+
+
+@keystone.route("POST", "/v3/auth/tokens", public=True)
+def log_in(request: Request) -> Reply:
+    cloud, auth = request.cloud, request.body("auth")
+    identity, scope = auth["identity"], auth.get("scope")
+    wanted = scope.get("project") if isinstance(scope, dict) else None
+    expires = cloud.now + cloud.settings.token_lifetime
+    if "password" in identity:
+        user = _named(cloud, USERS, identity["password"]["user"])
+        if user["_password"] != identity["password"]["user"].get("password"):
+            raise Refusal(401, "")
+    elif "token" in identity:
+        if not (parent := _live_token(cloud, identity["token"]["id"])):
+            raise Refusal(404, "Failed to validate token")
+        user, expires = cloud[USERS][parent["caller"].user_id], parent["expires"]
+    elif "application_credential" in identity:
+        credential = _named(cloud, APPLICATION_CREDENTIALS, identity["application_credential"])
+        if credential["secret"] != identity["application_credential"].get("secret"):
+            raise Refusal(401, "")
+        if wanted:
+            raise Refusal(401, "Application credentials cannot request a scope.", "scope")
+        user, wanted = cloud[USERS][credential["user_id"]], {"id": credential["project_id"]}
+    else:
+        raise Refusal(401, "")
+    return _issue(cloud, user, _named(cloud, PROJECTS, wanted) if wanted else None, identity["methods"], expires)
+
+
+def _issue(cloud: Cloud, user: Row, project: Row | None, methods: list[str], expires: float) -> Reply:
+    caller = Caller(user["id"])
+    body: Row = {
+        "methods": methods,
+        "user": {"id": user["id"], "name": user["name"], "domain": DOMAIN},
+        "audit_ids": [secrets.token_urlsafe(16)],
+        "issued_at": cloud.stamp(),
+        "expires_at": cloud.stamp(expires - cloud.now),
+    }
+    if project:
+        if not (granted := user["_roles"].get(project["id"])):
+            raise Refusal(401, "")
+        roles = sorted(granted.union(*(IMPLIED_ROLES.get(role, ()) for role in granted)))
+        caller = Caller(user["id"], project["id"], project["name"], tuple(roles))
+        body |= {
+            "project": {"id": project["id"], "name": project["name"], "domain": DOMAIN},
+            "roles": [{"id": role["id"], "name": role["name"]} for role in cloud[ROLES] if role["name"] in roles],
+            "catalog": [_catalog_entry(SERVICES[name], url, project["id"]) for name, url in cloud.urls.items()],
+        }
+    token = f"gAAAAA{secrets.token_urlsafe(32)}"
+    cloud[TOKENS].add(
+        {"id": token, "project_id": caller.project_id, "caller": caller, "expires": expires, "body": body}
+    )
+    return Reply(201, {"token": body}, {"X-Subject-Token": token})
+
+
+def _catalog_entry(service: Service, url: str, project_id: str) -> Row:
+    place = {"region": REGION, "region_id": REGION, "url": url + service.endpoint.format(project_id)}
+    endpoints = [{"id": f"{service.name}-{side}", "interface": side, **place} for side in ("public", "internal")]
+    return {"id": service.name, "name": service.name, "type": service.type, "endpoints": endpoints}
+
+
+@keystone.route("GET HEAD DELETE", "/auth/tokens")
+def check_or_revoke(request: Request) -> Reply:
+    if not (token := _live_token(request.cloud, request.headers.get("x-subject-token"))):
+        raise Refusal(404, "Failed to validate token")
+    if request.method == "DELETE":
+        request.cloud[TOKENS].remove(token)
+        return Reply(204)
+    return Reply(200, {"token": token["body"]}, {"X-Subject-Token": token["id"]})
+
+
+@keystone.route("POST", "/(project|user|role)s")
+def create(request: Request, noun: str) -> Reply:
+    request.require_admin(f"identity:create_{noun}")
+    return Reply(201, {noun: shown(_add(request.cloud, noun, request.body(noun)))})
+
+
+@keystone.route("GET", "/(project|user|role)s")
+def search(request: Request, noun: str) -> Reply:
+    request.require_admin(f"identity:list_{noun}s")
+    table = request.cloud[DIRECTORIES[noun]]
+    rows = table.find("name", request.param("name")) if "name" in request.query else list(table)
+    return Reply(200, {f"{noun}s": [shown(row) for row in rows], "links": {"next": None}})
+
+
+@keystone.route("GET DELETE", "/(project|user|role)s/{}")
+def show_or_delete(request: Request, noun: str, key: str) -> Reply:
+    if request.method == "DELETE" or key not in (request.caller.user_id, request.caller.project_id):
+        request.require_admin(f"identity:{request.method.lower()}_{noun}")
+    row = _get(request, noun, key)
+    if request.method == "DELETE":
+        request.cloud[DIRECTORIES[noun]].remove(row)
+        return Reply(204)
+    return Reply(200, {noun: shown(row)})
+
+
+@keystone.route("PUT", "/projects/{}/users/{}/roles/{}")
+def grant(request: Request, project_id: str, user_id: str, role_id: str) -> Reply:
+    request.require_admin("identity:create_grant")
+    roles = _get(request, "user", user_id)["_roles"].setdefault(_get(request, "project", project_id)["id"], set())
+    roles.add(_get(request, "role", role_id)["name"])
+    return Reply(204)
+
+
+@keystone.route("POST", "/users/{}/application_credentials")
+def create_application_credential(request: Request, user_id: str) -> Reply:
+    if user_id != request.caller.user_id:
+        raise Refusal(403, "Cannot create an application credential for another user.")
+    row = {"id": uuid.uuid4().hex, "secret": secrets.token_urlsafe(32), **request.body("application_credential")}
+    row |= {"user_id": user_id, "project_id": request.caller.project_id}
+    return Reply(201, {"application_credential": request.cloud[APPLICATION_CREDENTIALS].add(row)})

@@ -1,0 +1,60 @@
+"""Nova's entry in the catalog, its versions and its request validation."""
+
+from ...cloud import Row
+from ...quotas import Quotas
+from ...web import Refusal, Reply, Request, Service, fault
+
+QUOTAS = Quotas(
+    "nova",
+    instances=10,
+    cores=20,
+    ram=51200,
+    key_pairs=100,
+    metadata_items=128,
+    server_groups=10,
+    server_group_members=10,
+)
+
+nova = Service(
+    "nova",
+    "compute",
+    fault,
+    endpoint="/v2.1",
+    prefix=r"/v2\.1(?:/[0-9a-f]{32})?",
+    microversions=lambda cloud: (2, 1, cloud.settings.compute_microversion),
+)
+
+
+@nova.route("GET", r"(/v2\.1)?", public=True)
+def versions(request: Request, versioned: str | None) -> Reply:
+    links = [{"rel": "self", "href": f"{request.cloud.urls['nova']}/v2.1/"}]
+    newest = f"2.{request.cloud.settings.compute_microversion}"
+    version = {"id": "v2.1", "status": "CURRENT", "version": newest, "min_version": "2.1", "links": links}
+    return Reply(200, {"version": version} if versioned else {"versions": [version]})
+
+
+@nova.route("PUT", "/os-quota-sets/{}")
+def set_quota(request: Request, project_id: str) -> Reply:
+    request.require_admin("os_compute_api:os-quota-sets:update")
+    return Reply(200, {"quota_set": QUOTAS.set(request.cloud, project_id, request.body("quota_set"))})
+
+
+def invalid(field: str, value: object, reason: str) -> Refusal:
+    return Refusal(400, f"Invalid input for field/attribute {field}. Value: {value}. {reason}")
+
+
+def check_fields(request: Request, name: str, body: Row, since: dict[str, int], *required: str) -> None:
+    """`since` gives each allowed field the microversion that brought it."""
+    for field in required:
+        if field not in body:
+            raise invalid(name, body, f"'{field}' is a required property")
+    for field in body:
+        if field not in since or request.version < since[field]:
+            raise invalid(name, body, f"Additional properties are not allowed ('{field}' was unexpected)")
+
+
+def check_text(field: str, value: object, shortest: int = 0, longest: int = 255) -> None:
+    if not isinstance(value, str):
+        raise invalid(field, value, f"{value!r} is not of type 'string'")
+    if not shortest <= len(value) <= longest:
+        raise invalid(field, value, f"{value!r} is too {'short' if len(value) < shortest else 'long'}")

@@ -1,0 +1,42 @@
+"""The cloud that the tests run on: the lab, or a sandbox, whose home folder has the same layout."""
+
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+
+from ansible_collections.hearth.openstack.plugins.module_utils.cloud.pace import Pace
+
+QUICK = Pace(
+    first_poll=0.005, slowest_poll=0.05, first_retry=0.005, slowest_retry=0.05, outage=1.5, lost_reply=0.1, lease=4
+)
+
+
+class Site:
+    def __init__(self, sandbox=None, home=None):
+        """With no arguments, the lab. `home` alone is that of a sandbox in another process."""
+        self.sandbox = sandbox
+        self.is_lab = not (sandbox or home)
+        self.home = sandbox.home if sandbox else Path(home or os.environ.get("LAB_HOME", "/var/tmp/openstack-lab"))
+        self.pace = Pace() if self.is_lab else QUICK
+
+    def credentials(self, user):
+        cloud = json.loads((self.home / "clouds.yaml").read_text())["clouds"]["lab"]
+        cloud["auth"] |= {"username": user, "project_name": user}
+        return cloud
+
+    def connect(self, user):
+        """A connection whose calls are not logged, faulted or hooked."""
+        import openstack
+
+        return openstack.connect(
+            load_yaml_config=False, load_envvars=False, app_name="lab-observer", **self.credentials(user)
+        )
+
+    @cached_property
+    def admin(self):
+        return self.connect("admin")
+
+    @cached_property
+    def member_role(self):
+        return self.admin.identity.get("/roles", params={"name": "member"}).json()["roles"][0]["id"]

@@ -129,8 +129,8 @@ stacks:
       type: dict
 """
 
-from ..module_utils.ansible_io.stack_info import stack_info
 from ..module_utils.ansible_io.process import serve
+from ..module_utils.ansible_io.stack_info import stack_info
 
 
 def main() -> None:

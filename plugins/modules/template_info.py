@@ -77,8 +77,8 @@ graph:
   type: str
 """
 
-from ..module_utils.ansible_io.template_info import template_info
 from ..module_utils.ansible_io.process import serve
+from ..module_utils.ansible_io.template_info import template_info
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..template.bundle import Bundle
+from ..template.fetch import is_url
 from .specs import Options
 
 SEALED = "sealed_inputs"
@@ -26,10 +27,6 @@ SENSITIVE = (
 """Ansible would write these to syslog and `-vvv`; marked `no_log`, each leaf would be starred out of every result."""
 
 
-def is_url(path: str) -> bool:
-    return path.startswith(("http://", "https://", "file://"))
-
-
 def absolute(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
@@ -43,7 +40,7 @@ def gather_bundles(
     from ..template.gather import gather
 
     def located(paths: list[str] | None) -> list[str]:
-        return [path if is_url(path) else find(path) for path in paths or ()]
+        return [path if is_url(path) else find(path.removeprefix("file://")) for path in paths or ()]
 
     return {
         f"{side}template": gather(

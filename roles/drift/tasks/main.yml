@@ -1,0 +1,26 @@
+---
+- name: Compare the cloud with the record
+  hearth.openstack.stack_info:
+    include: [drift]
+  module_defaults:
+    hearth.openstack.stack_info: "{{ lookup('hearth.openstack.options', 'stack_info') }}"
+  register: hearth_result
+
+- name: Refuse a name that matches no stack
+  ansible.builtin.fail:
+    msg: There is no stack named {{ hearth_name }}.
+  when:
+    - hearth_name | default('', true) | trim | length > 0
+    - hearth_result.stacks | length == 0
+
+- name: Report the drift
+  ansible.builtin.fail:
+    msg: |-
+      The cloud has drifted:
+      {% for stack in hearth_result.stacks %}
+      {% for drift in stack.drift %}
+      - {{ stack.name }}: {{ drift.address }} ({{ drift.type }}), {{ drift.kind }}: {{ drift.detail }}
+      {% endfor %}
+      {% endfor %}
+      The deploy role repairs it. With hearth_drift=strict it also removes what others added.
+  when: hearth_result.stacks | map(attribute='drift') | flatten | length > 0

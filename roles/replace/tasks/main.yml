@@ -1,0 +1,12 @@
+---
+- name: Replace the server
+  hearth.openstack.server_replace:
+    name: "{{ hearth_name }}"
+    server: "{{ hearth_server }}"
+  module_defaults:
+    hearth.openstack.server_replace: "{{ lookup('hearth.openstack.options', 'server_replace') }}"
+  register: hearth_result
+
+- name: Verify, commit and publish
+  ansible.builtin.import_role:
+    name: hearth.openstack.conclude

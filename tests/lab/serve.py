@@ -1,0 +1,38 @@
+# mypy: disable-error-code="import-not-found"
+"""Runs one OpenStack process: serve.py api SERVICE MODULE | compute | swift KIND."""
+
+import importlib
+import sys
+from collections.abc import Callable
+
+from settings import ETC, PORT
+from tap import Tap
+
+
+def api(service: str, module: str) -> None:
+    from cheroot import wsgi
+
+    app = Tap(service, importlib.import_module(module).application)
+    wsgi.Server(("127.0.0.1", PORT[service]), app, numthreads=32, request_queue_size=256).start()
+
+
+def compute() -> None:
+    sys.argv += ["--config-file", str(ETC / "nova.conf")]
+    from nova.cmd import compute as command
+
+    sys.modules["nova.virt.lab"] = importlib.import_module("lab_compute")
+    command.main()
+
+
+def swift(kind: str) -> None:
+    from swift.common import utils, wsgi
+
+    utils.set_swift_dir(str(ETC))
+    wsgi.run_wsgi(str(ETC / f"swift-{kind}.conf"), f"{kind}-server", verbose=True)
+
+
+if __name__ == "__main__":
+    command, *arguments = sys.argv[1:]
+    del sys.argv[1:]
+    commands: dict[str, Callable[..., None]] = {"api": api, "compute": compute, "swift": swift}
+    commands[command](*arguments)

@@ -32,6 +32,7 @@ class Services(Control):
         pace: Pace,
         concurrency: int,
         cancelled: threading.Event,
+        versions: Once[Version],
     ) -> None:
         super().__init__(cancelled)
         access = login.access()
@@ -45,7 +46,7 @@ class Services(Control):
         """Changes whenever a write ends, so that a cache can tell that the cloud may have changed."""
         self._count_write: Callable[[], int] = itertools.count(1).__next__
         self._login = login
-        self._versions: Once[Version] = Once()
+        self._versions = versions
         self._services = {api: self._service(api, url) for api in apis.APIS if (url := catalog.url(api))}
 
     def _service(self, api: Api, url: str) -> Service:
@@ -103,8 +104,9 @@ class Cloud(Services):
         concurrency: int,
         cancelled: threading.Event,
     ) -> None:
-        super().__init__(login, catalog, pace, concurrency, cancelled)
-        self.unguarded = Services(login, catalog, pace, DEFAULT_CONCURRENCY, threading.Event())
+        versions: Once[Version] = Once()
+        super().__init__(login, catalog, pace, concurrency, cancelled, versions)
+        self.unguarded = Services(login, catalog, pace, DEFAULT_CONCURRENCY, threading.Event(), versions)
         """For saving state and freeing the lock, which must go on when the run has been stopped."""
         self._extensions: Once[frozenset[str]] = Once()
 

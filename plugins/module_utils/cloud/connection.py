@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,7 @@ def _require_sdk() -> None:
     except ImportError as error:
         raise HearthError(
             f"The Python package openstacksdk cannot be imported by {sys.executable} ({error}). Install it with "
-            f"'{sys.executable} -m pip install openstacksdk', or point ansible_python_interpreter to a Python that has it."
+            f"'{sys.executable} -m pip install openstacksdk', or set ansible_python_interpreter to one that has it."
         ) from None
 
 
@@ -102,8 +103,12 @@ def _configuration(options: Mapping[str, Any]) -> CloudRegion:
     if isinstance(cloud, Mapping):
         given = {**given, **cloud}
         cloud = given.pop("cloud", None)
+    # The SDK says this of its own defaults.
+    warnings.filterwarnings("ignore", "Support for InfluxDB")
     try:
         loader = OpenStackConfig(load_yaml_config=not stands_alone, load_envvars=not stands_alone, app_name="hearth")
+        if not stands_alone and (cloud or "auth" not in given):
+            _parse_skipped_files(loader)
         _check_choice(loader, cloud, has_auth=stands_alone or "auth" in given)
         return loader.get_one(cloud=cloud, **given)
     except MissingRequiredOptions as error:
@@ -121,6 +126,19 @@ def _configuration(options: Mapping[str, Any]) -> CloudRegion:
         ) from None
 
 
+def _parse_skipped_files(loader: OpenStackConfig) -> None:
+    """The SDK passes over a file that it cannot parse, and takes the next, which may be for another cloud."""
+    import yaml
+    from openstack.config.loader import CONFIG_FILES
+
+    for path in (os.environ.get("OS_CLIENT_CONFIG_FILE", ""), *CONFIG_FILES):
+        if path == loader.config_filename:
+            return
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            with open(path, "rb") as file:
+                yaml.safe_load(file)
+
+
 def _check_choice(loader: OpenStackConfig, cloud: object, *, has_auth: bool) -> None:
     names = sorted(name for name in loader.get_cloud_names() if name != "defaults")
     chosen = cloud or loader.default_cloud
@@ -136,7 +154,8 @@ def _check_choice(loader: OpenStackConfig, cloud: object, *, has_auth: bool) -> 
         raise HearthError(f"No cloud is configured. {_HOW_TO_CHOOSE}")
     if not chosen:
         raise HearthError(
-            f"{loader.config_filename} has several clouds: {', '.join(names)}. Choose one with the option cloud or OS_CLOUD."
+            f"{loader.config_filename} has several clouds: {', '.join(names)}. "
+            "Choose one with the option cloud or OS_CLOUD."
         )
 
 

@@ -21,11 +21,13 @@ class Kind:
     search: Literal["filter", "regex", "whole", "path"] = "filter"
     """How a name is found: by an exact filter, by Nova's pattern, in the whole (short) list, or as the id."""
     owner: str = "project_id"
+    extension: str = ""
+    """The Neutron extension that brings it."""
 
 
-def _neutron(title: str, one: str, path: str = "", many: str = "", name: str = "name") -> Kind:
+def _neutron(title: str, one: str, path: str = "", many: str = "", name: str = "name", extension: str = "") -> Kind:
     many = many or f"{one}s"
-    return Kind(title, NETWORK, path or f"/{many.replace('_', '-')}", one, many, name=name)
+    return Kind(title, NETWORK, path or f"/{many.replace('_', '-')}", one, many, name=name, extension=extension)
 
 
 def _octavia(title: str, one: str, many: str = "", path: str = "") -> Kind:
@@ -46,9 +48,9 @@ KINDS = {
     "security_group": _neutron("security group", "security_group"),
     "floatingip": _neutron("floating IP", "floatingip", name="floating_ip_address"),
     "subnetpool": _neutron("subnet pool", "subnetpool"),
-    "qos_policy": _neutron("QoS policy", "policy", "/qos/policies", "policies"),
-    "address_scope": _neutron("address scope", "address_scope"),
-    "segment": _neutron("segment", "segment"),
+    "qos_policy": _neutron("QoS policy", "policy", "/qos/policies", "policies", extension="qos"),
+    "address_scope": _neutron("address scope", "address_scope", extension="address-scope"),
+    "segment": _neutron("segment", "segment", extension="segment"),
     "volume": Kind("volume", VOLUME, "/volumes", "volume", "volumes", "/detail"),
     "volume_type": Kind("volume type", VOLUME, "/types", "volume_type", "volume_types", search="whole"),
     "snapshot": Kind("volume snapshot", VOLUME, "/snapshots", "snapshot", "snapshots", "/detail"),

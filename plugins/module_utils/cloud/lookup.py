@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import HearthError, did_you_mean
+from .catalog import VOLUME
 from .client import Cloud
-from .errors import CloudError
+from .errors import CloudError, Unsupported
 from .kinds import CONSTRAINTS, KINDS, Kind
 from .once import Once
 
@@ -139,11 +140,20 @@ class Lookups:
         if kind is KINDS["flavor"] and self._cloud.is_admin:
             # Otherwise an admin's list leaves out the private ones.
             filters["is_public"] = "None"
-        service = self._cloud.service(kind.api)
-        return self._reads.get(
-            (kind, tuple(filters.items()), self._cloud.writes),
-            lambda: service.list(kind.path + kind.list_suffix, kind.many, params=filters),
-        )
+        return self._reads.get((kind, tuple(filters.items()), self._cloud.writes), lambda: self._read(kind, filters))
+
+    def _read(self, kind: Kind, filters: dict[str, str]) -> list[Json]:
+        try:
+            return self._cloud.service(kind.api).list(kind.path + kind.list_suffix, kind.many, params=filters)
+        except CloudError as error:
+            if error.status == 400 and filters and kind.api is VOLUME:
+                # Cinder takes only the filters that its operator allows, which may be none.
+                return self._list(kind)
+            if error.status == 404 and kind.extension:
+                raise Unsupported(
+                    f"The cloud has no {kind.title}: Neutron lacks the extension '{kind.extension}'."
+                ) from None
+            raise
 
     def _names(self, kind: Kind) -> list[str]:
         """From one page only: a suggestion is not worth reading a large project."""

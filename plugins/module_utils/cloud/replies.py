@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 
+from ..errors import HearthError
 from .errors import CloudError, Conflict, NotAuthenticated, NotFound, OverQuota, Unavailable
 
 if TYPE_CHECKING:
@@ -48,7 +49,9 @@ def _from_json(body: Any) -> tuple[str, str]:
     if not isinstance(body, dict):
         return "", ""
     for part in (body, *body.values()):
-        if isinstance(part, dict) and (words := part.get("message") or part.get("faultstring")):
+        if isinstance(part, dict) and (
+            words := part.get("message") or part.get("faultstring") or part.get("description")
+        ):
             return str(part.get("type") or ""), str(words)
     return "", str(body.get("NeutronError") or "")
 
@@ -74,7 +77,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _own_causes(error: BaseException) -> Iterator[BaseException]:
     """Stops at an error of ours: that one was being handled when the call was made, and is another call's."""
     for cause in _causes(error):
-        if isinstance(cause, CloudError):
+        if isinstance(cause, HearthError):
             return
         yield cause
 
@@ -94,5 +97,5 @@ def untrusted_certificate(error: BaseException) -> bool:
 
 def network_words(error: BaseException) -> str:
     """The innermost reason, such as `Connection refused`, without the layers that wrapped it."""
-    root = [error, *_own_causes(error)][-1]
+    root = [error, *(cause for cause in _own_causes(error) if isinstance(cause, OSError))][-1]
     return str(getattr(root, "verify_message", None) or getattr(root, "strerror", None) or root).rstrip(".")

@@ -110,7 +110,7 @@ class Service:
         repeatable: bool | None = None,
         retries: bool = True,
     ) -> Response:
-        """Only a POST is not repeatable by default. Without `retries`, nothing is waited for; a token is renewed once."""
+        """All but a POST are repeatable by default. Without `retries`, only a 401 is repeated, and only once."""
         method = method.upper()
         path = f"/{path.removeprefix('/')}" if path else ""
         all_headers = {"Accept": "application/json", **self._version_headers(version, retries), **(headers or {})}
@@ -171,5 +171,5 @@ def _next_position(page: dict[str, Any], key: str) -> dict[str, str]:
     """Only the link's place in the list is used: behind a proxy its host is often wrong."""
     links = page.get(f"{key}_links") or page.get("links") or []
     hrefs = [link.get("href") for link in links if isinstance(link, dict) and link.get("rel") == "next"]
-    query = parse_qsl(urlsplit(page.get("next") or next(iter(hrefs), "")).query)
+    query = parse_qsl(urlsplit(str(page.get("next") or next(iter(hrefs), ""))).query)
     return {name: value for name, value in query if name in ("marker", "offset", "limit")}

@@ -20,7 +20,7 @@ SHARE = 5
 """A pause is at most one in SHARE of the time waited so far, and polling takes at most one in SHARE of all time."""
 POLLER_TICK = 0.05
 WAITER_TICK = 1.0
-"""The poller looks out for cancellation on behalf of all. A waiter looks too, rarely, as the poller may be in a call."""
+"""The poller looks out for cancellation for all. A waiter looks too, rarely, as the poller may be in a call."""
 
 
 class Source(Protocol):

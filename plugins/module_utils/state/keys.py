@@ -11,6 +11,9 @@ from .errors import WrongPassphrase
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+SCRYPT_COST = 2**15
+"""Part of the format: read from a header, it would let a stored object exhaust memory."""
+
 
 class Keys:
     """All of a stack's objects share one salt, so a run derives its key once."""
@@ -58,7 +61,6 @@ class Keys:
         except ImportError:
             raise HearthError("state_passphrase needs the Python package 'cryptography': install it.") from None
         if (passphrase, salt) not in self._ciphers:
-            # The costs belong to the format: read from a header, they would let a stored object exhaust memory.
-            scrypt = Scrypt(salt=salt.encode(), length=32, n=2**15, r=8, p=1)
+            scrypt = Scrypt(salt=salt.encode(), length=32, n=SCRYPT_COST, r=8, p=1)
             self._ciphers[passphrase, salt] = AESGCM(scrypt.derive(passphrase.encode(errors="surrogatepass")))
         return self._ciphers[passphrase, salt]

@@ -1,0 +1,80 @@
+# Each target makes the virtual environment that it needs. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+# The newest ansible-core asks for a newer Python than the collection does.
+NEWEST_PYTHON ?= python3.13
+PYTEST_ARGS ?=
+
+VENV := .venv
+VENVS := .cache/venvs
+LINK := .cache/ansible_collections/hearth/openstack
+PACKAGE := ansible_collections.hearth.openstack
+# What depends on the release of ansible-core or openstacksdk.
+COMPATIBILITY := tests/ansible tests/scenarios/test_roles.py tests/scenarios/test_lifecycle.py -m "not tooling"
+
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache
+inside = PATH="$(CURDIR)/$(1)/bin:$$PATH"
+
+define install
+@$(1) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+test -x $(@D)/bin/python || $(1) -m venv $(@D)
+$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(2)
+touch $@
+endef
+
+.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke lint generated bench dist
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{printf "%-16s%s\n", $$1, $$2}'
+
+demo: $(VENVS)/demo/.installed | $(LINK) ## Take a stack through its life on the sandbox
+	@$(call inside,$(VENVS)/demo) python -m tools.demo
+
+test: $(VENV)/.installed | $(LINK) ## Run the tests on the sandbox, Molecule included
+	$(call inside,$(VENV)) pytest -n 2 $(PYTEST_ARGS)
+
+test-oldest: $(VENVS)/oldest/.installed | $(LINK) ## Test with the oldest ansible-core and libraries
+	$(call inside,$(VENVS)/oldest) pytest -n 2 $(COMPATIBILITY) $(PYTEST_ARGS)
+
+test-newest: $(VENVS)/newest/.installed | $(LINK) ## Test with the newest ansible-core
+	$(call inside,$(VENVS)/newest) pytest -n 2 $(COMPATIBILITY) $(PYTEST_ARGS)
+
+test-openstack: $(VENV)/.installed | $(LINK) ## Run the scenarios on the lab, a real OpenStack (needs root)
+	tests/lab/lab up --heat --octavia
+	$(call inside,$(VENV)) pytest --cloud lab tests/scenarios tests/fidelity $(PYTEST_ARGS)
+
+test-lab-smoke: $(VENV)/.installed | $(LINK) ## Run a few of them
+	tests/lab/lab up
+	$(call inside,$(VENV)) pytest --cloud lab -m lab_smoke $(PYTEST_ARGS)
+
+lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansible's sanity tests
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy -p $(PACKAGE).plugins
+	$(VENV)/bin/mypy tests/sandbox tests/lab $(wildcard tests/benchmarks) tools
+	$(call inside,$(VENV)) tools/lint-collection
+
+generated: $(VENV)/.installed | $(LINK) ## Write the roles' argument specs anew
+	$(VENV)/bin/python -m tools.role_specs
+
+bench: $(VENV)/.installed | $(LINK) ## Time the collection beside Heat on the lab (needs root)
+	tests/lab/lab up --heat
+	$(call inside,$(VENV)) PYTHONPATH=.cache python -m tests.benchmarks.cluster $(BENCH_ARGS)
+
+dist: $(VENVS)/demo/.installed ## Build the collection's tarball in dist/
+	$(VENVS)/demo/bin/ansible-galaxy collection build --force --output-path dist
+
+$(LINK):
+	mkdir -p $(@D)
+	ln -sfn ../../.. $@
+
+$(VENV)/.installed: requirements.txt requirements-dev.txt
+	$(call install,$(PYTHON),-r requirements-dev.txt)
+
+$(VENVS)/demo/.installed: requirements.txt
+	$(call install,$(PYTHON),-r requirements.txt ansible-core)
+
+$(VENVS)/oldest/.installed: requirements.txt requirements-oldest.txt
+	$(call install,$(PYTHON),-r requirements-oldest.txt)
+
+$(VENVS)/newest/.installed: requirements.txt
+	$(call install,$(NEWEST_PYTHON),--upgrade -r requirements.txt ansible-core ansible-runner pytest pytest-timeout pytest-xdist)

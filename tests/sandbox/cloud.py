@@ -29,6 +29,8 @@ class Settings:
     token_lifetime: float = 14_400
     compute_microversion: int = 96
     """The 96 of 2.96: the newest that Nova offers."""
+    hosts: int = 1
+    """How many members a hard anti-affinity group can place."""
     swift: bool = True
 
 

@@ -1,9 +1,11 @@
-"""Each project's limits, for all services."""
+"""Each project's limits and running totals, for all services."""
+
+from collections import Counter
 
 from .cloud import Cloud, Kind
 from .web import Refusal
 
-OVERRIDES = Kind()
+OVERRIDES, USAGE = Kind(), Kind()
 
 
 class Quotas:
@@ -26,3 +28,20 @@ class Quotas:
         """The limits that these totals would break."""
         limits = self.limits(cloud, project_id)
         return {name: limits[name] for name, total in totals.items() if 0 <= limits[name] < total}
+
+    def used(self, cloud: Cloud, project_id: str) -> Counter[str]:
+        """The live totals, which a service updates as it creates and deletes."""
+        key = f"{self.service}/{project_id}"
+        totals: Counter[str] = (cloud[USAGE].get(key) or cloud[USAGE].add({"id": key, "totals": Counter()}))["totals"]
+        return totals
+
+    def shortfall(self, cloud: Cloud, project_id: str, **more: int) -> dict[str, int]:
+        """The limits that so much more would break."""
+        used = self.used(cloud, project_id)
+        return self.exceeded(
+            cloud, project_id, **{name: used[name] + count for name, count in more.items() if count > 0}
+        )
+
+    def details(self, cloud: Cloud, project_id: str) -> dict[str, dict[str, int]]:
+        used, limits = self.used(cloud, project_id), self.limits(cloud, project_id)
+        return {name: {"limit": limit, "in_use": used[name], "reserved": 0} for name, limit in limits.items()}

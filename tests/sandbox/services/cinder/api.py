@@ -1,7 +1,10 @@
-"""Cinder's entry in the catalog, and its versions."""
+"""Cinder's versions and quotas, and what its volumes and snapshots share."""
 
+import ast
+
+from ...cloud import Cloud, Kind, Row, shown
 from ...quotas import Quotas
-from ...web import Reply, Request, Service, fault
+from ...web import Refusal, Reply, Request, Service, fault
 
 NEWEST = 71
 QUOTAS = Quotas(
@@ -29,3 +32,70 @@ def versions(request: Request, versioned: str | None) -> Reply:
 def set_quota(request: Request, project_id: str) -> Reply:
     request.require_admin("volume_extension:quotas:update")
     return Reply(200, {"quota_set": QUOTAS.set(request.cloud, project_id, request.body("quota_set"))})
+
+
+@cinder.route("GET", "/os-quota-sets/{}")
+def show_quota(request: Request, project_id: str) -> Reply:
+    if not request.caller.owns({"project_id": project_id}):
+        request.require_admin("volume_extension:quotas:show")
+    read = QUOTAS.details if request.param("usage").lower() == "true" else QUOTAS.limits
+    return Reply(200, {"quota_set": {"id": project_id, **read(request.cloud, project_id)}})
+
+
+@cinder.route("GET", "/limits")
+def limits(request: Request) -> Reply:
+    names = {"volumes": "Volumes", "snapshots": "Snapshots", "backups": "Backups", "gigabytes": "Gigabytes"}
+    details, absolute = QUOTAS.details(request.cloud, request.caller.project_id), {}
+    for key, name in names.items():
+        absolute["maxTotalVolumeGigabytes" if key == "gigabytes" else f"maxTotal{name}"] = details[key]["limit"]
+        absolute[f"total{name}Used"] = details[key]["in_use"]
+    return Reply(200, {"limits": {"rate": [], "absolute": absolute}})
+
+
+@cinder.route("GET", "/os-availability-zone")
+def zones(request: Request) -> Reply:
+    return Reply(200, {"availabilityZoneInfo": [{"zoneName": "nova", "zoneState": {"available": True}}]})
+
+
+def charge(cloud: Cloud, project_id: str, **more: int) -> None:
+    over, used = QUOTAS.shortfall(cloud, project_id, **more), QUOTAS.used(cloud, project_id)
+    if "gigabytes" in over:
+        reason = "VolumeSizeExceedsAvailableQuota: Requested volume or snapshot exceeds allowed gigabytes quota."
+        figures = (
+            f"Requested {more['gigabytes']}G, quota is {over['gigabytes']}G and {used['gigabytes']}G has been consumed."
+        )
+        raise Refusal(413, f"{reason} {figures}")
+    if "volumes" in over:
+        reason = f"Maximum number of volumes allowed ({over['volumes']}) exceeded for quota 'volumes'."
+        raise Refusal(413, f"VolumeLimitExceeded: {reason}")
+    if "snapshots" in over:
+        raise Refusal(413, f"SnapshotLimitExceeded: Maximum number of snapshots allowed ({over['snapshots']}) exceeded")
+    used.update(more)
+
+
+def owned(request: Request, kind: Kind, noun: str, key: object) -> Row:
+    row = request.cloud[kind].get(key)
+    if not row or not request.caller.owns({"project_id": row["_project_id"]}):
+        raise Refusal(404, f"{noun} {key} could not be found.")
+    return row
+
+
+def search(request: Request, kind: Kind, key: str, *, detail: bool) -> Reply:
+    everyone = request.caller.admin and "all_tenants" in request.query
+    rows = list(request.cloud[kind]) if everyone else request.cloud[kind].find("_project_id", request.caller.project_id)
+    for name in request.query.keys() & {"name", "status", "volume_id", "bootable", "availability_zone"}:
+        rows = [row for row in rows if row.get(name) == request.param(name)]
+    if "metadata" in request.query:
+        try:
+            wanted = ast.literal_eval(request.param("metadata")).items()
+        except (ValueError, SyntaxError, AttributeError):
+            raise Refusal(400, "Invalid metadata filter") from None
+        rows = [row for row in rows if wanted <= row["metadata"].items()]
+    return request.listing(key, rows[::-1], shown if detail else lambda row: {"id": row["id"], "name": row["name"]})
+
+
+def checked_metadata(metadata: Row | None) -> Row:
+    for key, value in (metadata or {}).items():
+        if not isinstance(value, str) or len(value) > 255 or not 0 < len(key) <= 255:
+            raise Refusal(400, f"Invalid input for field/attribute {key}. Value: {value}. It must be a short string")
+    return dict(metadata or {})

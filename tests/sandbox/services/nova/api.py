@@ -1,4 +1,4 @@
-"""Nova's entry in the catalog, its versions and its request validation."""
+"""Nova's versions, quotas and request validation."""
 
 from ...cloud import Row
 from ...quotas import Quotas
@@ -14,6 +14,15 @@ QUOTAS = Quotas(
     server_groups=10,
     server_group_members=10,
 )
+LIMIT_NAMES = {
+    "instances": ("maxTotalInstances", "totalInstancesUsed"),
+    "cores": ("maxTotalCores", "totalCoresUsed"),
+    "ram": ("maxTotalRAMSize", "totalRAMUsed"),
+    "server_groups": ("maxServerGroups", "totalServerGroupsUsed"),
+    "server_group_members": ("maxServerGroupMembers", None),
+    "key_pairs": ("maxTotalKeypairs", None),
+    "metadata_items": ("maxServerMeta", None),
+}
 
 nova = Service(
     "nova",
@@ -58,3 +67,20 @@ def check_text(field: str, value: object, shortest: int = 0, longest: int = 255)
         raise invalid(field, value, f"{value!r} is not of type 'string'")
     if not shortest <= len(value) <= longest:
         raise invalid(field, value, f"{value!r} is too {'short' if len(value) < shortest else 'long'}")
+
+
+@nova.route("GET", "/os-quota-sets/{}(/detail)?")
+def show_quota(request: Request, project_id: str, detail: str | None) -> Reply:
+    """As in Nova, `key_pairs` and `server_group_members` always show no use."""
+    if not request.caller.owns({"project_id": project_id}):
+        request.require_admin("os_compute_api:os-quota-sets:show")
+    read = QUOTAS.details if detail else QUOTAS.limits
+    return Reply(200, {"quota_set": {"id": project_id, **read(request.cloud, project_id)}})
+
+
+@nova.route("GET", "/limits")
+def limits(request: Request) -> Reply:
+    details, absolute = QUOTAS.details(request.cloud, request.caller.project_id), {}
+    for key, (limit, use) in LIMIT_NAMES.items():
+        absolute |= {limit: details[key]["limit"]} | ({use: details[key]["in_use"]} if use else {})
+    return Reply(200, {"limits": {"rate": [], "absolute": absolute}})

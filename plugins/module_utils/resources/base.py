@@ -151,6 +151,10 @@ class ResourceType:
         """The properties that can be read back from `subject.body`, in the table's form."""
         return {}
 
+    def additions(self, subject: Subject) -> Properties:
+        """What others added, for the properties whose `read` cannot show it."""
+        return {}
+
     def ailment(self, subject: Subject) -> str | None:
         """Why the object, though it exists, is of no use."""
         return None
@@ -166,6 +170,10 @@ class ResourceType:
         return body if name == "show" else body.get(name)
 
     # ---- Writing
+
+    def turn(self, subject: Subject) -> Hashable | None:
+        """Creates with the same key go one at a time, from `reserve` to the end of `settle`."""
+        return None
 
     def reserve(self, subject: Subject) -> None:
         """Runs before the intent is saved: fills in `data`, and makes sure that a natural key is free."""

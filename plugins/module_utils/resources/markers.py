@@ -62,7 +62,9 @@ def unmarked(body: Mapping[str, Any]) -> dict[str, Any]:
         plain["description"] = _SUFFIX.sub("", plain["description"])
     if marker := marker_of(body):
         if METADATA_KEY in (plain.get("metadata") or {}):
-            plain["metadata"] = {key: value for key, value in plain["metadata"].items() if key not in (METADATA_KEY, STACK_KEY)}
+            plain["metadata"] = {
+                key: value for key, value in plain["metadata"].items() if key not in (METADATA_KEY, STACK_KEY)
+            }
         if plain.get("tags"):
             plain["tags"] = [tag for tag in plain["tags"] if tag != f"hearth-{marker.label}"]
     return plain

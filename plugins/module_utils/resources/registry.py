@@ -37,5 +37,7 @@ BY_NAME = {name: type for type in ALL for name in (type.name, *type.aliases)}
 def type_named(name: str) -> ResourceType:
     """For the type of a stored record."""
     if name not in BY_NAME:
-        raise HearthError(f"The stack's state holds a {name}, which this release does not know. Upgrade the collection.")
+        raise HearthError(
+            f"The stack's state holds a {name}, which this release does not know. Upgrade the collection."
+        )
     return BY_NAME[name]

@@ -70,7 +70,9 @@ class RestType(ResourceType):
                 yield name, prop
 
     def _description(self, subject: Subject) -> str:
-        given = subject.properties.get("description") or (subject.properties.get("value_specs") or {}).get("description")
+        given = subject.properties.get("description") or (subject.properties.get("value_specs") or {}).get(
+            "description"
+        )
         return subject.marker.description(given)
 
     def quota(self, subject: Subject) -> dict[str, int]:
@@ -149,7 +151,9 @@ class RestType(ResourceType):
 
     def put(self, subject: Subject, body: Body) -> None:
         source = self.source(subject)
-        self._heard(subject, source.api(subject.cloud).put(source.url(subject.id), {source.singular: body})[source.singular])
+        self._heard(
+            subject, source.api(subject.cloud).put(source.url(subject.id), {source.singular: body})[source.singular]
+        )
 
     def update(self, subject: Subject) -> None:
         if body := self.amendment(subject):

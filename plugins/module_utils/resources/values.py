@@ -44,9 +44,13 @@ class RandomString(StateOnly):
         "sequence": Prop(choices=tuple(_ALPHABETS)),
         "character_classes": Prop(
             "list",
-            item=Prop("map", fields={"class": Prop(default="lettersdigits", choices=tuple(_ALPHABETS)), "min": _AT_LEAST}),
+            item=Prop(
+                "map", fields={"class": Prop(default="lettersdigits", choices=tuple(_ALPHABETS)), "min": _AT_LEAST}
+            ),
         ),
-        "character_sequences": Prop("list", item=Prop("map", fields={"sequence": Prop(required=True), "min": _AT_LEAST})),
+        "character_sequences": Prop(
+            "list", item=Prop("map", fields={"sequence": Prop(required=True), "min": _AT_LEAST})
+        ),
         "salt": Prop(),
     }
     attributes = ("value",)
@@ -147,7 +151,9 @@ class ScalingPolicy(StateOnly):
         "auto_scaling_group_id": Prop(required=True),
         "scaling_adjustment": Prop("number", "update", required=True),
         "adjustment_type": Prop(
-            change="update", required=True, choices=("change_in_capacity", "exact_capacity", "percent_change_in_capacity")
+            change="update",
+            required=True,
+            choices=("change_in_capacity", "exact_capacity", "percent_change_in_capacity"),
         ),
         "cooldown": Prop("number", "update"),
         "min_adjustment_step": Prop("integer", "update", minimum=0),

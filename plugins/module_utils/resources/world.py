@@ -32,6 +32,8 @@ class Outlook:
     """The ids of the objects that will be deleted."""
     changing: dict[str, set[str]] = field(default_factory=dict)
     """The properties that will change in place, by id."""
+    ending: bool = False
+    """The whole stack is being deleted."""
     planned: dict[Any, dict[str, Any]] = field(default_factory=dict)
     """The properties of what is planned so far, by id or by the Unknown that stands for it."""
 

@@ -1,0 +1,255 @@
+"""One server's calls to Nova. Each returns when its result is observed, and does nothing that is done already."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..cloud.errors import CloudError, Conflict, OutcomeUnknown
+from ..errors import HearthError
+from .collections import PORTS, Body
+from .volumes import wait_until_resting
+from .world import World
+
+_DELETE_FLAG_VERSION = "2.85"
+
+
+def task_of(server: Body) -> str | None:
+    return server.get("OS-EXT-STS:task_state")
+
+
+def is_idle(server: Body | None) -> bool:
+    return server is None or (server["status"] != "BUILD" and task_of(server) is None)
+
+
+def fault_of(server: Body) -> str:
+    message = (server.get("fault") or {}).get("message")
+    return f"the server is in status {server['status']}" + (f": {message}" if message else "")
+
+
+def macs_of(server: Body) -> list[str]:
+    entries = (entry for network in (server.get("addresses") or {}).values() for entry in network)
+    return list(dict.fromkeys(entry["OS-EXT-IPS-MAC:mac_addr"] for entry in entries))
+
+
+def volumes_of(server: Body) -> dict[str, bool]:
+    """`delete_on_termination`, by volume."""
+    attached = server.get("os-extended-volumes:volumes_attached") or []
+    return {volume["id"]: bool(volume.get("delete_on_termination")) for volume in attached}
+
+
+class Machine:
+    def __init__(self, world: World, id: str) -> None:
+        self.world, self.id = world, id
+        self.api = world.cloud.compute
+        self.url = world.servers.url(id)
+
+    def _present(self, server: Body | None) -> Body:
+        if server is None:
+            raise HearthError(f"server {self.id} was deleted by someone else")
+        return server
+
+    def read(self) -> Body:
+        return self._present(self.world.fetch(self.world.servers, self.id))
+
+    def idle(self, what: str = "to come to rest") -> Body:
+        return self._present(self.world.until(self.world.servers, self.id, is_idle, f"server {self.id} {what}"))
+
+    def patiently(self, call: Callable[[], Any], begun: Callable[[], bool] = lambda: False) -> None:
+        """Makes a call that Nova refuses while the server is busy or locked.
+
+        `begun` tells, after a lost reply, whether Nova took it.
+        """
+        lost = refused = 0
+        failure: CloudError | None = None
+        try:
+            for _ in self.world.rounds(f"server {self.id} to be neither locked nor busy"):
+                try:
+                    call()
+                except OutcomeUnknown:
+                    lost += 1
+                    if any(begun() for _ in self.world.rounds("a lost reply", self.world.cloud.pace.lost_reply / 3)):
+                        return
+                    if lost > 5:
+                        raise
+                except CloudError as error:
+                    if lost and begun():
+                        return
+                    if not isinstance(error, Conflict):
+                        raise
+                    failure, server = error, self.read()
+                    # The task that was in the way may have ended between the refusal and this look.
+                    refused += is_idle(server) and not server.get("locked")
+                    if refused > 3:
+                        raise
+                else:
+                    return
+        except HearthError as error:
+            if failure is not None and not isinstance(error, CloudError):
+                error.args = (f"{error} ({failure})",)
+            raise
+
+    def act(self, action: Body, begun: Callable[[Body], bool], version: str | None = None) -> Body:
+        self.patiently(lambda: self.api.post(f"{self.url}/action", action, version=version), lambda: begun(self.read()))
+        return self.idle(f"to finish {next(iter(action))}")
+
+    def _actions(self) -> list[Body]:
+        return list(self.api.get(f"{self.url}/os-instance-actions")["instanceActions"])
+
+    def requests(self) -> set[str]:
+        return {action["request_id"] for action in self._actions()}
+
+    def failure_since(self, earlier: set[str], name: str) -> str | None:
+        """Nova accepts many calls with 202 and fails them later: only the action list tells."""
+        for action in self._actions():
+            if action["action"] == name and action["request_id"] not in earlier and action.get("message"):
+                detail = self.api.get(f"{self.url}/os-instance-actions/{action['request_id']}")["instanceAction"]
+                events = [event for event in detail.get("events", []) if event.get("result") == "Error"]
+                reasons = [event.get("details") or event["event"] for event in events]
+                return (
+                    f"Nova failed {name}: {'; '.join([action['message'], *reasons])} (request {action['request_id']})"
+                )
+        return None
+
+    def stop(self) -> None:
+        server = self.read()
+        if not is_idle(server):
+            server = self.idle()
+        if server["status"] == "VERIFY_RESIZE":
+            server = self.confirm_resize()
+        if server["status"] == "PAUSED":
+            server = self.act({"unpause": None}, lambda now: now["status"] != "PAUSED" or not is_idle(now))
+        if server["status"] == "SUSPENDED":
+            server = self.act({"resume": None}, lambda now: now["status"] != "SUSPENDED" or not is_idle(now))
+        if server["status"] in ("ACTIVE", "ERROR"):
+            self._power("os-stop", "SHUTOFF")
+
+    def start(self) -> None:
+        if self.idle()["status"] == "SHUTOFF":
+            self._power("os-start", "ACTIVE")
+
+    def _power(self, action: str, status: str) -> None:
+        server = self.act({action: None}, lambda now: now["status"] == status or not is_idle(now))
+        if server["status"] != status:
+            raise HearthError(f"Nova did not carry out {action}: {fault_of(server)}")
+
+    def resize(self, flavor: Body) -> None:
+        def has_flavor(server: Body) -> bool:
+            return flavor["name"] == server["flavor"].get("original_name") or flavor["id"] == server["flavor"].get("id")
+
+        earlier = self.requests()
+        server = self.act({"resize": {"flavorRef": flavor["id"]}}, lambda now: has_flavor(now) or not is_idle(now))
+        if server["status"] == "VERIFY_RESIZE":
+            server = self.confirm_resize()
+        if server["status"] == "ERROR" or not has_flavor(server):
+            raise HearthError(self.failure_since(earlier, "resize") or f"Nova did not resize it: {fault_of(server)}")
+
+    def confirm_resize(self) -> Body:
+        def confirmed(server: Body | None) -> bool:
+            return server is None or (server["status"] != "VERIFY_RESIZE" and is_idle(server))
+
+        def confirm() -> None:
+            try:
+                self.api.post(f"{self.url}/action", {"confirmResize": None}, repeatable=True)
+            except CloudError as error:
+                # A confirmation that is under way, Nova's own or an earlier one, shows in no task state.
+                if error.status != 400 and not (isinstance(error, Conflict) and confirmed(self.read())):
+                    raise
+
+        self.patiently(confirm)
+        return self._present(self.world.until(self.world.servers, self.id, confirmed, f"the resize of {self.id}"))
+
+    def rebuild(self, request: Body, version: str | None) -> None:
+        earlier = self.requests()
+        server = self.act({"rebuild": request}, lambda now: bool(self.requests() - earlier), version)
+        if server["status"] == "ERROR":
+            raise HearthError(f"the rebuild failed: {fault_of(server)}")
+
+    def _holds_port(self, port: str) -> bool:
+        body = self.world.fetch(PORTS, port)
+        return body is not None and bool(body["device_id"] == self.id)
+
+    def attach_port(self, port: str, tag: str | None = None) -> None:
+        request = {"interfaceAttachment": {"port_id": port} | ({"tag": tag} if tag else {})}
+        if not self._holds_port(port):
+            self.patiently(lambda: self.api.post(f"{self.url}/os-interface", request), lambda: self._holds_port(port))
+            self.world.forget(PORTS, port)
+
+    def detach_ports(self, ports: list[str]) -> None:
+        """Done when Neutron and Nova both say so."""
+        held = [port for port in ports if self._holds_port(port)]
+        if not held:
+            return
+        macs = {(self.world.get(PORTS, port) or {}).get("mac_address") for port in held}
+        earlier = self.requests()
+        for port in held:
+            self.patiently(lambda port=port: self.api.delete(f"{self.url}/os-interface/{port}"))  # type: ignore[misc]
+        for _ in self.world.rounds(f"server {self.id} to let go of port {', '.join(held)}"):
+            if not any(map(self._holds_port, held)) and not macs.intersection(macs_of(self.read())):
+                return
+            if failure := self.failure_since(earlier, "detach_interface"):
+                raise HearthError(failure)
+
+    def attach_volume(self, volume: str, device: str | None = None) -> None:
+        """Sends the call; `await_volume` waits for it."""
+        request = {"volumeAttachment": {"volumeId": volume} | ({"device": device} if device else {})}
+        self.patiently(
+            lambda: self.api.post(f"{self.url}/os-volume_attachments", request),
+            lambda: volume in volumes_of(self.read()),
+        )
+
+    def await_volume(self, volume: str) -> None:
+        def attached(body: Body | None) -> bool:
+            return body is not None and any(each["server_id"] == self.id for each in body["attachments"])
+
+        for _ in self.world.rounds(f"volume {volume} to be attached"):
+            if attached(wait_until_resting(self.world, volume)):
+                return
+            if volume not in volumes_of(self.read()):
+                raise HearthError(self.failure_since(set(), "attach_volume") or f"Nova did not attach volume {volume}")
+
+    def detach_volume(self, volume: str) -> None:
+        def detaching() -> bool:
+            body = self.world.fetch(self.world.volumes, volume)
+            return body is None or body["status"] != "in-use" or volume not in volumes_of(self.read())
+
+        def detach() -> None:
+            try:
+                self.api.delete(f"{self.url}/os-volume_attachments/{volume}")
+            except CloudError as error:
+                if error.status != 400 or not detaching():
+                    raise
+
+        if volume not in volumes_of(self.read()):
+            return
+        if (self.world.fetch(self.world.volumes, volume) or {}).get("status") in ("reserved", "attaching"):
+            wait_until_resting(self.world, volume)
+        earlier = self.requests()
+        self.patiently(detach)
+        for _ in self.world.rounds(f"server {self.id} to let go of volume {volume}"):
+            body = self.world.fetch(self.world.volumes, volume)
+            held = body is not None and any(each["server_id"] == self.id for each in body["attachments"])
+            if not held and volume not in volumes_of(self.read()):
+                return
+            if failure := self.failure_since(earlier, "detach_volume"):
+                raise HearthError(failure)
+
+    def set_delete_flag(self, volume: str, flag: bool) -> None:
+        request = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": flag}}
+        path = f"{self.url}/os-volume_attachments/{volume}"
+        self.patiently(lambda: self.api.put(path, request, version=_DELETE_FLAG_VERSION))
+
+    @property
+    def can_set_delete_flag(self) -> bool:
+        return self.api.supports(_DELETE_FLAG_VERSION)
+
+    def delete(self) -> None:
+        def gone_or_stuck(server: Body | None) -> bool:
+            return server is None or (server["status"] == "ERROR" and task_of(server) is None)
+
+        for _ in self.world.rounds(f"server {self.id} to go", self.world.cloud.pace.lost_reply):
+            self.patiently(lambda: self.api.delete(self.url))
+            left = self.world.until(self.world.servers, self.id, gone_or_stuck, f"server {self.id} to go")
+            if left is None:
+                return
+        raise HearthError(f"Nova could not delete it: {fault_of(self.read())}")

@@ -1,0 +1,99 @@
+"""Octavia's collections, and what hangs below what."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..cloud.errors import NotFound
+from .collections import Body, Collection
+from .markers import Marker
+
+if TYPE_CHECKING:
+    from ..cloud.client import Cloud
+
+_TAG_PREFIX = "hearth:"
+
+
+def marker_tag(marker: Marker) -> str:
+    return f"{_TAG_PREFIX}{marker}"
+
+
+@dataclass(frozen=True)
+class Objects(Collection):
+    described: bool = True
+    """Members, monitors and rules have no description, so their marker travels as a tag."""
+
+    def usual(self, body: Body) -> Body:
+        """The body with its marker in `description`, where the rest of the engine looks for it."""
+        if self.described:
+            return body
+        tags = body.get("tags") or []
+        marks = [tag.removeprefix(_TAG_PREFIX).rpartition(":") for tag in tags if tag.startswith(_TAG_PREFIX)]
+        return body | {
+            "tags": [tag for tag in tags if not tag.startswith(_TAG_PREFIX)],
+            "description": Marker(marks[0][0], marks[0][2]).description(None) if marks else "",
+        }
+
+    def search(self, cloud: Cloud, **filters: Any) -> list[Body]:
+        return [self.usual(body) for body in super().search(cloud, **filters) if _exists(body)]
+
+    def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
+        """Not every release of Octavia filters by several ids."""
+        wanted = set(ids)
+        return {body["id"]: body for body in self.search(cloud, project_id=cloud.project_id) if body["id"] in wanted}
+
+    def read_one(self, cloud: Cloud, id: str) -> Body | None:
+        body = super().read_one(cloud, id)
+        return self.usual(body) if body and _exists(body) else None
+
+
+@dataclass(frozen=True)
+class Nested(Objects):
+    """Its path holds a parent's id, and answers 404 once the parent is gone."""
+
+    def search(self, cloud: Cloud, **filters: Any) -> list[Body]:
+        try:
+            return super().search(cloud, **filters)
+        except NotFound:
+            return []
+
+    def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
+        wanted = set(ids)
+        return {body["id"]: body for body in self.search(cloud) if body["id"] in wanted}
+
+
+def _exists(body: Body) -> bool:
+    return body.get("provisioning_status") != "DELETED"
+
+
+LOAD_BALANCERS = Objects("load_balancer", "/lbaas/loadbalancers", "loadbalancer", "loadbalancers")
+LISTENERS = Objects("load_balancer", "/lbaas/listeners", "listener", "listeners")
+POOLS = Objects("load_balancer", "/lbaas/pools", "pool", "pools")
+MONITORS = Objects("load_balancer", "/lbaas/healthmonitors", "healthmonitor", "healthmonitors", described=False)
+POLICIES = Objects("load_balancer", "/lbaas/l7policies", "l7policy", "l7policies")
+
+
+def members_of(pool: str) -> Nested:
+    return Nested("load_balancer", f"{POOLS.url(pool)}/members", "member", "members", described=False)
+
+
+def rules_of(policy: str) -> Nested:
+    return Nested("load_balancer", f"{POLICIES.url(policy)}/rules", "rule", "rules", described=False)
+
+
+def descendants(cloud: Cloud, source: Objects, id: str) -> Iterator[tuple[str, str]]:
+    """The kind and id of everything that Octavia deletes along with the object, as it is now."""
+    body = source.read_one(cloud, id) if source in (LOAD_BALANCERS, LISTENERS, POOLS, POLICIES) else None
+    if body is None:
+        return
+    below = {LOAD_BALANCERS: (LISTENERS, POOLS), LISTENERS: (POLICIES,)}
+    for kind in below.get(source, ()):
+        for child in body.get(kind.plural) or ():
+            yield kind.singular, child["id"]
+            yield from descendants(cloud, kind, child["id"])
+    yield from (("member", member["id"]) for member in body.get("members") or ())
+    yield from (("rule", rule["id"]) for rule in body.get("rules") or ())
+    if body.get("healthmonitor_id"):
+        yield "healthmonitor", body["healthmonitor_id"]

@@ -1,0 +1,309 @@
+"""Ports: the objects that hold a server's addresses, and outlive it."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from ..cloud.errors import CloudError, NotFound
+from ..errors import HearthError
+from ..values import is_known, reveal
+from .base import Claim, use_of
+from .collections import FLOATING_IPS, FLOATING_IPS_OF_PORT, NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS, Body
+from .markers import unmarked
+from .networks import subnets_of
+from .rest import QOS_POLICY, VALUE_SPECS, RestType, from_api, to_api
+from .schema import ADMIN_STATE_UP, KEEP, NAME, TAGS, Invalid, Prop, Properties
+from .subject import Subject
+from .world import World
+
+_VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
+_FIXED_IP = Prop(
+    "map",
+    fields={
+        "subnet": Prop(lookup="subnet", old_names=("subnet_id",), api="subnet_id"),
+        "ip_address": Prop(format="ip"),
+    },
+)
+_ADDRESS_PAIR = Prop(
+    "map", fields={"mac_address": Prop(format="mac"), "ip_address": Prop(required=True, format="ip_or_cidr")}
+)
+
+EXTRA_PROPERTIES = {
+    "value_specs": VALUE_SPECS,
+    "admin_state_up": ADMIN_STATE_UP,
+    "mac_address": Prop(format="mac"),
+    "allowed_address_pairs": Prop("list", "update", default=[], item=_ADDRESS_PAIR, unordered=True, additive=True),
+    "binding:vnic_type": Prop(change="update", default="normal", choices=_VNIC_TYPES),
+    "port_security_enabled": Prop("boolean", "update"),
+    "qos_policy": QOS_POLICY,
+    "propagate_uplink_status": Prop("boolean", "update"),
+    "no_fixed_ips": Prop("boolean", "update", default=False, api=""),
+}
+"""Those that a server's `port_extra_properties` takes too."""
+
+
+def _pair_up(wanted: list[Body], held: list[Body]) -> list[Body]:
+    """Each wanted entry, completed by the held address that already meets it."""
+    free, paired = list(held), list(wanted)
+    for index in sorted(range(len(wanted)), key=lambda index: "ip_address" not in wanted[index]):
+        match = next((ip for ip in free if wanted[index].items() <= ip.items()), None)
+        if match is not None:
+            free.remove(match)
+            paired[index] = match
+    return paired
+
+
+def _same_addresses(one: list[Body], other: list[Body]) -> bool:
+    return len(one) == len(other) and all(ip in other for ip in one)
+
+
+class Port(RestType):
+    name = "OS::Neutron::Port"
+    kind = "port"
+    collection = PORTS
+    counts_as = "ports"
+    properties = {
+        "name": NAME,
+        "network": Prop(required=True, lookup="network", old_names=("network_id",), api="network_id"),
+        "device_id": Prop(change="update", default=""),
+        "device_owner": Prop(change="update", default=""),
+        "fixed_ips": Prop("list", "update", item=_FIXED_IP, unordered=True),
+        "security_groups": Prop("list", "update", item=Prop(lookup="security_group"), unordered=True, additive=True),
+        "replacement_policy": Prop(change="nothing", default="AUTO", choices=("REPLACE_ALWAYS", "AUTO")),
+        "dns_name": Prop(change="update", reset=""),
+        "tags": TAGS,
+        **EXTRA_PROPERTIES,
+    }
+    null_means = {"security_groups": []}
+    attributes = (
+        *("admin_state_up", "allowed_address_pairs", "device_id", "device_owner", "dns_assignment", "fixed_ips"),
+        *("mac_address", "name", "network", "network_id", "port_security_enabled", "propagate_uplink_status"),
+        *("qos_policy_id", "security_groups", "status", "subnets", "tenant_id"),
+    )
+    affects = {"fixed_ips": ("subnets", "dns_assignment"), "no_fixed_ips": ("fixed_ips", "subnets", "dns_assignment")}
+
+    def prepare(self, properties: Properties, world: World) -> Properties:
+        given = reveal(properties)
+        if given["no_fixed_ips"] is True and given["fixed_ips"]:
+            raise Invalid("fixed_ips cannot go with no_fixed_ips", "fixed_ips")
+        if given["port_security_enabled"] is False and given["security_groups"] and is_known(given["security_groups"]):
+            raise Invalid("a port with port_security_enabled false can have no security_groups", "security_groups")
+        return properties | {"fixed_ips": properties["fixed_ips"] or None}
+
+    def always_replaced(self, subject: Subject) -> str | None:
+        always = subject.properties["replacement_policy"] == "REPLACE_ALWAYS"
+        return "its replacement_policy is REPLACE_ALWAYS" if always else None
+
+    def stirred(self, subject: Subject) -> dict[str, str]:
+        held = subject.live["fixed_ips"] if subject.live else []
+        if any(ip["subnet_id"] in subject.world.outlook.doomed for ip in held):
+            return {"fixed_ips": "its subnet goes"}
+        touched = subject.live and "fixed_ips" in subject.saved and not subject.properties["fixed_ips"]
+        if touched and not _same_addresses(self._addresses(subject), held):
+            return {"fixed_ips": "gets its address back"}
+        return {}
+
+    def predict(self, subject: Subject, name: str | None) -> Any:
+        return subject.declared["network"] if name == "network_id" else super().predict(subject, name)
+
+    def needs(self, subject: Subject) -> Iterable[Hashable]:
+        return [subnets_of(subject.properties["network"])]
+
+    def wants(self, subject: Subject) -> Iterable[Claim]:
+        declared = subject.properties["fixed_ips"]
+        entries = [ip for ip in declared if isinstance(ip, dict)] if isinstance(declared, list) else []
+        if subject.restoring:
+            entries += reveal(subject.saved.get("fixed_ips", []))
+        return {("ip", subject.properties["network"], ip["ip_address"]) for ip in entries if ip.get("ip_address")}
+
+    def holds(self, subject: Subject) -> Iterable[Claim]:
+        for ip in subject.live["fixed_ips"] if subject.live else []:
+            yield ("ip", subject.body["network_id"], ip["ip_address"])
+            yield use_of(ip["subnet_id"])
+
+    def releases_by_deleting(self, claims: set[Claim]) -> bool:
+        return False
+
+    def read(self, subject: Subject) -> Properties:
+        observed, port = super().read(subject), subject.body
+        # Nova writes these when it binds the port.
+        for name in ("device_id", "device_owner", "dns_name"):
+            if not subject.properties[name] or port["device_owner"].startswith("compute:"):
+                observed.pop(name, None)
+        declared = subject.properties["fixed_ips"]
+        if declared and is_known(declared):
+            met = _same_addresses(self._addresses(subject), port["fixed_ips"])
+            # On a routed network a port has no address until it is bound.
+            if met or (port.get("ip_allocation") == "deferred" and not port["fixed_ips"]):
+                observed["fixed_ips"] = declared
+        named = from_api(self.properties["allowed_address_pairs"], port.get("allowed_address_pairs", []))
+        declared_pairs = subject.properties["allowed_address_pairs"]
+        observed["allowed_address_pairs"] = [
+            pair | {"mac_address": None}
+            if pair["mac_address"] == port["mac_address"]
+            and not (isinstance(declared_pairs, list) and pair in declared_pairs)
+            else pair
+            for pair in named
+        ]
+        return observed
+
+    def attribute(self, subject: Subject, name: str) -> Any:
+        if name == "network":
+            return unmarked(subject.world.get(NETWORKS, subject.body["network_id"]) or {})
+        if name == "subnets":
+            return [unmarked(subject.world.get(SUBNETS, ip["subnet_id"]) or {}) for ip in subject.body["fixed_ips"]]
+        return super().attribute(subject, name)
+
+    def request(self, subject: Subject) -> Body:
+        body = super().request(subject)
+        # These need an extension or a role, even when they are empty.
+        for name, plain in (
+            ("device_id", ""),
+            ("device_owner", ""),
+            ("allowed_address_pairs", []),
+            ("binding:vnic_type", "normal"),
+        ):
+            if body.get(name) == plain:
+                del body[name]
+        return body | {"fixed_ips": []} if subject.properties["no_fixed_ips"] else body
+
+    def create(self, subject: Subject) -> Body:
+        return self._heard(subject, subject.world.bulk.create(PORTS, self.request(subject)))
+
+    def remember(self, subject: Subject) -> dict[str, Any]:
+        floating = subject.world.fetch(FLOATING_IPS_OF_PORT, subject.id) or {"items": []}
+        return {
+            "fixed_ips": subject.body["fixed_ips"],
+            "floating": {address["id"]: address["fixed_ip_address"] for address in floating["items"]},
+        }
+
+    def _addresses(self, subject: Subject) -> list[Body]:
+        """What the port should hold, keeping each address that the template allows."""
+        doomed, held = subject.world.outlook.doomed, subject.body["fixed_ips"]
+        earlier = reveal(subject.saved.get("fixed_ips", held))
+        preferred = earlier if subject.restoring else held + [ip for ip in earlier if ip not in held]
+        usable = [ip for ip in preferred if ip["subnet_id"] not in doomed]
+        declared = subject.properties["fixed_ips"]
+        if subject.properties["no_fixed_ips"]:
+            return []
+        if declared:
+            wanted = _pair_up(to_api(self.properties["fixed_ips"], declared), usable)
+            return wanted + [ip for ip in usable if ip not in wanted and self._is_automatic(subject, ip)]
+        return (earlier if subject.restoring else held or earlier)[:]
+
+    def _is_automatic(self, subject: Subject, ip: Body) -> bool:
+        """Neutron gives every port an address in each of its network's SLAAC subnets."""
+        subnet = subject.world.get(SUBNETS, ip["subnet_id"]) if ":" in ip["ip_address"] else None
+        return subnet is not None and subnet.get("ipv6_address_mode") in ("slaac", "dhcpv6-stateless")
+
+    def _settled_addresses(self, subject: Subject) -> list[Body]:
+        """`_addresses`, with those in a subnet that goes moved to one that stays."""
+        wanted = self._addresses(subject)
+        if subject.properties["fixed_ips"] or subject.properties["no_fixed_ips"]:
+            return wanted
+        subnets = SUBNETS.search(subject.cloud, network_id=subject.body["network_id"])
+        staying = {subnet["id"]: subnet for subnet in subnets if subnet["id"] not in subject.world.outlook.doomed}
+        kept = [ip for ip in wanted if ip["subnet_id"] in staying]
+        for ip in (ip for ip in wanted if ip not in kept):
+            address = ipaddress.ip_address(ip["ip_address"])
+            family = [subnet for subnet in staying.values() if subnet["ip_version"] == address.version]
+            around = [subnet for subnet in family if address in ipaddress.ip_network(subnet["cidr"])]
+            if around:
+                kept.append({"subnet_id": around[0]["id"], "ip_address": ip["ip_address"]})
+            elif family:
+                kept.append({"subnet_id": family[0]["id"]})
+        return kept or [{"subnet_id": id} for id in list(staying)[: int(not subject.restoring)]]
+
+    def amendment(self, subject: Subject) -> Body:
+        body = super().amendment(subject)
+        body.pop("fixed_ips", None)
+        if subject.body["device_owner"].startswith("compute:"):
+            for name in ("device_id", "device_owner"):
+                body.pop(name, None)
+        secured = body.get("port_security_enabled", subject.body.get("port_security_enabled", True))
+        if not secured and subject.body["security_groups"]:
+            body["security_groups"] = []
+        elif secured and subject.properties["security_groups"] is None:
+            turned_on = not subject.body.get("port_security_enabled", True)
+            if ("security_groups" in subject.changed or turned_on) and subject.target("security_groups") is KEEP:
+                default = SECURITY_GROUPS.search(subject.cloud, name="default", project_id=subject.body["project_id"])
+                body["security_groups"] = [group["id"] for group in default]
+        return body
+
+    def update(self, subject: Subject) -> None:
+        super().update(subject)
+        if subject.changed & {"fixed_ips", "no_fixed_ips"}:
+            try:
+                self._set_addresses(subject, self._settled_addresses(subject))
+            finally:
+                subject.world.forget(FLOATING_IPS_OF_PORT, subject.id)
+        self._restore_floating(subject)
+
+    def release(self, subject: Subject, claims: set[Claim]) -> None:
+        network = subject.body["network_id"]
+        self._set_addresses(
+            subject,
+            [
+                ip
+                for ip in subject.body["fixed_ips"]
+                if not claims & {("ip", network, ip["ip_address"]), use_of(ip["subnet_id"])}
+            ],
+        )
+
+    def _set_addresses(self, subject: Subject, addresses: list[Body]) -> None:
+        if _same_addresses(addresses, subject.body["fixed_ips"]):
+            return
+        staying = {ip.get("ip_address") for ip in addresses}
+        floating = subject.world.fetch(FLOATING_IPS_OF_PORT, subject.id) or {"items": []}
+        # Neutron refuses to take an address away from under a floating IP.
+        for address in floating["items"]:
+            if address["fixed_ip_address"] not in staying:
+                point_floating_ip(subject.world, address["id"], None)
+        try:
+            self.put(subject, {"fixed_ips": addresses})
+        except CloudError as error:
+            self._restore_floating(subject)
+            if error.status == 403:
+                raise HearthError(
+                    f"the network belongs to another project, whose policy forbids changing a port's address. "
+                    f"The port is as it was. ({error})"
+                ) from error
+            raise
+
+    def _restore_floating(self, subject: Subject) -> None:
+        held = [ip["ip_address"] for ip in subject.body["fixed_ips"] if ":" not in ip["ip_address"]]
+        for id, fixed in reveal(subject.saved.get("floating", {})).items() if held else ():
+            address = subject.world.fetch(FLOATING_IPS, id)
+            if address is None or address["port_id"] or id in subject.world.outlook.doomed:
+                continue
+            if "port_id" in subject.world.outlook.changing.get(id, ()):
+                continue  # Its own step points it.
+            try:
+                point_floating_ip(subject.world, id, subject.id, fixed if fixed in held else held[0])
+            except NotFound:
+                # No router reaches the new subnet yet. One of the stack's own follows in a step of its own.
+                if subject.world.record_with_id(id) is None:
+                    raise
+
+    def delete(self, subject: Subject) -> None:
+        try:
+            super().delete(subject)
+        except CloudError as error:
+            port = subject.refresh() if error.status == 403 else None
+            if port is None or not port["device_owner"].startswith(("compute:", "baremetal:")):
+                raise
+            if port["device_id"] and subject.world.fetch(subject.world.servers, port["device_id"]) is not None:
+                raise HearthError(f"server {port['device_id']} holds it ({error})") from error
+            # A member may not delete a port that still looks like Nova's.
+            self.put(subject, {"device_owner": "", "device_id": ""})
+            super().delete(subject)
+
+
+def point_floating_ip(world: World, id: str, port: str | None, fixed_ip: str | None = None) -> None:
+    target = {"port_id": port} | ({"fixed_ip_address": fixed_ip} if fixed_ip and port else {})
+    world.note(FLOATING_IPS, id, world.cloud.network.put(FLOATING_IPS.url(id), {"floatingip": target})["floatingip"])
+
+
+TYPES = (Port(),)

@@ -1,0 +1,171 @@
+"""Routers and their interfaces."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from ..cloud.errors import NotFound
+from ..state.model import Record
+from ..values import is_known, reveal
+from .base import Claim, ResourceType, use_of
+from .collections import FLOATING_IPS, PORTS, PORTS_OF_DEVICE, ROUTERS, Body, Source
+from .networks import subnets_of
+from .rest import TENANT, VALUE_SPECS, RestType, ports_matching
+from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
+from .subject import Subject
+from .world import World
+
+ROUTING = "routing"
+"""Provided by routers, gateways and interfaces: a floating IP needs a way from its port to its network."""
+
+_AGENTS = "placing agents is left to Neutron's scheduler"
+_EXTERNAL_IP = Prop("map", fields={"ip_address": Prop(format="ip"), "subnet": Prop(lookup="subnet", api="subnet_id")})
+_GATEWAY = {
+    "network": Prop(required=True, lookup="network", api="network_id"),
+    "enable_snat": Prop("boolean"),
+    "external_fixed_ips": Prop("list", item=_EXTERNAL_IP, unordered=True),
+}
+
+
+def _meets(observed: Any, declared: Any) -> bool:
+    """Whether all that is declared is there; Neutron fills in the rest."""
+    if isinstance(declared, dict):
+        return isinstance(observed, dict) and all(_meets(observed.get(key), item) for key, item in declared.items())
+    if isinstance(declared, list):
+        return all(any(_meets(other, item) for other in observed or []) for item in declared)
+    return declared is None or bool(declared == observed)
+
+
+class Router(RestType):
+    name = "OS::Neutron::Router"
+    kind = "router"
+    collection = ROUTERS
+    counts_as = "routers"
+    properties = {
+        "name": NAME,
+        "external_gateway_info": Prop("map", "update", fields=_GATEWAY, reset=None),
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE_UP,
+        "l3_agent_id": Prop(refused=_AGENTS),
+        "l3_agent_ids": Prop("list", refused=_AGENTS),
+        "distributed": Prop("boolean"),
+        "ha": Prop("boolean"),
+        "availability_zone_hints": Prop("list", item=Prop(), unordered=True),
+        "tags": TAGS,
+        "tenant_id": TENANT,
+    }
+    attributes = ("admin_state_up", "external_gateway_info", "name", "status", "tenant_id")
+
+    def provides(self, subject: Subject) -> Iterable[Hashable]:
+        return [ROUTING]
+
+    def needs(self, subject: Subject) -> Iterable[Hashable]:
+        gateway = subject.properties["external_gateway_info"]
+        return [subnets_of(gateway["network"])] if isinstance(gateway, dict) else []
+
+    def read(self, subject: Subject) -> Properties:
+        observed, declared = super().read(subject), subject.properties["external_gateway_info"]
+        gateway = observed.get("external_gateway_info")
+        if declared and is_known(declared) and _meets(gateway, declared):
+            observed["external_gateway_info"] = declared
+        elif gateway:
+            # A member may not ask for these two, so an undo must not send them back unasked.
+            given = subject.before["external_gateway_info"] or {}
+            observed["external_gateway_info"] = {
+                key: value if key == "network" or given.get(key) is not None else None for key, value in gateway.items()
+            }
+        return observed
+
+    def obstacles(self, subject: Subject) -> dict[str, str]:
+        ports = ports_matching(subject, device_id=subject.id)
+        return {id: words for id, words in ports.items() if "router_gateway" not in words}
+
+
+class RouterInterface(ResourceType):
+    name = "OS::Neutron::RouterInterface"
+    service = "network"
+    properties = {
+        "router": Prop(required=True, lookup="router", old_names=("router_id",)),
+        "subnet": Prop(lookup="subnet", old_names=("subnet_id",)),
+        "port": Prop(lookup="port", old_names=("port_id",)),
+    }
+
+    def prepare(self, properties: Properties, world: World) -> Properties:
+        if (properties["subnet"] is None) == (properties["port"] is None):
+            raise Invalid("give either subnet or port", "subnet")
+        return properties
+
+    def _end(self, properties: Properties) -> tuple[str, Any]:
+        return ("subnet_id", properties["subnet"]) if properties["subnet"] else ("port_id", properties["port"])
+
+    def _identity(self, subject: Subject) -> Body:
+        key, value = self._end(subject.before)
+        return {"id": f"{subject.before['router']}:{key}={value}"}
+
+    def quota(self, subject: Subject) -> dict[str, int]:
+        return {"ports": 1} if subject.properties["subnet"] else {}
+
+    def provides(self, subject: Subject) -> Iterable[Hashable]:
+        return [ROUTING]
+
+    def wants(self, subject: Subject) -> Iterable[Claim]:
+        return [("router interface", self._end(subject.properties)[1])]
+
+    def holds(self, subject: Subject) -> Iterable[Claim]:
+        subnets = [ip["subnet_id"] for ip in subject.live["fixed_ips"]] if subject.live else []
+        return [*self.wants(subject), *map(use_of, subnets)]
+
+    def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
+        return [(PORTS_OF_DEVICE, reveal(record.properties["router"]))]
+
+    def look(self, subject: Subject) -> Body | None:
+        key, value = self._end(subject.before)
+        for port in (subject.world.get(PORTS_OF_DEVICE, subject.before["router"]) or {"items": []})["items"]:
+            ends = [port["id"]] if key == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
+            if value in ends and "router_gateway" not in port["device_owner"]:
+                return dict(port)
+        return None
+
+    def find(self, subject: Subject) -> list[Body]:
+        return [self._identity(subject)] if subject.refresh() else []
+
+    def attribute(self, subject: Subject, name: str) -> Any:
+        return None
+
+    def reserve(self, subject: Subject) -> None:
+        if subject.refresh():
+            raise Invalid(f"the router has this interface already (port {subject.body['id']}), and not from this stack")
+
+    def create(self, subject: Subject) -> Body:
+        path = f"{ROUTERS.url(subject.properties['router'])}/add_router_interface"
+        subject.cloud.network.put(path, dict([self._end(subject.properties)]), repeatable=False)
+        subject.world.forget(PORTS_OF_DEVICE, subject.properties["router"])
+        return self._identity(subject)
+
+    def delete(self, subject: Subject) -> None:
+        key, value = self._end(subject.before)
+        try:
+            subject.cloud.network.put(f"{ROUTERS.url(subject.before['router'])}/remove_router_interface", {key: value})
+        except NotFound:
+            return
+        finally:
+            # Neutron deletes the interface's port with it, also one that the template made.
+            subject.world.forget(PORTS, value)
+            subject.world.forget(PORTS_OF_DEVICE, subject.before["router"])
+
+    def obstacles(self, subject: Subject) -> dict[str, str]:
+        subnets = {ip["subnet_id"] for ip in subject.body["fixed_ips"]}
+        floating = FLOATING_IPS.search(subject.cloud, router_id=subject.before["router"])
+        ports = PORTS.read_many(subject.cloud, {address["port_id"] for address in floating if address["port_id"]})
+        behind = {id for id, port in ports.items() if subnets & {ip["subnet_id"] for ip in port["fixed_ips"]}}
+        return {
+            address[
+                "id"
+            ]: f"floating IP {address['floating_ip_address']} ({address['id']}) on port {address['port_id']}"
+            for address in floating
+            if address["port_id"] in behind
+        }
+
+
+TYPES = (Router(), RouterInterface())

@@ -1,0 +1,82 @@
+"""The request that boots a server, and what it costs."""
+
+from __future__ import annotations
+
+from ..errors import HearthError
+from .collections import Body
+from .schema import text_map
+from .server_table import devices, encoded
+from .subject import Subject
+
+
+def flavor_of(subject: Subject) -> Body | None:
+    """The declared flavor; None if it is unknown or retired, or if there is no cloud."""
+    id = subject.properties["flavor"]
+    if subject.world.offline or not isinstance(id, str):
+        return None
+    noted: Body = subject.data.get("flavor", {})
+    return noted if noted.get("id") == id else subject.world.lookups.get("flavor", id)
+
+
+def flavor_notes(subject: Subject) -> Body:
+    flavor = flavor_of(subject)
+    if flavor is None:
+        raise HearthError(f"flavor {subject.properties['flavor']} no longer exists")
+    return {name: flavor[name] for name in ("id", "name", "vcpus", "ram", "disk")}
+
+
+def flavor_quota(subject: Subject) -> dict[str, int]:
+    flavor = flavor_of(subject) or {}
+    made = [device for device in devices(subject.properties) if device["source_type"] in ("image", "snapshot")]
+    return {
+        "instances": 1,
+        "cores": flavor.get("vcpus", 0),
+        "ram": flavor.get("ram", 0),
+        "volumes": len(made),
+        "gigabytes": sum(size for device in made if isinstance(size := device.get("volume_size"), int)),
+    }
+
+
+def _boot_devices(subject: Subject) -> list[Body]:
+    """Nova deletes a flagged volume when a boot fails. So a given volume boots unflagged, and one that Nova
+    makes boots flagged; `settle` then sets what the template says."""
+    declared = devices(subject.properties)
+    if not subject.cloud.compute.supports("2.85"):
+        return declared
+    flags = {"volume": False}
+    if not any(
+        device["delete_on_termination"] for device in declared if device["source_type"] in ("image", "snapshot")
+    ):
+        flags |= {"image": True, "snapshot": True}
+    return [
+        device | {"delete_on_termination": flags.get(device["source_type"], device["delete_on_termination"])}
+        for device in declared
+    ]
+
+
+def boot_request(subject: Subject) -> Body:
+    given = subject.properties
+    tags = dict(zip(given["ports"], (entry["tag"] for entry in given["networks"]), strict=False))
+    mappings = _boot_devices(subject)
+    if mappings and given["image"] and not any(device["boot_index"] == 0 for device in mappings):
+        root = {"uuid": given["image"], "source_type": "image", "destination_type": "local", "boot_index": 0}
+        mappings.insert(0, root | {"delete_on_termination": True})
+    optional = {
+        "imageRef": given["image"],
+        "key_name": given["key_name"],
+        "user_data": encoded(given["user_data"]),
+        "availability_zone": given["availability_zone"],
+        "block_device_mapping_v2": mappings,
+        "config_drive": given["config_drive"],
+        "OS-DCF:diskConfig": given["diskConfig"],
+        "adminPass": given["admin_pass"],
+    }
+    server = {
+        "name": subject.name,
+        "flavorRef": given["flavor"],
+        "networks": [{"port": id} | ({"tag": tags[id]} if tags.get(id) else {}) for id in given["ports"]] or "none",
+        "metadata": text_map(given["metadata"]) | subject.marker.metadata(),
+        "tags": sorted({*given["tags"], subject.world.tag}),
+    } | {name: value for name, value in optional.items() if value}
+    hints = {name: value for name, value in given["scheduler_hints"].items() if value not in (None, "")}
+    return {"server": server} | ({"os:scheduler_hints": hints} if hints else {})

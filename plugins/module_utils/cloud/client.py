@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from . import catalog as apis
 from .catalog import Api, Catalog, Version
+from .cinder import Cinder
 from .control import Control
 from .errors import Unsupported
 from .login import Login
@@ -51,7 +52,7 @@ class Services(Control):
 
     def _service(self, api: Api, url: str) -> Service:
         transport = Transport(api.title, self._login, self.pace, self, Slots(self.concurrency), self._wrote)
-        return Service(api, url, transport, self._versions)
+        return (Cinder if api is apis.VOLUME else Service)(api, url, transport, self._versions)
 
     def _wrote(self) -> None:
         self.writes = self._count_write()

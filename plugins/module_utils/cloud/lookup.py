@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import HearthError, did_you_mean
-from .catalog import VOLUME
 from .client import Cloud
 from .errors import CloudError, Unsupported
 from .kinds import CONSTRAINTS, KINDS, Kind
@@ -146,9 +145,6 @@ class Lookups:
         try:
             return self._cloud.service(kind.api).list(kind.path + kind.list_suffix, kind.many, params=filters)
         except CloudError as error:
-            if error.status == 400 and filters and kind.api is VOLUME:
-                # Cinder takes only the filters that its operator allows, which may be none.
-                return self._list(kind)
             if error.status == 404 and kind.extension:
                 raise Unsupported(
                     f"The cloud has no {kind.title}: Neutron lacks the extension '{kind.extension}'."

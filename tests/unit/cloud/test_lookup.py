@@ -88,9 +88,15 @@ def test_a_servers_name_is_no_pattern(stub, client):
 
 
 def test_a_volume_is_found_where_cinder_allows_no_filter(stub, client):
-    volumes = {"volumes": [{"id": "a", "name": "data"}, {"id": "b", "name": "logs"}]}
-    stub.on("GET /cinder/v3/p1/volumes/detail", lambda seen: Reply(400) if seen.query else volumes)
+    volumes = {"volumes": [{"id": "a", "name": "data"}, {"id": "b", "name": "logs", "metadata": {"k": "v", "l": "w"}}]}
+    stub.on("GET /cinder/v3/p1/volumes/detail", lambda seen: Reply(400, "Invalid filters") if seen.query else volumes)
     assert Lookups(client).find("volume", "logs")["id"] == "b"
+    for _ in range(2):
+        assert (
+            client.volume.list("/volumes/detail", "volumes", params={"metadata": '{"k": "v"}'})
+            == volumes["volumes"][1:]
+        )
+    assert len([seen for seen in stub.calls("GET /cinder") if seen.query]) == 2
 
 
 def test_a_missing_extension_is_named(client):

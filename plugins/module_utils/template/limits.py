@@ -22,7 +22,7 @@ RESOURCES = 30_000
 
 VALUE_ITEMS = 250_000
 VALUE_CHARACTERS = 16 * MIB
-STACK_ITEMS = 8_000_000
+STACK_ITEMS = 10_000_000
 """Items that one pass over a stack may handle."""
 STACK_CHARACTERS = 200 * MIB
 """Text that one pass over a stack may compute."""

@@ -311,7 +311,7 @@ class _Yaml:
                 raise _error("has a list or a map as a key. Quote text that starts with '{{'", self.file, line)
             parent.key, parent.key_line = node.value, line
         elif parent.key is _MERGE:
-            maps = value if isinstance(value, list) else [value]
+            maps: list[Any] = value if isinstance(value, list) else [value]
             if not all(isinstance(each, Marked) for each in maps):
                 raise _error("has a merge key (<<) whose value is not a map or a list of maps", self.file, line)
             parent.merged += reversed(maps)

@@ -40,6 +40,8 @@ class Identity:
     region: str = ""
     nested: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """(name, id) by address, for the nested stacks and groups of an adopted stack. Others derive from `id`."""
+    availability_zones: Callable[[], Sequence[str]] | None = None
+    """For `Fn::GetAZs`, which is refused without it."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Leaf:
     external_id: str | None = None
     restricted_actions: frozenset[str] = frozenset()
     """Of `update` and `replace`, from the environment."""
+    description: str | None = None
+    """The resource's own `description` key: in Heat, the default of an updatable `description` property."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,8 @@ class Members:
     names: tuple[str, ...]
     temporary: tuple[str, ...] = ()
     """Expanded like the others, but left out of the group's attributes."""
+    removed: tuple[str, ...] | None = None
+    """The attribute `removed_rsrc_list`; by default the group's `removals`."""
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,8 @@ class RulesReader:
                     self.warnings.append(f"{place}: hooks are not carried out: to pause a run, use `finalize: false`")
             elif isinstance(value, dict):
                 resources[key] = self._read(value, base)
+            elif _is_file(key, value) and key.endswith("*"):
+                self.warnings.append(f"{place}: '{key}' matches nothing: a wildcard can stand for types, not a file")
             elif _is_file(key, value):
                 reference = _reference(value, base)
                 types[key] = Target(self.links.get(reference, reference), is_file=True)

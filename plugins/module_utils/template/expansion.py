@@ -1,0 +1,128 @@
+"""A bundle as the resources that it stands for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from ..values import UNKNOWN, Secret, Unknown, reveal
+from .binding import bind
+from .bundle import Bundle
+from .environment import Given
+from .library import Library
+from .limits import LimitError
+from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
+from .parameters import ParameterSchema
+from .problems import Problem, TemplateError
+from .scope import Scope
+from .walk import CustomConstraint, Mode, Walk
+
+
+class NoValues:
+    """Knows nothing of any resource."""
+
+    def reference(self, address: str) -> Any:
+        return Unknown(address)
+
+    def attribute(self, address: str, name: str) -> Any:
+        return UNKNOWN
+
+    def attribute_names(self, address: str) -> Sequence[str]:
+        return ()
+
+
+def first_members(group: Group) -> Members:
+    """Those of a new stack, numbered."""
+    removed = set(group.removals)
+    names = [name for name in map(str, range(group.size + len(removed))) if name not in removed]
+    return Members(tuple(names[: group.size]))
+
+
+class Expansion:
+    """Making one raises a TemplateError with every mistake that shows before any resource is known."""
+
+    def __init__(self, bundle: Bundle, identity: Identity, *, unknown_parameters: bool = False) -> None:
+        self._library = library = Library(bundle)
+        self._identity = identity
+        self._mode = Mode.SKETCH if unknown_parameters else Mode.EXACT
+        given = {
+            **library.environment.parameters,
+            **{name: Given(value) for name, value in bundle.parameters.items() if value is not None},
+            **{name: Given(Secret(value)) for name, value in bundle.secret_parameters.items() if value is not None},
+        }
+        self.parameter_values, problems = bind(library, library.top, given, may_lack=unknown_parameters)
+        """As `get_param` gives them."""
+        self._first_look([*library.environment.problems, *problems])
+
+        self.description = library.top.description
+        self.parameter_schemas: dict[str, ParameterSchema] = library.top.parameters
+        self.parameter_groups: list[dict[str, Any]] = library.top.parameter_groups
+        self.parameters: dict[str, Any] = self._scope().pseudo_parameters | {
+            name: _as_text(self.parameter_schemas[name].type, value) for name, value in self.parameter_values.items()
+        }
+        """As Heat shows them: text, with the pseudo parameters."""
+        self.warnings: list[str] = library.warnings
+        self.outputs: list[Output] = []
+        self.custom_constraints: list[CustomConstraint] = []
+        """(constraint, value, parameter, place), each value of a list by itself. A hidden one is a Secret."""
+
+    @property
+    def has_secrets(self) -> bool:
+        schemas = (schema for each in self._library.documents.values() for schema in each.parameters.values())
+        return bool(self._library.bundle.secret_parameters) or any(schema.hidden for schema in schemas)
+
+    def walk(self, values: Values, members: Callable[[Group], Members]) -> Iterator[Leaf | Container]:
+        walk, scope = Walk(self._library, self._identity, self._mode, values, members), self._scope()
+        yield from walk.top(scope)
+        self.outputs = walk.outputs(scope)
+        self.custom_constraints = list(walk.constraints.values())
+
+    def check_immutable(self, before: Expansion) -> None:
+        """Refuses a new value for a parameter that this template declares immutable."""
+        problems = [
+            Problem(f"parameter '{name}' is immutable, and cannot be changed", schema.place)
+            for name, schema in self.parameter_schemas.items()
+            if schema.immutable
+            and name in before.parameter_values
+            and reveal(before.parameter_values[name]) != reveal(self.parameter_values[name])
+        ]
+        if problems:
+            raise TemplateError(problems)
+
+    def _scope(self) -> Scope:
+        return Scope(self._library, self._library.top, self._identity, "", lambda _: self.parameter_values)
+
+    def _first_look(self, problems: list[Problem]) -> None:
+        walk = Walk(self._library, self._identity, Mode.FIRST_LOOK, _Blind(), first_members, problems)
+        try:
+            for _ in walk.top(self._scope()):
+                pass
+        except LimitError as error:
+            raise LimitError([*error.problems, *problems]) from None
+        if problems:
+            raise TemplateError(sorted(problems, key=lambda problem: _position(problem, self._library.top.file)))
+
+
+class _Blind(NoValues):
+    def reference(self, address: str) -> Any:
+        """Not every type's reference is an id, so not even that is taken for granted."""
+        return UNKNOWN
+
+    def attribute_names(self, address: str) -> Any:
+        """None: not known, rather than none."""
+
+
+def _position(problem: Problem, top: str) -> tuple[str, int]:
+    place = problem.place
+    return ("" if place.file == top else place.file, place.line or 0) if place else ("", 0)
+
+
+def _as_text(kind: str, value: Any) -> Any:
+    if isinstance(value, Secret):
+        return Secret(_as_text(kind, value.value))
+    if isinstance(value, Unknown):
+        return value
+    if kind == "json":
+        return json.dumps(value)
+    return ",".join(value) if kind == "comma_delimited_list" else str(value)

@@ -63,11 +63,11 @@ _OWN_ROLES = Path(__file__).resolve().parents[2] / "roles"
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any], **kwargs: Any) -> list[Options]:
         try:
-            return [self._options(term, variables) for term in terms]
+            return [self._for_term(term, variables) for term in terms]
         except HearthError as error:
             raise AnsibleLookupError(str(error)) from None
 
-    def _options(self, term: str, variables: dict[str, Any]) -> Options:
+    def _for_term(self, term: str, variables: dict[str, Any]) -> Options:
         if term not in _TERMS:
             raise HearthError(f"hearth.openstack has no module '{term}'.{did_you_mean(term, _TERMS)}")
         spec = _TERMS[term]

@@ -31,7 +31,8 @@ def failure(error: Exception) -> dict[str, Any]:
     if isinstance(error, ImportError) and (package := _PACKAGES.get((error.name or "").partition(".")[0])):
         return result | {
             "msg": f"The Python package {package} is missing from {sys.executable}. Install it with "
-            f"\"{sys.executable} -m pip install '{package}'\", or set ansible_python_interpreter to a Python that has it."
+            f"\"{sys.executable} -m pip install '{package}'\", "
+            "or set ansible_python_interpreter to a Python that has it."
         }
     _log.error("Unexpected fault", exc_info=error)
     # An exception's own text may quote any value, a hidden parameter among them, so only its place is told.

@@ -155,6 +155,8 @@ def validated(module: str, given: Mapping[str, Any]) -> Options:
 
 def _check_values(options: Options) -> None:
     for name, least in _LEAST.items():
+        if isinstance(options.get(name), bool):
+            raise HearthError(f"{name} must be a number, not {str(options[name]).lower()}.")
         if options.get(name) is not None and options[name] < least:
             raise HearthError(f"{name} must be {least} or more, not {options[name]}.")
     for name in ("name", "template", "base_template", "server", "group", "policy"):

@@ -15,7 +15,7 @@ PARAMETER_PREFIX = "hearth_parameter_"
 
 def variable_for(parameter: str) -> str:
     """A parameter's name may hold characters that a variable's may not: `key-name` becomes `key_x2d_name`."""
-    return PARAMETER_PREFIX + re.sub(r"\W|_(?=x[0-9a-f]+\b|x[0-9a-f]+_)", _escaped, parameter, flags=re.ASCII)
+    return PARAMETER_PREFIX + re.sub(r"\W|_(?=x[0-9a-f]{2,}(?:\W|_))", _escaped, parameter, flags=re.ASCII)
 
 
 def _escaped(match: re.Match[str]) -> str:

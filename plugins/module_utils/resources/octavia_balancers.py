@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..values import reveal
-from .base import Claim
+from .base import Claim, use_of
 from .collections import Body
 from .octavia_api import LISTENERS, LOAD_BALANCERS
 from .octavia_base import DESCRIPTION, PORT_NUMBER, PROJECT, OctaviaType, claim
@@ -45,6 +45,12 @@ class LoadBalancer(OctaviaType):
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         return claim("virtual address", subject.properties["vip_subnet"], subject.properties["vip_address"])
+
+    def holds(self, subject: Subject) -> Iterable[Claim]:
+        body = subject.body
+        yield from claim("virtual address", body["vip_subnet_id"], body["vip_address"])
+        yield from claim("ip", body["vip_network_id"], body["vip_address"])
+        yield use_of(body["vip_subnet_id"])
 
     def create(self, subject: Subject) -> Body:
         return self.send_create(subject)

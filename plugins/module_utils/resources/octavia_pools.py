@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..values import reveal
-from .base import Claim
+from .base import Claim, Effect, use_of
 from .collections import Body
 from .octavia_api import LISTENERS, MONITORS, POLICIES, POOLS, Objects, members_of
 from .octavia_base import DESCRIPTION, PORT_NUMBER, PROJECT, OctaviaType, balancer_above, claim, not_ours, parent_of
@@ -64,6 +64,21 @@ class Pool(OctaviaType):
                 raise Invalid("cookie_name goes only with type APP_COOKIE", "session_persistence")
         return properties
 
+    def effect(self, subject: Subject) -> Effect:
+        forcing = super().effect(subject).forcing
+        if subject.properties["listener"] == subject.before["listener"]:
+            # Drift: the listener was pointed elsewhere, and can be pointed back.
+            forcing.discard("listener")
+        return Effect("replace", forcing) if forcing else Effect()
+
+    def read(self, subject: Subject) -> Properties:
+        listener = subject.before["listener"] and subject.world.get(LISTENERS, subject.before["listener"])
+        if not listener:
+            return super().read(subject)
+        return super().read(subject) | {
+            "listener": listener["id"] if listener["default_pool_id"] == subject.id else None
+        }
+
     def wants(self, subject: Subject) -> Iterable[Claim]:
         return claim("default pool", subject.properties["listener"])
 
@@ -71,7 +86,7 @@ class Pool(OctaviaType):
         return False
 
     def release(self, subject: Subject, claims: set[Claim]) -> None:
-        self._swap_default(subject, subject.before["listener"], subject.id, None)
+        self._be_default(subject, subject.before["listener"], wanted=False)
 
     def request(self, subject: Subject) -> Body:
         body = super().request(subject)
@@ -82,6 +97,7 @@ class Pool(OctaviaType):
 
     def amendment(self, subject: Subject) -> Body:
         body = super().amendment(subject)
+        body.pop("listener_id", None)
         if body.get("session_persistence"):
             # Octavia merges the map into the old one.
             body["session_persistence"] = {"cookie_name": None} | body["session_persistence"]
@@ -89,15 +105,18 @@ class Pool(OctaviaType):
 
     def update(self, subject: Subject) -> None:
         super().update(subject)
-        self._swap_default(subject, subject.properties["listener"], None, subject.id)
+        self._be_default(subject, subject.properties["listener"], wanted=True)
 
-    def _swap_default(self, subject: Subject, listener: str | None, old: str | None, new: str | None) -> None:
-        """Changes the listener's default pool, if that is `old`."""
+    def _be_default(self, subject: Subject, listener: str | None, *, wanted: bool) -> None:
         body = subject.world.fetch(LISTENERS, listener) if listener else None
-        if body and body["default_pool_id"] == old:
-            change = {"listener": {"default_pool_id": new}}
+        if body and (body["default_pool_id"] == subject.id) != wanted:
+            change = {"listener": {"default_pool_id": subject.id if wanted else None}}
             self.in_turn(subject, lambda: subject.cloud.load_balancer.put(LISTENERS.url(listener), change))
             self.settle(subject)
+
+    def settle(self, subject: Subject) -> None:
+        super().settle(subject)
+        subject.world.forget(LISTENERS, subject.properties["listener"])
 
     def obstacles(self, subject: Subject) -> dict[str, str]:
         policies = POLICIES.search(subject.cloud, redirect_pool_id=subject.id)
@@ -134,6 +153,10 @@ class PoolMember(OctaviaType):
     def wants(self, subject: Subject) -> Iterable[Claim]:
         given = subject.properties
         return claim("pool member", given["pool"], given["address"], given["protocol_port"])
+
+    def holds(self, subject: Subject) -> Iterable[Claim]:
+        # Octavia puts a port of its own on a member's subnet.
+        return [*self.wants(subject), *([use_of(subject.body["subnet_id"])] if subject.body["subnet_id"] else [])]
 
     def stand_back(self, subject: Subject) -> None:
         """Disabled rather than deleted: it keeps its id, and one call brings it back."""

@@ -11,9 +11,9 @@ from .constraints import violations
 from .document import Document
 from .environment import Given
 from .library import Library
-from .limits import LimitError, TooMuch
+from .limits import TooMuch
 from .parameters import ParameterSchema, convert, from_property
-from .problems import Place, Problem
+from .problems import LimitError, Place, Problem
 
 
 def bind(

@@ -10,10 +10,10 @@ from ..errors import did_you_mean
 from ..values import Secret, reveal
 from .coercion import kind_of
 from .constraints import KINDS, read_constraint, violations
-from .limits import LimitError, TooMuch
+from .limits import TooMuch
 from .loader import VERSION_KEYS, Marked, load, place_in, plain
 from .parameters import TYPES, Constraint, ParameterSchema, convert
-from .problems import Place, Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError
 from .versions import DIALECTS, Dialect
 
 _HOT_PARAMETER_KEYS = ("type", "description", "default", "schema", "constraints", "hidden", "label", "immutable")

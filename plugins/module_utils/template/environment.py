@@ -9,10 +9,10 @@ from typing import Any
 from ..errors import did_you_mean
 from .bundle import Bundle
 from .coercion import kind_of
-from .limits import LimitError, TooMuch
+from .limits import TooMuch
 from .loader import load, place_in, plain
 from .parameters import convert
-from .problems import Place, Problem, TemplateError
+from .problems import Place, Problem, TemplateError, collecting
 from .registry import Rules, RulesReader
 
 _SECTIONS = {
@@ -45,12 +45,8 @@ def read_environment(bundle: Bundle, type_of: Callable[[str], str | None]) -> En
     """`type_of` gives the type of a parameter that any of the bundle's templates declares."""
     merger = _Merger(type_of)
     for file in bundle.environments:
-        try:
+        with collecting(merger.result.problems):
             merger.add(bundle, file)
-        except LimitError:
-            raise
-        except TemplateError as error:
-            merger.result.problems += error.problems
     return merger.result
 
 

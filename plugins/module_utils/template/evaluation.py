@@ -10,9 +10,9 @@ from ..errors import did_you_mean
 from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, is_known, reveal
 from .calls import Function, Misuse, follow
 from .coercion import kind_of
-from .limits import LimitError, TooMuch
+from .limits import TooMuch
 from .loader import place_in, plain
-from .problems import Place, Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError
 from .scope import Node, Reading, Scope
 from .versions import Special, Table
 

@@ -11,10 +11,9 @@ from .binding import bind
 from .bundle import Bundle
 from .environment import Given
 from .library import Library
-from .limits import LimitError
 from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
 from .parameters import ParameterSchema
-from .problems import Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError
 from .scope import Scope
 from .walk import CustomConstraint, Mode, Walk
 
@@ -46,15 +45,10 @@ class Expansion:
         self._library = library = Library(bundle)
         self._identity = identity
         self._mode = Mode.SKETCH if unknown_parameters else Mode.EXACT
-        given = {
-            **library.environment.parameters,
-            **{name: Given(value) for name, value in bundle.parameters.items() if value is not None},
-            **{name: Given(Secret(value)) for name, value in bundle.secret_parameters.items() if value is not None},
-        }
-        self.parameter_values, problems = bind(library, library.top, given, may_lack=unknown_parameters)
+        self.parameter_values, problems = _first_look(library, identity, unknown_parameters)
         """As `get_param` gives them."""
-        self._first_look([*library.environment.problems, *problems])
-
+        if problems:
+            raise TemplateError(sorted(problems, key=lambda problem: _position(problem, bundle.template)))
         self.description = library.top.description
         self.parameter_schemas: dict[str, ParameterSchema] = library.top.parameters
         self.parameter_groups: list[dict[str, Any]] = library.top.parameter_groups
@@ -93,15 +87,31 @@ class Expansion:
     def _scope(self) -> Scope:
         return Scope(self._library, self._library.top, self._identity, "", lambda _: self.parameter_values)
 
-    def _first_look(self, problems: list[Problem]) -> None:
-        walk = Walk(self._library, self._identity, Mode.FIRST_LOOK, _Blind(), first_members, problems)
-        try:
-            for _ in walk.top(self._scope()):
-                pass
-        except LimitError as error:
-            raise LimitError([*error.problems, *problems]) from None
-        if problems:
-            raise TemplateError(sorted(problems, key=lambda problem: _position(problem, self._library.top.file)))
+
+def missing_templates(bundle: Bundle) -> list[tuple[str, str, Place]]:
+    """The computed references that the bundle has no file for, each with the file that holds it."""
+    library = Library(bundle)
+    _first_look(library, Identity("stack", "id"), unknown_parameters=True)
+    return [(*key, place) for key, place in library.missing.items()]
+
+
+def _first_look(library: Library, identity: Identity, unknown_parameters: bool) -> tuple[dict[str, Any], list[Problem]]:
+    """The top-level parameters' values, and the mistakes."""
+    bundle = library.bundle
+    given = {
+        **library.environment.parameters,
+        **{name: Given(value) for name, value in bundle.parameters.items() if value is not None},
+        **{name: Given(Secret(value)) for name, value in bundle.secret_parameters.items() if value is not None},
+    }
+    values, problems = bind(library, library.top, given, may_lack=unknown_parameters)
+    problems += library.environment.problems
+    walk = Walk(library, identity, Mode.FIRST_LOOK, _Blind(), first_members, problems)
+    try:
+        for _ in walk.top(Scope(library, library.top, identity, "", lambda _: values)):
+            pass
+    except LimitError as error:
+        raise LimitError([*error.problems, *problems]) from None
+    return values, problems
 
 
 class _Blind(NoValues):

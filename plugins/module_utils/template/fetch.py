@@ -18,6 +18,14 @@ class Unreadable(Exception):
     """Its text is the reason."""
 
 
+class Absent(Unreadable):
+    pass
+
+
+class TooSlow(Unreadable):
+    pass
+
+
 def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
@@ -38,6 +46,8 @@ def read_file(path: str, read: Callable[[str], bytes] | None) -> bytes:
         if status.st_size > 5 * limits.FILE_BYTES:
             raise Unreadable(_TOO_LARGE)
         content = read(path) if read else Path(path).read_bytes()
+    except FileNotFoundError:
+        raise Absent("there is no such file") from None
     except OSError as error:
         raise Unreadable(str(error.strerror or "it cannot be opened").lower()) from None
     except ValueError:
@@ -61,7 +71,7 @@ def read_url(url: str) -> bytes:
     thread.start()
     thread.join(limits.FETCH_SECONDS)
     if not outcome:
-        raise Unreadable(f"it did not arrive within the limit of {limits.FETCH_SECONDS} seconds")
+        raise TooSlow(f"it did not arrive within the limit of {limits.FETCH_SECONDS} seconds")
     if isinstance(outcome[0], Unreadable):
         raise outcome[0]
     return outcome[0]

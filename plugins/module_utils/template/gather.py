@@ -12,10 +12,9 @@ from urllib.parse import unquote, urljoin
 
 from . import limits
 from .bundle import Bundle
-from .fetch import Unreadable, is_url, public_form, read_file, read_url
-from .limits import LimitError
+from .fetch import Absent, TooSlow, Unreadable, is_url, public_form, read_file, read_url
 from .loader import load, place_in, template_in
-from .problems import Place, Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError, collecting
 from .registry import TEMPLATE_SUFFIXES, registered_files
 
 Role = Literal["template", "environment", "file"]
@@ -33,7 +32,7 @@ def gather(
     """Each path is absolute or an http(s) URL. `read` reads a local file, and may decrypt it."""
     first, *others = (path if is_url(path) else os.path.abspath(path) for path in map(str, (template, *environments)))
     source = _Disk(first, [os.path.abspath(folder) for folder in search_path], read)
-    return _Gathering(source).bundle(first, others).with_parameters(parameters, secret_parameters)
+    return _Gathering(source, parameters, secret_parameters).bundle(first, others)
 
 
 def bundle_of(
@@ -49,7 +48,7 @@ def bundle_of(
     for name, text in (("template.yaml", template_text), *(("environment.yaml", text) for text in environment_texts)):
         locations.append(_unused(name, held))
         held[locations[-1]] = text
-    return _Gathering(_Memory(held)).bundle(locations[0], locations[1:]).with_parameters(parameters, secret_parameters)
+    return _Gathering(_Memory(held), parameters, secret_parameters).bundle(locations[0], locations[1:])
 
 
 def _unused(name: str, taken: Mapping[str, Any]) -> str:
@@ -77,8 +76,7 @@ class _Disk:
             return url
         path = reference.removeprefix("file://")
         folder = os.path.dirname(referrer)
-        # Tacker hands Heat the files of nested/ as if they stood beside the template.
-        folders = (folder, *self.search_path, os.path.join(folder, "nested"))
+        folders = (folder, *self.search_path)
         paths = [os.path.normpath(os.path.join(each, form)) for each in folders for form in (path, unquote(path))]
         return next((each for each in paths if os.path.exists(each)), paths[0])
 
@@ -122,8 +120,10 @@ class _Reference:
 
 
 class _Gathering:
-    def __init__(self, source: _Disk | _Memory) -> None:
+    def __init__(self, source: _Disk | _Memory, *parameters: Mapping[str, Any] | None) -> None:
         self.source = source
+        self.parameters = parameters
+        self.computes_references = False
         self.files: dict[str, str | bytes] = {}
         self.links: dict[str, dict[str, str]] = {}
         self.names: dict[str, str] = {}
@@ -140,16 +140,28 @@ class _Gathering:
                 self._take(location, os.path.basename(location), role)
             except Unreadable as reason:
                 self.problems.append(Problem(f"Cannot read the {role} {_shown(location)}: {reason}"))
-        while self.pending:
-            try:
-                self._follow(*self.pending.popleft())
-            except LimitError:
-                raise
-            except TemplateError as error:
-                self.problems += error.problems
-        if self.problems:
-            raise TemplateError(self.problems)
-        return Bundle(self.names[template], tuple(self.names[each] for each in environments), self.files, self.links)
+        for _ in range(limits.NESTING_DEPTH + 1):
+            while self.pending:
+                with collecting(self.problems):
+                    self._follow(*self.pending.popleft())
+            if self.problems:
+                raise TemplateError(self.problems)
+            names = [self.names[each] for each in (template, *environments)]
+            files, links = dict(self.files), {name: dict(each) for name, each in self.links.items()}
+            bundle = Bundle(names[0], tuple(names[1:]), files, links).with_parameters(*self.parameters)
+            if not self.computes_references or not self._follow_computed(bundle):
+                break
+        return bundle
+
+    def _follow_computed(self, bundle: Bundle) -> bool:
+        """Heat fetches a template whose URL comes from parameters when it meets it; a bundle needs it beforehand."""
+        from .expansion import missing_templates
+
+        locations = {name: location for location, name in self.names.items()}
+        missing = [each for each in missing_templates(bundle) if each[0] in locations]
+        for file, text, place in missing:
+            self._link(locations[file], _Reference(text, "template", place))
+        return bool(missing)
 
     def _take(self, location: str, name: str, role: Role) -> str:
         if location in self.unreadable:
@@ -183,18 +195,26 @@ class _Gathering:
         self._check_size(name)
         find = _in_environment if role == "environment" else _in_template
         for reference in find(loaded.data, name):
-            try:
-                target = self.source.locate(reference.text, location)
-                beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), reference.text))
-                taken = self._take(target, beside, reference.role)
-                self.links.setdefault(name, {})[reference.text] = taken
-            except (Unreadable, ValueError) as error:
-                reason = error if isinstance(error, Unreadable) else "that is not a valid URL"
-                problem = Problem(f"cannot read '{_shown(reference.text)}': {reason}", reference.place)
-                if "within the limit" in problem.message:
-                    raise LimitError([*self.problems, problem]) from None
-                if not reference.optional:
-                    self.problems.append(problem)
+            if reference:
+                self._link(location, reference)
+            else:
+                self.computes_references = True
+
+    def _link(self, location: str, reference: _Reference) -> None:
+        name = self.names[location]
+        try:
+            target = self.source.locate(reference.text, location)
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(name), reference.text))
+            taken = self._take(target, beside, reference.role)
+            self.links.setdefault(name, {})[reference.text] = taken
+        except (Unreadable, ValueError) as error:
+            reason = error if isinstance(error, Unreadable) else "that is not a valid URL"
+            hint = " (search_path names further folders to look in)" if isinstance(error, Absent) else ""
+            problem = Problem(f"cannot read '{_shown(reference.text)}': {reason}{hint}", reference.place)
+            if isinstance(error, TooSlow):
+                raise LimitError([*self.problems, problem]) from None
+            if not reference.optional:
+                self.problems.append(problem)
 
 
 def _shown(location: str) -> str:
@@ -216,8 +236,8 @@ def _in_environment(data: Any, file: str) -> Iterator[_Reference]:
         yield _Reference(text, "template", place)
 
 
-def _in_template(data: Any, file: str) -> Iterator[_Reference]:
-    """Like Heat's client, this looks at every map, whatever its section or condition."""
+def _in_template(data: Any, file: str) -> Iterator[_Reference | None]:
+    """Like Heat's client, this looks at every map, whatever its section or condition. None: one may be computed."""
     if isinstance(data, list):
         for item in data:
             yield from _in_template(item, file)
@@ -230,8 +250,18 @@ def _in_template(data: Any, file: str) -> Iterator[_Reference]:
             elif key == "TemplateURL" or (key in ("type", "Type") and value.endswith(TEMPLATE_SUFFIXES)):
                 yield _Reference(value, "template", place_in(file, data, key), optional=key == "Type")
             continue
+        if _may_compute_a_type(key, value):
+            yield None
         if key == "resources" and isinstance(value, list):
             for step in value:
                 if isinstance(step, str) and step.endswith(TEMPLATE_SUFFIXES):
                     yield _Reference(step, "template", place_in(file, data, key), optional=True)
         yield from _in_template(value, file)
+
+
+def _may_compute_a_type(key: str, value: Any) -> bool:
+    if key in ("resource_def", "resource"):
+        return isinstance(value, dict) and not isinstance(value.get("type"), str)
+    if key == "properties" and isinstance(value, dict) and "resources" in value:
+        return not isinstance(value["resources"], list) or not all(isinstance(each, str) for each in value["resources"])
+    return key == "TemplateURL"

@@ -9,8 +9,9 @@ from typing import Any
 from .bundle import Bundle
 from .document import Document, read_document
 from .environment import read_environment
+from .fetch import is_url, public_form
 from .loader import template_in
-from .problems import TemplateError
+from .problems import Place, TemplateError
 
 
 class Library:
@@ -20,6 +21,8 @@ class Library:
         self.documents: dict[tuple[str, str | None], Document] = {}
         self.fallbacks: dict[tuple[Document, str], tuple[Any, list[str]]] = {}
         """Checked defaults, which all members of a group share."""
+        self.missing: dict[tuple[str, str], Place] = {}
+        """Templates whose names were computed: by the file that wants one, and its reference."""
         self._warned: set[str] = set()
         self._texts: dict[str, str] = {}
         self.top = self.document(bundle.template)
@@ -37,6 +40,13 @@ class Library:
             links = self.bundle.links.get(file, {})
             self.documents[file, None] = read_document(self.bundle.files[file], file, links)
         return self.documents[file, None]
+
+    def lacks(self, document: Document, reference: str, place: Place) -> str:
+        self.missing.setdefault((document.file, reference), place)
+        shown = public_form(reference) if is_url(reference) else reference
+        return (
+            f"the template '{shown}' is not among the stack's files: take its name from parameters, and give `template`"
+        )
 
     def inline_document(self, text: str, host: Document) -> Document:
         """A template that is a property's value. What it refers to is found from the file that it came from."""

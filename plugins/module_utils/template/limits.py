@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from .problems import TemplateError
-
 MIB = 1024 * 1024
 
 FILE_BYTES = 4 * MIB
@@ -35,7 +33,3 @@ YAQL_BYTES = 10_000
 
 class TooMuch(Exception):
     """A limit is passed. Whoever knows the place turns this into a LimitError."""
-
-
-class LimitError(TemplateError):
-    """Ends a check at once: to look for further mistakes would cost as much again."""

@@ -20,8 +20,7 @@ from typing import Any
 
 from ..errors import HearthError
 from . import limits
-from .limits import LimitError
-from .problems import Place, Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError
 
 VERSION_KEYS = ("heat_template_version", "AWSTemplateFormatVersion", "HeatTemplateFormatVersion")
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..errors import HearthError
@@ -42,3 +43,17 @@ class TemplateError(HearthError):
         if len(self.problems) > self.SHOWN:
             lines.append(f"and {len(self.problems) - self.SHOWN} more")
         super().__init__(lines[0] if len(lines) == 1 else "\n- ".join([f"{len(self.problems)} problems:", *lines]))
+
+
+class LimitError(TemplateError):
+    """Ends a check at once: to look for further mistakes would cost as much again."""
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    try:
+        yield
+    except LimitError:
+        raise
+    except TemplateError as error:
+        problems += error.problems

@@ -5,7 +5,6 @@ from __future__ import annotations
 from .coercion import to_boolean, to_string
 from .containers import CONTAINER_TYPES, STACK
 from .document import Document
-from .fetch import is_url, public_form
 from .groups import properties_of
 from .problems import Problem
 from .resource import Fields, Resource
@@ -23,9 +22,8 @@ def document_of_stack(resource: Resource, kind: str, now: Reading, region: str) 
         return scope.library.inline_document(fields.text("template"), scope.document)
     url = fields.text("TemplateURL")
     if url not in scope.document.links:
-        shown = public_form(url) if is_url(url) else url
         raise fields.error(
-            "TemplateURL", f"is computed, so '{shown}' was not read with the stack's files: write it out"
+            "TemplateURL", "is wrong: " + scope.library.lacks(scope.document, url, fields.place("TemplateURL"))
         )
     return scope.library.document(scope.document.links[url])
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,23 +13,13 @@ from .calls import Misuse, is_call
 from .coercion import kind_of
 from .document import Definition
 from .evaluation import Evaluator, placed
-from .limits import LimitError, TooMuch
+from .limits import TooMuch
 from .loader import place_in
-from .problems import Problem, TemplateError
+from .problems import LimitError, Problem, TemplateError, collecting
 from .scope import Reading, Scope
 from .versions import FIRST_VERSION, Special, Table
 
 _PARTS_WITH_FUNCTIONS = ("properties", "metadata", "update_policy", "deletion_policy", "external_id")
-
-
-@contextmanager
-def collecting(problems: list[Problem]) -> Iterator[None]:
-    try:
-        yield
-    except LimitError:
-        raise
-    except TemplateError as error:
-        problems += error.problems
 
 
 @dataclass

@@ -34,15 +34,14 @@ from .environment import Given
 from .evaluation import Evaluator, NotKnown, as_map, placed
 from .groups import Pattern, properties_of, read_chain, read_group, read_pattern
 from .library import Library
-from .limits import LimitError
 from .loader import plain
 from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
-from .problems import Place, Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError, collecting
 from .registry import TEMPLATE_SUFFIXES, Registry, RegistryLoop, Target
 from .resource import Resource, resource_of
 from .scope import LeafNode, Memory, Node, Reading, Scope
 from .stacks import document_of_stack
-from .survey import Survey, collecting
+from .survey import Survey
 
 Expanding = Generator[Leaf | Container, None, Node]
 CustomConstraint = tuple[str, Any, str, Place]
@@ -359,8 +358,7 @@ def _target(resource: Resource, registry: Registry) -> Target:
     if not target.is_file and target.name.endswith(TEMPLATE_SUFFIXES):
         target = Target(scope.document.links.get(target.name, target.name), is_file=True)
     if target.is_file and target.name not in scope.library.bundle.files:
-        message = f"the template '{target.name}' is not among the stack's files: write it out, or in resource_registry"
-        raise _error(resource, message)
+        raise _error(resource, scope.library.lacks(scope.document, target.name, resource.place))
     if not target.is_file and target.name.endswith((".yml", ".json")):
         raise _error(resource, f"'{target.name}' is no type: a nested template's name must end in .yaml or .template")
     return target

@@ -1,0 +1,196 @@
+"""Signals by Swift temporary URL: each handle has a container, and a key that opens nothing else."""
+
+from __future__ import annotations
+
+import hmac
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from ..cloud.errors import CloudError, Conflict, NotFound
+from ..errors import HearthError
+from .wait_signals import MOST_BYTES, MOST_BYTES_IN_ALL, MOST_SIGNALS, Signal
+
+if TYPE_CHECKING:
+    from ..cloud.client import Cloud
+
+MARKER_HEADER = "X-Container-Meta-Hearth"
+_OBJECT = "signal"
+# The URL stands in user data, where a new one would replace the server. So it is good until 2100.
+_EXPIRES = 4102444800
+_PAGE = 1000
+_VERSION = re.compile(rf"[0-9a-f]{{3}}({_OBJECT}.*)/(\d+\.\d+)(?:_[0-9a-f]+)?", re.DOTALL)
+_SAME_MOMENT = 2e-5
+"""Swift's timestamps have five decimals."""
+
+
+def signing_digest(cloud: Cloud) -> str | None:
+    """The digest to sign temporary URLs with, or None if this user can have none."""
+    if not cloud.has("object-store"):
+        return None
+    try:
+        cloud.object_store.request("HEAD", "")
+    except CloudError as error:
+        if error.status in (401, 403):
+            return None
+        if error.status != 404:
+            raise
+    try:
+        # What a cluster can do is told beside /v1, not below the account.
+        features = cloud.object_store.get("/../../info", retries=False)
+    except CloudError:
+        return "sha256"
+    if not isinstance(features, dict) or "swift" not in features:
+        return "sha256"
+    if "tempurl" not in features:
+        return None
+    allowed = features["tempurl"].get("allowed_digests", ["sha1"])
+    return next((digest for digest in ("sha256", "sha512", "sha1") if digest in allowed), None)
+
+
+def listing(cloud: Cloud, path: str, prefix: str = "", most: int | None = None) -> list[dict[str, Any]]:
+    entries: list[dict[str, Any]] = []
+    while most is None or len(entries) <= most:
+        params = {"format": "json", "prefix": prefix, "limit": _PAGE, "marker": entries[-1]["name"] if entries else ""}
+        page = cloud.object_store.get(path, params=params) or []
+        entries += page
+        if len(page) < _PAGE:
+            break
+    return entries
+
+
+class _Stored(NamedTuple):
+    sent_at: float
+    sent_as: str
+    name: str
+    hash: str
+    size: int
+
+    @classmethod
+    def of(cls, entry: dict[str, Any]) -> _Stored:
+        if version := _VERSION.fullmatch(entry["name"]):
+            sent_as, sent_at = version[1], float(version[2])
+        else:
+            sent_as = entry["name"]
+            sent_at = datetime.fromisoformat(entry["last_modified"]).replace(tzinfo=UTC).timestamp()
+        return cls(sent_at, sent_as, entry["name"], entry["hash"], entry["bytes"])
+
+
+class Mailbox:
+    def __init__(self, cloud: Cloud, container: str) -> None:
+        self._cloud = cloud
+        self._container = container
+        self._path = f"/{container}"
+        self._bodies: dict[str, bytes] = {}
+
+    def urls(self, key: str, digest: str) -> tuple[str, str]:
+        """The URL of one object, and curl's arguments for an object that the guest names."""
+        url = f"{self._cloud.object_store.url}{self._path}/{_OBJECT}"
+        # A proxy may put its own path in front of Swift's.
+        path = re.sub(r"^.*?(?=/v1/)", "", unquote(urlsplit(url).path))
+
+        def query(signed: str) -> str:
+            signature = hmac.new(key.encode(), f"PUT\n{_EXPIRES}\n{signed}".encode(), digest).hexdigest()
+            return f"?temp_url_sig={signature}&temp_url_expires={_EXPIRES}"
+
+        # Versions save a signal from a later one, but of two that arrive together under one name, one is lost.
+        own_object = f"'{url}-'$(hostname)-$$'{query(f'prefix:{path}')}&temp_url_prefix={_OBJECT}'"
+        return url + query(path), own_object
+
+    def open(self, key: str, marker: str) -> None:
+        headers = {"X-Container-Meta-Temp-URL-Key": key, MARKER_HEADER: marker}
+        try:
+            self._cloud.object_store.request(
+                "PUT", self._path, headers={**headers, "X-Versions-Location": self._container}
+            )
+        except CloudError as error:
+            # The operator has turned versions off. Guests that name their own objects do without.
+            if error.status != 412:
+                raise
+            self._cloud.object_store.request("PUT", self._path, headers=headers)
+
+    def marker(self) -> str | None:
+        """Empty if the container has none, and None if there is no container."""
+        with suppress(NotFound):
+            return self._cloud.object_store.request("HEAD", self._path).headers.get(MARKER_HEADER, "")
+        return None
+
+    def unmark(self) -> None:
+        self._unset("X-Remove-Container-Meta-Hearth")
+
+    def remove(self) -> bool:
+        """False if it must be tried again, since a listing lags or a signal was on its way."""
+        swift = self._cloud.object_store
+        # While it is versioned, deleting an object brings back the one before.
+        self._unset("X-Remove-Versions-Location", "X-Remove-Container-Meta-Temp-URL-Key")
+        try:
+            paths = [self._path_of(entry["name"]) for entry in listing(self._cloud, self._path, most=MOST_SIGNALS)]
+            with ThreadPoolExecutor(self._cloud.concurrency) as pool:
+                list(pool.map(swift.delete, paths))
+            swift.delete(self._path)
+        except Conflict:
+            return False
+        except NotFound:
+            pass
+        return True
+
+    def read(self) -> list[Signal] | None:
+        """In the order of arrival. None if a signal was overwritten while it was being read."""
+        stored = self._stored()
+        if (
+            len(stored) > MOST_SIGNALS
+            or sum(each.size for each in stored if each.size <= MOST_BYTES) > MOST_BYTES_IN_ALL
+        ):
+            raise HearthError(
+                f"its handle has got more than {MOST_SIGNALS} signals, or {MOST_BYTES_IN_ALL >> 20} MiB of them. "
+                f"Stop the guest that sends them, and empty the container {self._container}"
+            )
+        repeats: Counter[tuple[str, str]] = Counter()
+        signals = []
+        for each in stored:
+            if each.size <= MOST_BYTES and each.hash not in self._bodies and not self._fetch(each):
+                return None
+            repeats[each.sent_as, each.hash] += 1
+            mark = f"{each.sent_as}:{each.hash[:12]}:{repeats[each.sent_as, each.hash]}"
+            signals.append(Signal(mark, self._bodies.get(each.hash)))
+        return signals
+
+    def _stored(self) -> list[_Stored]:
+        found = sorted(map(_Stored.of, listing(self._cloud, self._path, most=MOST_SIGNALS)))
+        # Swift copies an object away before it overwrites it, so for a moment a signal is there twice.
+        current = {each.name: each.sent_at for each in found}
+        return [
+            each
+            for each in found
+            if each.name == each.sent_as or abs(current.get(each.sent_as, 0) - each.sent_at) > _SAME_MOMENT
+        ]
+
+    def _fetch(self, stored: _Stored) -> bool:
+        body = b""
+        if stored.size:
+            headers = {"X-Newest": "true", "Range": f"bytes=0-{MOST_BYTES - 1}"}
+            try:
+                reply = self._cloud.object_store.request("GET", self._path_of(stored.name), headers=headers)
+            except CloudError as error:
+                if error.status in (404, 416):
+                    return False
+                raise
+            if reply.headers.get("ETag", "").removeprefix("W/").strip('"') != stored.hash:
+                return False
+            # Some releases of curl put an & between the command's own empty data and the guest's.
+            body = reply.content.removeprefix(b"&")
+        self._bodies[stored.hash] = body
+        return True
+
+    def _unset(self, *headers: str) -> None:
+        with suppress(NotFound):
+            self._cloud.object_store.request("POST", self._path, headers=dict.fromkeys(headers, "x"), repeatable=True)
+
+    def _path_of(self, name: str) -> str:
+        # A guest chooses the name, and a `..` in it must not lead to another container.
+        safe = "/" if {".", ".."}.isdisjoint(name.split("/")) else ""
+        return f"{self._path}/{quote(name, safe=safe)}"

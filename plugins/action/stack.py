@@ -16,6 +16,7 @@ from ansible.utils.display import Display
 from ..module_utils.ansible_io.failures import failure
 from ..module_utils.ansible_io.inputs import SEALED, SENSITIVE, Parcel, absolute, gather_bundles
 from ..module_utils.ansible_io.specs import validated
+from ..module_utils.ansible_io.startup import collect_less
 from ..module_utils.errors import HearthError
 from ..module_utils.text import printable_lines
 from ..plugin_utils.relay import relayed
@@ -29,6 +30,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
+        collect_less()
         module = self._task.action.rpartition(".")[2]
         try:
             options = validated(module, self._task.args)

@@ -104,12 +104,11 @@ msg:
   type: str
 """
 
-from ..module_utils.ansible_io.handlers import server_replace
 from ..module_utils.ansible_io.process import serve
 
 
 def main() -> None:
-    serve("server_replace", server_replace)
+    serve("server_replace")
 
 
 if __name__ == "__main__":

@@ -235,12 +235,11 @@ msg:
   type: str
 """
 
-from ..module_utils.ansible_io.handlers import stack
 from ..module_utils.ansible_io.process import serve
 
 
 def main() -> None:
-    serve("stack", stack)
+    serve("stack")
 
 
 if __name__ == "__main__":

@@ -108,12 +108,11 @@ msg:
   type: str
 """
 
-from ..module_utils.ansible_io.handlers import stack_adopt
 from ..module_utils.ansible_io.process import serve
 
 
 def main() -> None:
-    serve("stack_adopt", stack_adopt)
+    serve("stack_adopt")
 
 
 if __name__ == "__main__":

@@ -137,12 +137,11 @@ msg:
   type: str
 """
 
-from ..module_utils.ansible_io.handlers import stack_diff
 from ..module_utils.ansible_io.process import serve
 
 
 def main() -> None:
-    serve("stack_diff", stack_diff)
+    serve("stack_diff")
 
 
 if __name__ == "__main__":

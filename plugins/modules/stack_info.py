@@ -130,11 +130,10 @@ stacks:
 """
 
 from ..module_utils.ansible_io.process import serve
-from ..module_utils.ansible_io.stack_info import stack_info
 
 
 def main() -> None:
-    serve("stack_info", stack_info)
+    serve("stack_info")
 
 
 if __name__ == "__main__":

@@ -105,12 +105,11 @@ msg:
   type: str
 """
 
-from ..module_utils.ansible_io.handlers import stack_rollback
 from ..module_utils.ansible_io.process import serve
 
 
 def main() -> None:
-    serve("stack_rollback", stack_rollback)
+    serve("stack_rollback")
 
 
 if __name__ == "__main__":

@@ -120,12 +120,11 @@ msg:
   type: str
 """
 
-from ..module_utils.ansible_io.handlers import stack_scale
 from ..module_utils.ansible_io.process import serve
 
 
 def main() -> None:
-    serve("stack_scale", stack_scale)
+    serve("stack_scale")
 
 
 if __name__ == "__main__":

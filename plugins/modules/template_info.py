@@ -78,11 +78,10 @@ graph:
 """
 
 from ..module_utils.ansible_io.process import serve
-from ..module_utils.ansible_io.template_info import template_info
 
 
 def main() -> None:
-    serve("template_info", template_info)
+    serve("template_info")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Any module, called in process."""
+"""Finds the handler of a module, and calls any module in process."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ def run_module(
         job = Job(validated(module, options), check_mode=check_mode, diff=diff, console=console or Console(), pace=pace)
     except HearthError as error:
         return failure(error) | {"warnings": []}
-    return execute(_handler(module), job)
+    return execute(handler_of(module), job)
 
 
-def _handler(module: str) -> Handler:
+def handler_of(module: str) -> Handler:
     if module == "template_info":
         from .template_info import template_info
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from ..plan.changes import Preview
 from ..run import operations
+from ..template.bundle import Bundle
+from ..template.library import Library
 from .job import Job
 from .results import Result, of_outcome, of_preview
 
@@ -47,7 +49,7 @@ def stack_diff(job: Job) -> Result:
         from ..plan.offline import compare
 
         name = request.name or "stack"
-        preview = compare(name, job.bundle("base_template"), job.bundle(), request, job.console.warn)
+        preview = compare(name, _base(job), job.bundle(), request, job.console.warn)
         result = of_preview(preview, job) | {"has_changes": bool(preview.changes or preview.outputs)}
     else:
         operation = operations.delete if job.options["state"] == "absent" else operations.diff
@@ -55,3 +57,11 @@ def stack_diff(job: Job) -> Result:
         preview = outcome.preview or Preview(request.name)
         result = of_outcome(outcome, job) | {"has_changes": outcome.changed or bool(preview.changes)}
     return result | {"changed": False, "markdown": render_markdown(preview)}
+
+
+def _base(job: Job) -> Bundle:
+    """The base gets the same `secret_parameters`, where it declares them, or each would show as a change."""
+    base = job.bundle("base_template")
+    declared = Library(base).top.parameters.keys() - base.parameters.keys()
+    secrets = job.options["secret_parameters"] or {}
+    return base.with_parameters(secret_parameters={name: secrets[name] for name in secrets if name in declared})

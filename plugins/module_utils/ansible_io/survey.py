@@ -16,7 +16,7 @@ _LARGEST_NUMBER = 2**31 - 1
 
 
 def survey(description: str, schemas: Mapping[str, ParameterSchema], values: Mapping[str, Any]) -> dict[str, Any]:
-    """`values` holds what a parameter gets when its question is left blank; the questions keep the order of `schemas`."""
+    """`values` holds what a parameter gets when its question is left blank."""
     questions = [_question(name, schema, values.get(name)) for name, schema in schemas.items()]
     return {"name": "Parameters", "description": description, "spec": questions}
 

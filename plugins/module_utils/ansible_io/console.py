@@ -1,0 +1,49 @@
+"""A module's line to its action plugin: progress goes out, and every way of being told to stop comes in."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import sys
+import threading
+
+from ..run.request import Console
+
+_WATCH_EVERY_MS = 100
+
+
+def watched_console(progress_file: str | None) -> Console:
+    console = Console()
+    if progress_file:
+        try:
+            descriptor = os.open(progress_file, os.O_WRONLY | os.O_APPEND)
+        except FileNotFoundError:
+            console.cancelled.set()
+        except OSError:  # under `become`, it is another user's
+            progress_file = None
+        else:
+            console.progress = lambda line: _append(descriptor, line)
+
+    # A handler that set the event itself could interrupt the main thread while that holds the event's lock.
+    signalled, tell = os.pipe()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: os.write(tell, b"!"))
+    threading.Thread(target=_watch, args=(console.cancelled, signalled, progress_file), daemon=True).start()
+    return console
+
+
+def _append(descriptor: int, line: str) -> None:
+    with contextlib.suppress(OSError):  # a full disk costs the progress lines, not the run
+        os.write(descriptor, f"{line}\n".encode(errors="replace"))
+
+
+def _watch(cancelled: threading.Event, signalled: int, progress_file: str | None) -> None:
+    """Cancels on a signal, when the action plugin removes its file, and when the result would have no reader."""
+    watched = select.poll()
+    watched.register(signalled, select.POLLIN)
+    watched.register(sys.stdout, 0)  # poll always reports an error or a hang-up
+    while not watched.poll(_WATCH_EVERY_MS) and (progress_file is None or os.path.exists(progress_file)):
+        pass
+    cancelled.set()

@@ -31,6 +31,8 @@ class Settings:
     """The 96 of 2.96: the newest that Nova offers."""
     hosts: int = 1
     """How many members a hard anti-affinity group can place."""
+    volume_filters: bool = False
+    """Whether a member may filter volumes. The lab's Cinder has no resource_filters.json, and so ignores them."""
     swift: bool = True
 
 

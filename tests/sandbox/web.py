@@ -10,6 +10,13 @@ from urllib.parse import urlencode
 
 from .cloud import Cloud, Row
 
+TAG_FILTERS: dict[str, Callable[[set[str], set[str]], bool]] = {
+    "tags": lambda asked, held: asked <= held,
+    "tags-any": lambda asked, held: bool(asked & held),
+    "not-tags": lambda asked, held: not asked <= held,
+    "not-tags-any": lambda asked, held: not asked & held,
+}
+
 
 @dataclass(frozen=True)
 class Caller:

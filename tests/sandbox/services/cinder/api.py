@@ -83,9 +83,14 @@ def owned(request: Request, kind: Kind, noun: str, key: object) -> Row:
 def search(request: Request, kind: Kind, key: str, *, detail: bool) -> Reply:
     everyone = request.caller.admin and "all_tenants" in request.query
     rows = list(request.cloud[kind]) if everyone else request.cloud[kind].find("_project_id", request.caller.project_id)
-    for name in request.query.keys() & {"name", "status", "volume_id", "bootable", "availability_zone"}:
+    filters = request.query.keys() & {"name", "status", "volume_id", "bootable", "availability_zone", "metadata"}
+    if not (request.caller.admin or request.cloud.settings.volume_filters):
+        if filters and request.version >= 31:
+            raise Refusal(400, f"Invalid filters {','.join(sorted(filters))} are found in query options.")
+        filters &= {"name", "status", "volume_id"} if key == "snapshots" else set()
+    for name in filters - {"metadata"}:
         rows = [row for row in rows if row.get(name) == request.param(name)]
-    if "metadata" in request.query:
+    if "metadata" in filters:
         try:
             wanted = ast.literal_eval(request.param("metadata")).items()
         except (ValueError, SyntaxError, AttributeError):

@@ -21,6 +21,11 @@ def _pass_through(cloud: Cloud, row: Row, status: str, outcome: Row) -> None:
     cloud.later(lambda: row.update(outcome, updated_at=cloud.fine_stamp()) if row["status"] == status else None)
 
 
+def _own_metadata(row: Row) -> Row:
+    """Cinder shows the read-only flag among the metadata, but keeps it apart."""
+    return {name: value for name, value in row["metadata"].items() if name == "readonly"}
+
+
 def _source(request: Request, body: Row) -> Row:
     """What a new volume inherits from its image, snapshot or original."""
     if key := body.get("imageRef"):
@@ -64,6 +69,7 @@ def create_volume(request: Request, body: Row) -> Row:
     row |= {"size": int(str(size)), "availability_zone": zone, "metadata": checked_metadata(body.get("metadata"))}
     row |= {"volume_type": kind["name"], "multiattach": kind["extra_specs"].get("multiattach") == "<is> True"}
     row |= {"attachments": [], "bootable": "false", "encrypted": False, "consistencygroup_id": None, "links": []}
+    row["os-vol-tenant-attr:tenant_id"] = request.caller.project_id
     row |= {"created_at": cloud.fine_stamp(), "updated_at": None, "replication_status": None}
     charge(cloud, row["_project_id"], volumes=1, gigabytes=row["size"])
     contents = {name: source[name] for name in source.keys() & {"bootable", "volume_image_metadata"}}
@@ -129,7 +135,8 @@ def show_or_update(request: Request, noun: str, key: str) -> Reply:
         body = request.body(noun)
         if unknown := body.keys() - {"name", "description", *(["metadata"] if noun == "volume" else [])}:
             raise Refusal(400, f"Additional properties are not allowed ('{min(unknown)}' was unexpected)")
-        checked_metadata(body.get("metadata"))
+        if "metadata" in body:
+            body["metadata"] = _own_metadata(row) | checked_metadata(body["metadata"])
         row.update(body, updated_at=request.cloud.fine_stamp())
     return Reply(200, {noun: shown(row)})
 
@@ -150,7 +157,7 @@ def delete(request: Request, noun: str, key: str) -> Reply:
 def metadata(request: Request, noun: str, key: str) -> Reply:
     row = _get(request, noun, key)
     if request.method != "GET":
-        kept = row["metadata"] if request.method == "POST" else {}
+        kept = row["metadata"] if request.method == "POST" else _own_metadata(row)
         row["metadata"] = kept | checked_metadata(request.body("metadata"))
     return Reply(200, {"metadata": row["metadata"]})
 
@@ -165,7 +172,7 @@ def delete_metadata(request: Request, noun: str, key: str, name: str) -> Reply:
 def _extend(request: Request, volume: Row, body: Row) -> None:
     size, status = int(body["new_size"]), volume["status"]
     if status != "available" and not (status == "in-use" and request.version >= 42):
-        reason = f"Volume {volume['id']} status must be 'available' to extend, currently {status}."
+        reason = f"Volume {volume['id']} status must be '{{'status': 'available'}}' to extend, currently {status}."
         raise Refusal(400, f"Invalid volume: {reason}")
     if size <= volume["size"]:
         reason = (

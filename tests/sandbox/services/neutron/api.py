@@ -7,7 +7,7 @@ from typing import Any
 
 from ...cloud import Cloud, Index, Kind, Row, new_id, shown
 from ...quotas import Quotas
-from ...web import Caller, Refusal, Reply, Request, Service
+from ...web import TAG_FILTERS, Caller, Refusal, Reply, Request, Service
 
 QUOTAS = Quotas("neutron")
 COLLECTIONS: dict[str, "Collection"] = {}
@@ -18,12 +18,6 @@ EXTENSIONS = {
 }
 NOT_FILTERS = {"fields", "limit", "marker", "page_reverse", "sort_key", "sort_dir"}
 STANDARD = {"id", "project_id", "tenant_id", "description", "tags", "created_at", "updated_at", "revision_number"}
-TAG_FILTERS: dict[str, Callable[[set[str], set[str]], bool]] = {
-    "tags": lambda asked, held: asked <= held,
-    "tags-any": lambda asked, held: bool(asked & held),
-    "not-tags": lambda asked, held: not asked <= held,
-    "not-tags-any": lambda asked, held: not asked & held,
-}
 
 
 def _error(refusal: Refusal) -> Reply:
@@ -42,8 +36,11 @@ def malformed(field: str, reason: str) -> Refusal:
 
 
 def forbidden(action: str, *fields: str) -> Refusal:
-    rules = " and ".join([f"rule:{action}", *(f"rule:{action}:{field}" for field in fields)])
-    return Refusal(403, f"{f'({rules})' if fields else rules} is disallowed by policy", "PolicyNotAuthorized")
+    """Each field is a part of the one before."""
+    rules = ""
+    for name in reversed([action, *(f"{action}:{field}" for field in fields)]):
+        rules = f"(rule:{name} and {rules})" if rules else f"rule:{name}"
+    return Refusal(403, f"{rules} is disallowed by policy", "PolicyNotAuthorized")
 
 
 class Collection(Kind):
@@ -163,6 +160,8 @@ class Collection(Kind):
         bodies = [body.get(self.singular, body) for body in bodies]
         for given in bodies:
             self._check(request, "create", given)
+            if "tags" in given and self.singular != "port":  # a port's are dropped
+                raise Refusal(400, "Attribute 'tags' not allowed in POST", "HTTPBadRequest")
             for name in self.required:
                 if name not in given:
                     reason = f"Failed to parse request. Required attribute '{name}' not specified"

@@ -142,7 +142,7 @@ class Subnets(Collection):
             )
         row |= _inherited(network) | {"cidr": str(cidr), "ip_version": cidr.version}
         if "gateway_ip" not in given:
-            row["gateway_ip"] = str(cidr.network_address + 1)
+            row["gateway_ip"] = str(cidr.network_address + (cidr.version == 4))
         if not row["allocation_pools"]:
             row["allocation_pools"] = _default_pools(cidr, row["gateway_ip"])
         self._check_addresses(row)

@@ -55,7 +55,7 @@ class Ports(Collection):
     def __init__(self) -> None:
         super().__init__()
         self.address_guards: list[Callable[[Cloud, Row, list[Row]], None]] = []
-        """Functions that may refuse a port's new fixed IPs."""
+        """Functions that may refuse the fixed IPs that an update asks for."""
         self.on_delete: list[Callable[[Cloud, Row], None]] = []
 
     def build(self, request: Request, row: Row, given: Row) -> None:
@@ -93,9 +93,9 @@ class Ports(Collection):
             merged = {option["opt_name"]: option for option in row["extra_dhcp_opts"] + changes["extra_dhcp_opts"]}
             changes["extra_dhcp_opts"] = [option for option in merged.values() if option["opt_value"] is not None]
         if "fixed_ips" in changes:
-            changes["fixed_ips"] = allocate(request.cloud, row, changes["fixed_ips"])
             for guard in self.address_guards:
                 guard(request.cloud, row, changes["fixed_ips"])
+            changes["fixed_ips"] = allocate(request.cloud, row, changes["fixed_ips"])
 
     def release(self, request: Request, row: Row) -> None:
         owner = row["device_owner"]

@@ -78,7 +78,7 @@ class Routers(Collection):
     def release(self, request: Request, row: Row) -> None:
         if ports := _ports(request.cloud, row["id"], INTERFACE):
             listed = ", ".join(port["id"] for port in ports)
-            raise Refusal(409, f"Router {row['id']} still has ports {listed}", "RouterInUse")
+            raise Refusal(409, f"Router {row['id']} has ports still attached: {listed}", "RouterInUse")
         self._set_gateway(request, "delete_router", row, None)
 
     def view(self, request: Request, row: Row) -> Row:
@@ -151,7 +151,8 @@ def add_interface(request: Request, router_id: str) -> Reply:
         if not request.caller.owns(subnet):
             raise _bad(
                 "router",
-                f"Cannot add interface to router because subnet {subnet['id']} is not owned by project making the request",
+                f"Cannot add interface to router because subnet {subnet['id']} "
+                "is not owned by project making the request",
             )
         if not subnet["gateway_ip"]:
             raise _bad("router", "Subnet for router interface must have a gateway IP")
@@ -311,9 +312,9 @@ def _keeps_mapped_addresses(cloud: Cloud, port: Row, fixed_ips: list[Row]) -> No
     if port["device_owner"] == INTERFACE and fixed_ips != port["fixed_ips"]:
         raise _bad("port", "Cannot change the fixed IPs of a router's port")
     for floating in cloud[FLOATING_IPS].find("port_id", port["id"]):
-        if floating["fixed_ip_address"] not in [entry["ip_address"] for entry in fixed_ips]:
-            reason = f"Cannot update port {port['id']}: fixed IP {floating['fixed_ip_address']} has a floating IP"
-            raise _bad("port", reason)
+        if floating["fixed_ip_address"] not in [entry.get("ip_address") for entry in fixed_ips]:
+            reason = "because its original fixed_ip has been associated to a floating ip"
+            raise _bad("port", f"Cannot update the fixed_ips of the port {port['id']}, {reason}")
 
 
 def _disassociate(cloud: Cloud, port: Row) -> None:

@@ -44,6 +44,8 @@ def _settle(started: Action, outcome: Row) -> Reply:
 
 @action("os-stop")
 def stop(request: Request, server: Row, body: Row) -> Reply:
+    if server["task_state"] == "scheduling":  # in no cell yet, although a GET finds it
+        raise Refusal(404, f"Instance {server['id']} could not be found.")
     if not server["host"]:
         raise Refusal(409, f"Instance {server['id']} is not ready")
     require_state(request, server, "stop", "active", "error")
@@ -143,7 +145,7 @@ def rebuild(request: Request, server: Row, body: Row) -> Reply:
 
     cloud, power = request.cloud, OFF if server["vm_state"] == "stopped" else ON
     check_fields(request, "rebuild", body, REBUILD_FIELDS, "imageRef")
-    instances.check_name(body.get("name", server["name"]))
+    instances.check_name((server | body)["name"])
     instances.check_user_data(body.get("user_data") or "")
     instances.checked_metadata(request, body.get("metadata", {}))
     require_state(request, server, "rebuild", "active", "stopped", "error")
@@ -155,7 +157,8 @@ def rebuild(request: Request, server: Row, body: Row) -> Reply:
     elif request.version < 93 and image["id"] != server["image_properties"].get("image_id"):
         raise Refusal(
             400,
-            f"Image {image['id']} is unacceptable: Unable to rebuild with a different image for a volume-backed server.",
+            f"Image {image['id']} is unacceptable: "
+            "Unable to rebuild with a different image for a volume-backed server.",
         )
     change(cloud, server, **{name: value for name, value in body.items() if name in server})
     seconds = float(knob(server, "lab_boot_seconds") or 0)

@@ -80,7 +80,8 @@ def show_quota(request: Request, project_id: str, detail: str | None) -> Reply:
 
 @nova.route("GET", "/limits")
 def limits(request: Request) -> Reply:
-    details, absolute = QUOTAS.details(request.cloud, request.caller.project_id), {}
+    details = QUOTAS.details(request.cloud, request.caller.project_id)
+    absolute: dict[str, int] = {}
     for key, (limit, use) in LIMIT_NAMES.items():
         absolute |= {limit: details[key]["limit"]} | ({use: details[key]["in_use"]} if use else {})
     return Reply(200, {"limits": {"rate": [], "absolute": absolute}})

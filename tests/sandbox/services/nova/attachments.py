@@ -23,7 +23,10 @@ def find_volume(request: Request, key: object, missing: Refusal) -> Row:
 def check_free(request: Request, volume: Row) -> None:
     if volume["status"] != "available" and not (volume["multiattach"] and volume["status"] == "in-use"):
         reason = f"Invalid volume: Volume {volume['id']} status must be available or downloading to reserve,"
-        raise Refusal(400, f"Invalid input received: {reason} but the current status is {volume['status']}. (HTTP 400)")
+        raise Refusal(
+            400,
+            f"Invalid volume: Invalid input received: {reason} but the current status is {volume['status']}. (HTTP 400)",
+        )
     if volume["multiattach"] and request.version < 60:
         raise Refusal(400, "Multiattach volumes are only supported starting with compute API version 2.60.")
 
@@ -100,11 +103,11 @@ def attach(request: Request, server_id: str) -> Reply:
     require_state(request, server, "attach_volume", *STATES)
     key = body["volumeId"]
     volume = find_volume(request, key, Refusal(404, f"Volume {key} could not be found."))
-    if key in server["volumes"]:
-        raise Refusal(400, f"Invalid volume: volume {key} already attached")
     if volume["attachments"] and not volume["multiattach"]:
         holders = " ".join(each["server_id"] for each in volume["attachments"])
         raise Refusal(400, f"Invalid volume: volume {key} is already attached to instances: {holders}")
+    if key in server["volumes"]:
+        raise Refusal(400, f"Invalid volume: volume {key} already attached")
     check_free(request, volume)
     mapping = reserve(server, volume, body)
     Action(request, server, "attach_volume", "compute_attach_volume").later(lambda: connect(request.cloud, server, key))

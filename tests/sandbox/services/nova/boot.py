@@ -38,7 +38,7 @@ def bootable_image(request: Request, key: str, flavor: Row) -> Row:
     if not UUID.fullmatch(str(key)):
         raise invalid("imageRef", key, f"{key!r} is not a 'uuid'")
     if not (image := visible_image(request, key)):
-        raise Refusal(400, f"Image {key} could not be found.")
+        raise Refusal(400, "Can not find requested image")
     if image["status"] != "active":
         raise Refusal(400, f"Image {key} is not active.")
     if image["min_ram"] > flavor["ram"]:
@@ -102,9 +102,11 @@ def _mappings(request: Request, body: Row) -> list[Row]:
     volumes = [
         each for each in mappings if each.get("destination_type") == "volume" or each.get("source_type") == "volume"
     ]
-    local_root = any(_is_root(each) for each in mappings if each not in volumes)
-    roots = sum(map(_is_root, volumes))
-    if roots > 1 or (roots and local_root) or not (roots or body.get("imageRef")):
+    # An `imageRef` does not count: beside other devices, the image needs a mapping of its own.
+    order = sorted(
+        index for each in mappings if each.get("boot_index") is not None and (index := int(each["boot_index"])) >= 0
+    )
+    if order != list(range(len(order) or 1)) if mappings else not body.get("imageRef"):
         reason = "Boot sequence for the instance and image/block device mapping combination is not valid."
         raise Refusal(400, f"Block Device Mapping is Invalid: {reason}" if mappings else "Missing imageRef attribute")
     return volumes

@@ -44,7 +44,7 @@ def create(request: Request) -> Reply:
         PUBLIC: True,
         "rxtx_factor": 1.0,
     }
-    flavor = (
+    flavor: Row = (
         row | {"description": None, "extra_specs": {}, "links": []} | body | {"id": str(body.get("id") or new_id())}
     )
     return Reply(200, {"flavor": request.cloud[FLAVORS].add(flavor)})

@@ -54,5 +54,5 @@ def show_or_delete(request: Request, key: str) -> Reply:
     if request.method == "GET":
         return Reply(200, {"server_group": _view(request, row)})
     request.cloud[GROUPS].remove(row)
-    QUOTAS.used(request.cloud, row["project_id"]).subtract(server_groups=1)
+    QUOTAS.used(request.cloud, row["project_id"]).update(server_groups=-1)
     return Reply(204)

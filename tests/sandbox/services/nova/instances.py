@@ -108,6 +108,8 @@ class Action:
         cloud = self.request.cloud
         self.event |= {"finish_time": cloud.fine_stamp(), "result": "Error" if error else "Success", "details": error}
         self.entry |= {"updated_at": cloud.fine_stamp(), "message": "Error" if error else None}
+        if error:  # shown whenever the server is next in ERROR, whatever the cause
+            self.server["fault"] = {"code": 500, "created": cloud.stamp(), "message": error}
         if self.task_state and self.server["task_state"] == self.task_state and self.server["vm_state"] != "deleted":
             change(cloud, self.server, task_state=None)
 
@@ -211,6 +213,7 @@ def view(request: Request, server: Row) -> Row:
         "OS-EXT-STS:power_state": server["power_state"],
         "OS-SRV-USG:launched_at": server["launched_at"],
         "OS-SRV-USG:terminated_at": None,
+        "progress": 0,
         "os-extended-volumes:volumes_attached": [
             {"id": key, "delete_on_termination": each["delete_on_termination"]}
             for key, each in server["volumes"].items()

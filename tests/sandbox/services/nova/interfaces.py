@@ -120,14 +120,18 @@ def attach(request: Request, server_id: str) -> Reply:
         raise Refusal(400, "Must not input both network_id and port_id")
     require_state(request, server, "attach_interface", "active", "paused", "stopped")
     if "port_id" in body:
-        wanted = {"port": free_port(request, body["port_id"], 404)["id"]}
+        wanted = {"port": body["port_id"]}
     elif "net_id" in body:
         address = body.get("fixed_ips", [{}])[0].get("ip_address")
         wanted = {"uuid": usable_network(request, body["net_id"], 404)["id"], "fixed_ip": address}
     elif not (wanted := next(iter(only_network(request)), {})):
         raise invalid("interfaceAttachment", body, "No network is available")
-    port = plug(request, server, wanted, [])
     action = Action(request, server, "attach_interface", "compute_attach_interface")
+    try:
+        port = plug(request, server, wanted, [])
+    except Refusal as refusal:
+        action.finish(refusal.message)
+        raise
     if fails(server, "attach"):
         unplug(request, server, port["id"])
         action.finish(reason := f"Failed to attach network adapter device to {server_id}")
@@ -139,7 +143,7 @@ def attach(request: Request, server_id: str) -> Reply:
 
 @nova.route("DELETE", "/servers/{}/os-interface/{}")
 def detach(request: Request, server_id: str, key: str) -> Reply:
-    """Sets no task state, and a failure shows only in the action log."""
+    """Accepts any port, sets no task state, and shows a failure only in the action log."""
 
     def work() -> str | None:
         if key not in server["ports"]:
@@ -152,7 +156,6 @@ def detach(request: Request, server_id: str, key: str) -> Reply:
 
     server = get_server(request, server_id)
     require_state(request, server, "detach_interface", "active", "paused", "stopped")
-    _attached(request, server, key)
     action = Action(request, server, "detach_interface", "compute_detach_interface")
     action.later(work, float(knob(server, "lab_detach_seconds") or 0))
     return Reply(202)

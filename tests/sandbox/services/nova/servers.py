@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from ...cloud import Row
-from ...web import Refusal, Reply, Request
+from ...web import TAG_FILTERS, Refusal, Reply, Request
 from . import attachments, interfaces
 from .api import QUOTAS, check_fields, nova
 from .instances import (
@@ -22,12 +22,6 @@ from .instances import (
     view,
 )
 
-TAG_FILTERS = {
-    "tags": lambda asked, held: asked <= held,
-    "tags-any": lambda asked, held: bool(asked & held),
-    "not-tags": lambda asked, held: not asked <= held,
-    "not-tags-any": lambda asked, held: not asked & held,
-}
 # Nova knows these, but drops them without a word for a member.
 IGNORED = {"metadata", "host", "node", "project_id", "tenant_id", "deleted", "all_tenants", "sort_key", "sort_dir"}
 FILTERS = {"name", "status", "changes-since", "image", "flavor", "uuid", "limit", "marker", *TAG_FILTERS}
@@ -85,7 +79,7 @@ def update(request: Request, key: str) -> Reply:
     server, body = get_server(request, key), request.body("server")
     fields = {"name": 1, "accessIPv4": 1, "accessIPv6": 1, "OS-DCF:diskConfig": 1, "description": 19, "hostname": 90}
     check_fields(request, "server", body, fields)
-    check_name(body.get("name", server["name"]))
+    check_name((server | body)["name"])
     change(request.cloud, server, **body)
     return Reply(200, {"server": view(request, server)})
 
@@ -98,7 +92,7 @@ def delete(request: Request, key: str) -> Reply:
         if server["group"]:
             del server["group"]["members"][key]
         flavor = server["flavor"]
-        QUOTAS.used(cloud, server["project_id"]).subtract(instances=1, cores=flavor["vcpus"], ram=flavor["ram"])
+        QUOTAS.used(cloud, server["project_id"]).update(instances=-1, cores=-flavor["vcpus"], ram=-flavor["ram"])
         change(cloud, server, vm_state="deleted", task_state=None, volumes={})
         cloud[SERVERS].remove(server)
         cloud[DELETED].add(server)
@@ -149,7 +143,7 @@ def tags(request: Request, key: str, tag: str | None) -> Reply:
     if request.method == "GET":
         return Reply(204) if tag else Reply(200, {"tags": held})
     if server["vm_state"] not in SETTLED:
-        raise Refusal(409, f"Cannot 'update tags' instance {key} while it is in vm_state {server['vm_state']}")
+        raise Refusal(409, f"Cannot 'update tag' instance {key} while it is in vm_state {server['vm_state']}")
     if request.method == "DELETE":
         request.cloud[SERVERS].update(server, {"tags": [each for each in held if tag and each != tag]})
         return Reply(204)

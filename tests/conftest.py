@@ -2,6 +2,8 @@
 
 import pytest
 
+pytest.register_assert_rewrite("tests.support")
+
 
 def pytest_addoption(parser):
     parser.addoption("--cloud", choices=("sandbox", "lab"), default="sandbox", help="where `project` lives")
@@ -10,7 +12,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "sandbox_only: needs the sandbox's hooks, settings or speed")
     config.addinivalue_line("markers", "lab_only: needs real OpenStack, or Heat")
-    pytest.register_assert_rewrite("tests.support")
+    config.addinivalue_line("filterwarnings", "ignore:Support for InfluxDB")  # openstacksdk, on every connection
 
 
 def pytest_collection_modifyitems(config, items):

@@ -214,10 +214,12 @@ class Project:
         return image.json()["id"]
 
     def purge(self) -> None:
-        """Frees what other projects share: hosts, and addresses on the shared networks."""
+        """Frees what other projects share: hosts, segment ids, and addresses on the shared networks."""
         for server in self.all_servers():
             self.admin.compute.delete(f"/servers/{server['id']}")
         for address in self.network("floatingips"):
             self.cloud.network.delete(f"/floatingips/{address['id']}")
         for port in self.ports():
             self.admin.network.delete(f"/ports/{port['id']}")
+        for network in self.network("networks"):
+            self.cloud.network.delete(f"/networks/{network['id']}")

@@ -185,10 +185,10 @@ def _extend(request: Request, volume: Row, body: Row) -> None:
 
 def _retype(request: Request, volume: Row, body: Row) -> None:
     cloud, status, name = request.cloud, volume["status"], find_type(request.cloud, body["new_type"])["name"]
-    if name == volume["volume_type"]:
-        raise Refusal(400, "Invalid input received: New volume type must be different")
-    if status not in ("available", "in-use"):
-        raise Refusal(400, "Invalid volume: Retype needs volume to be in available or in-use state.")
+    if name == volume["volume_type"] or status not in ("available", "in-use"):
+        reason = "Retype needs volume to be in available or in-use state, not be part of an active migration or a"
+        reason += " consistency group, requested type has to be different that the one from the volume."
+        raise Refusal(400, f"Invalid volume: {reason}")
     cloud.later(lambda: cloud[VOLUMES].update(volume, {"volume_type": name}))
     _pass_through(cloud, volume, "retyping", {"status": status})
 

@@ -23,10 +23,8 @@ def find_volume(request: Request, key: object, missing: Refusal) -> Row:
 def check_free(request: Request, volume: Row) -> None:
     if volume["status"] != "available" and not (volume["multiattach"] and volume["status"] == "in-use"):
         reason = f"Invalid volume: Volume {volume['id']} status must be available or downloading to reserve,"
-        raise Refusal(
-            400,
-            f"Invalid volume: Invalid input received: {reason} but the current status is {volume['status']}. (HTTP 400)",
-        )
+        reason += f" but the current status is {volume['status']}. (HTTP 400)"
+        raise Refusal(400, f"Invalid volume: Invalid input received: {reason}")
     if volume["multiattach"] and request.version < 60:
         raise Refusal(400, "Multiattach volumes are only supported starting with compute API version 2.60.")
 
@@ -62,13 +60,14 @@ def disconnect(cloud: Cloud, server: Row, key: str) -> None:
 
 def release_all(cloud: Cloud, server: Row) -> None:
     """At deletion, and also after a failed boot: both honour `delete_on_termination`."""
-    for key, mapping in server["volumes"].items():
+    for key, mapping in list(server["volumes"].items()):
         if not mapping.get("released"):
             disconnect(cloud, server, key)
         mapping["released"] = True
         if mapping["delete_on_termination"] and (volume := cloud[VOLUMES].get(key)):
             with contextlib.suppress(Refusal):  # Nova only logs it
                 delete_volume(cloud, volume)
+                del server["volumes"][key]
 
 
 def _view(request: Request, mapping: Row) -> Row:

@@ -61,7 +61,7 @@ def require_state(request: Request, server: Row, action: str, *states: str, idle
     if idle and server["task_state"]:
         raise Refusal(409, f"{refusal} task_state {server['task_state']}")
     if not server["launched_at"]:
-        raise Refusal(409, f"Instance {server['id']} is not ready")
+        raise Refusal(409, f"Instance {server['id']} is in an invalid state for '{action}'")
 
 
 def change(cloud: Cloud, server: Row, **changes: object) -> None:
@@ -204,7 +204,7 @@ def view(request: Request, server: Row) -> Row:
         "hostId": hashlib.sha224(server["project_id"].encode()).hexdigest() if server["host"] else "",
         "image": {"id": server["image_id"], "links": []} if server["image_id"] else "",
         "flavor": _flavor(request, server["flavor"]),
-        "addresses": _addresses(cloud, ports),
+        "addresses": {} if server["vm_state"] == "building" else _addresses(cloud, ports),
         "links": [{"rel": "self", "href": f"{cloud.urls['nova']}/v2.1/servers/{server['id']}"}],
         "OS-DCF:diskConfig": server["OS-DCF:diskConfig"],
         "OS-EXT-AZ:availability_zone": "nova" if server["host"] else server["zone"] or "",
@@ -213,7 +213,6 @@ def view(request: Request, server: Row) -> Row:
         "OS-EXT-STS:power_state": server["power_state"],
         "OS-SRV-USG:launched_at": server["launched_at"],
         "OS-SRV-USG:terminated_at": None,
-        "progress": 0,
         "os-extended-volumes:volumes_attached": [
             {"id": key, "delete_on_termination": each["delete_on_termination"]}
             for key, each in server["volumes"].items()

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..errors import did_you_mean
 from ..values import UNKNOWN, Secret, Unknown, conceal
 from .constraints import violations
 from .document import Document
@@ -13,7 +12,8 @@ from .environment import Given
 from .library import Library
 from .limits import TooMuch
 from .parameters import ParameterSchema, convert, from_property
-from .problems import LimitError, Place, Problem
+from .problems import LimitError, Place, Problem, hint
+from .tracing import traced
 
 
 def bind(
@@ -31,7 +31,7 @@ def bind(
     noun = "property" if as_properties else "parameter"
     problems = [
         Problem(
-            f"{noun} '{name}' is not declared in {document.file}.{did_you_mean(name, document.parameters)}",
+            f"{noun} '{name}' is not declared in {document.file}.{hint(name, document.parameters)}",
             each.place,
             address,
         )
@@ -68,4 +68,6 @@ def _checked(
         return UNKNOWN, [str(error)]
     except TooMuch as error:
         raise LimitError([Problem(f"checking parameter '{name}': {error}", source.place or schema.place)]) from None
-    return conceal(value) if schema.hidden and not isinstance(value, Unknown) else value, faults
+    if schema.hidden and not isinstance(value, Unknown):
+        value = conceal(value)
+    return traced(value, schema.type, source.value) if isinstance(value, Unknown) else value, faults

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, reveal
 from .coercion import kind_of
+from .tracing import traced
 
 
 class Misuse(Exception):
@@ -16,6 +17,10 @@ class Misuse(Exception):
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
         self.detail = detail
+
+
+class NoAttribute(Misuse):
+    """A resource's type lacks the attribute."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,12 @@ def takes_map(required: Sequence[str], optional: Sequence[str] | None = None) ->
 def follow(value: Any, path: Sequence[Any], missing: Any = None, *, text_indexes: bool = False) -> Any:
     """The part of a value that a path leads to. Only `get_param` reads "1" as an index."""
     if path and has_secret(list(path)):
-        return conceal(follow(value, reveal(list(path)), missing, text_indexes=text_indexes))
+        return traced(conceal(follow(value, reveal(list(path)), missing, text_indexes=text_indexes)), value, path)
     for position, key in enumerate(path):
         if isinstance(value, Secret):
             return conceal(follow(value.value, path[position:], missing, text_indexes=text_indexes))
         if isinstance(value, Unknown) or isinstance(key, Unknown):
-            return UNKNOWN
+            return traced(UNKNOWN, value, path[position:])
         if not isinstance(value, dict | list | str) or not isinstance(key, str | int):
             return missing
         try:

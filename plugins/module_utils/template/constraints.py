@@ -8,12 +8,12 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import did_you_mean
 from ..values import Unknown, is_known, reveal
 from . import custom_constraints, isolation
 from .coercion import to_number
 from .loader import plain
 from .parameters import Constraint, ParameterSchema, convert
+from .problems import hint
 
 _SCALARS_AND_LISTS = ("string", "number", "boolean", "comma_delimited_list")
 # Where one entry names several kinds, Heat takes the first of this order.
@@ -46,7 +46,7 @@ def read_constraint(kind: str, rule: Any, description: Any, parameter_type: str)
     elif kind == "allowed_pattern":
         _check_pattern(rule)
     elif rule not in (names := [*custom_constraints.LOCAL, *custom_constraints.NEED_A_CLOUD]):
-        raise ValueError(f"there is no custom constraint '{rule}'.{did_you_mean(rule, names)}")
+        raise ValueError(f"there is no custom constraint '{rule}'.{hint(rule, names)}")
     return Constraint(kind, plain(rule), None if description is None else str(description))
 
 

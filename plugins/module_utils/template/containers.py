@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import did_you_mean
 from ..values import UNKNOWN, Unknown
 from .calls import Misuse, follow
 from .document import Definition
 from .evaluation import Evaluator, placed
+from .problems import hint
 from .scope import Node, Reading, Scope
 
 GROUP = "OS::Heat::ResourceGroup"
@@ -54,7 +54,7 @@ def _inner(nodes: Mapping[str, Node], reading: Reading, name: str, path: Sequenc
     """`resource.NAME` and `resource.NAME.ATTRIBUTE`."""
     _, inner, *attribute = name.split(".", 2)
     if inner not in nodes:
-        raise Misuse(f"'{name}': there is no member or resource '{inner}' inside.{did_you_mean(inner, nodes)}")
+        raise Misuse(f"'{name}': there is no member or resource '{inner}' inside.{hint(inner, nodes)}")
     return nodes[inner].ask(reading, [*attribute, *path])
 
 
@@ -77,7 +77,7 @@ class TemplateNode(Node):
     def output(self, reading: Reading, name: str) -> Any:
         document = self.scope.document
         if name not in document.outputs:
-            raise Misuse(f"{document.file} has no output '{name}'.{did_you_mean(name, document.outputs)}")
+            raise Misuse(f"{document.file} has no output '{name}'.{hint(name, document.outputs)}")
         return output_value(self.scope, document.outputs[name], reading)
 
 
@@ -178,7 +178,7 @@ class AutoScalingNode(ChainNode):
         if name in ("outputs", "outputs_list"):
             return (self.by_member if name == "outputs" else self.listed)(reading, self.needing(name, path))
         known = CONTAINER_TYPES[AUTOSCALING_GROUP][1]
-        raise Misuse(f"{AUTOSCALING_GROUP} has no attribute '{name}'.{did_you_mean(name, known)}")
+        raise Misuse(f"{AUTOSCALING_GROUP} has no attribute '{name}'.{hint(name, known)}")
 
     def attribute_names(self, reading: Reading) -> Sequence[str]:
         return ("current_size", "refs", "refs_map")

@@ -29,6 +29,9 @@ def _opens_secret(arguments: Any) -> bool:
 def map_merge(maps: Any) -> Any:
     if _opens_secret(maps):
         return conceal(map_merge(reveal(maps)))
+    # This is what an empty json parameter and a path that leads nowhere give.
+    if maps == "":
+        return {}
     expect(maps, list, "takes a list of maps")
     for each in maps:
         if each is not None:

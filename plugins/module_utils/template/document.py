@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import did_you_mean
 from ..values import Secret, reveal
 from .coercion import kind_of
 from .constraints import KINDS, read_constraint, violations
 from .limits import TooMuch
 from .loader import VERSION_KEYS, Marked, load, place_in, plain
 from .parameters import TYPES, Constraint, ParameterSchema, convert
-from .problems import LimitError, Place, Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError, hint
 from .versions import DIALECTS, Dialect
 
 _HOT_PARAMETER_KEYS = ("type", "description", "default", "schema", "constraints", "hidden", "label", "immutable")
@@ -120,12 +119,15 @@ class _Reader:
                 if warn:
                     self.document.warnings.append(f"{self._place(data, key)}: {message} As in Heat, it has no effect.")
                 else:
-                    self._report(message + did_you_mean(key, allowed), self._place(data, key))
+                    self._report(message + hint(key, allowed), self._place(data, key))
 
     def _section(self, data: Marked, name: str) -> Mapping[str, Any]:
         key = self.dialect.word(name)
         section = data.get(key) if key in self.dialect.sections else None
-        if section and not isinstance(section, dict):
+        # Of all the sections, Heat lets only this one not be null.
+        if (section or (name == "conditions" and key in data and key in self.dialect.sections)) and not isinstance(
+            section, dict
+        ):
             self._report(f"{key} must be a map, not {kind_of(section)}", self._place(data, key))
         return section if isinstance(section, dict) else {}
 
@@ -200,7 +202,12 @@ class _Reader:
         """Heat holds a default against the constraints even where a value is given."""
         if schema.default is None or all(each.kind == "custom_constraint" for each in schema.constraints):
             return True
+        on_text = schema.type == "string" and any(
+            each.kind in ("length", "allowed_pattern") for each in schema.constraints
+        )
         try:
+            if on_text and isinstance(reveal(schema.default), int | float):
+                raise ValueError("must be a string, since it has a length or a pattern to meet: quote it")
             faults = list(violations(schema, convert(schema.type, reveal(schema.default)), custom=False))
         except ValueError as error:
             faults = [str(error)]
@@ -261,6 +268,6 @@ class _Reader:
                 if name in grouped:
                     self._report(f"parameter '{name}' stands in parameter_groups more than once", here)
                 elif name not in declared:
-                    self._report(f"the grouped parameter '{name}' is not declared.{did_you_mean(name, declared)}", here)
+                    self._report(f"the grouped parameter '{name}' is not declared.{hint(name, declared)}", here)
                 grouped.add(name)
             self.document.parameter_groups.append({"label": None, "description": None} | plain(group))

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import did_you_mean
 from .bundle import Bundle
 from .coercion import kind_of
 from .limits import TooMuch
 from .loader import load, place_in, plain
 from .parameters import convert
-from .problems import Place, Problem, TemplateError, collecting
+from .problems import Place, Problem, TemplateError, collecting, hint
 from .registry import Rules, RulesReader
 
 _SECTIONS = {
@@ -87,7 +86,7 @@ class _Merger:
         for name, section in (loaded.data or {}).items():
             place = place_in(file, loaded.data, name)
             if name not in _SECTIONS:
-                self._report(f"'{name}' is not a section of an environment.{did_you_mean(name, _SECTIONS)}", place)
+                self._report(f"'{name}' is not a section of an environment.{hint(name, _SECTIONS)}", place)
             elif section is None:
                 self._report(f"the section '{name}' is empty: remove it", place)
             elif section and not isinstance(section, _SECTIONS[name]):

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..errors import did_you_mean
 from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, is_known, reveal
 from .calls import Function, Misuse, follow
 from .coercion import kind_of
 from .limits import TooMuch
 from .loader import place_in, plain
-from .problems import LimitError, Place, Problem, TemplateError
+from .problems import LimitError, Place, Problem, TemplateError, hint
 from .scope import Node, Reading, Scope
+from .tracing import traced
 from .versions import Special, Table
 
 OMITTED = object()
@@ -130,7 +130,7 @@ class Evaluator:
         if not isinstance(name, str):
             raise Misuse(f"a resource's name must be a string that is not hidden, not {kind_of(name)}")
         if name not in resources:
-            raise Misuse(f"there is no resource '{name}'.{did_you_mean(name, resources)}")
+            raise Misuse(f"there is no resource '{name}'.{hint(name, resources)}")
         if name in self.scope.switched_off:
             raise Misuse(f"the resource '{name}' does not exist, since its condition is false")
         return name
@@ -156,7 +156,7 @@ class Evaluator:
         try:
             self.check(name, function, written)
             if isinstance(function, Function):
-                return self._apply(function, written, table)
+                return self._apply(name, function, written, table)
             return _SPECIAL[function](self, name, written, table)
         except Misuse as misuse:
             message = f"{misuse}: {misuse.detail}" if misuse.detail else str(misuse)
@@ -164,7 +164,7 @@ class Evaluator:
         except TooMuch as excess:
             raise LimitError([self.problem(call, str(excess))]) from None
 
-    def _apply(self, function: Function, written: Any, table: Table) -> Any:
+    def _apply(self, name: str, function: Function, written: Any, table: Table) -> Any:
         arguments: Any
         if not function.check or function.drops:
             arguments = self.value(written, table)
@@ -173,14 +173,16 @@ class Evaluator:
         else:
             arguments = {key: self.value(each, table) for key, each in written.items()}
         if isinstance(arguments, Unknown):
-            return UNKNOWN
-        secret = self.reading.budget.measure(arguments).secret
+            return traced(UNKNOWN, name, arguments)
+        found = self.reading.budget.measure(arguments)
+        secret = found.secret
         try:
             result = function.apply(reveal(arguments) if secret and not function.carries else arguments)
         except Misuse as misuse:
             raise Misuse(str(misuse), "" if secret else misuse.detail) from None
         self.reading.budget.measure(result, new=True)
-        return conceal(result) if secret and not function.carries else result
+        result = conceal(result) if secret and not function.carries else result
+        return traced(result, name, arguments) if found.unknown else result
 
     def _parameter(self, name: str, written: Any, table: Table) -> Any:
         arguments = self.value(written, table)
@@ -197,8 +199,8 @@ class Evaluator:
             raise Misuse("there is no parameter with that hidden name")
         if name == "Ref":
             choices = [*parameters, *self.scope.document.resources]
-            raise Misuse(f"there is no parameter or resource '{key}'.{did_you_mean(key, choices)}")
-        raise Misuse(f"there is no parameter '{key}'.{did_you_mean(key, parameters)}")
+            raise Misuse(f"there is no parameter or resource '{key}'.{hint(key, choices)}")
+        raise Misuse(f"there is no parameter '{key}'.{hint(key, parameters)}")
 
     def _node(self, written: Any) -> Node:
         name = self.resource_name(written)
@@ -291,7 +293,7 @@ class Evaluator:
         if isinstance(name, str) and name in conditions:
             return self.reading.once((self.scope, Special.IF, name), lambda: self._named(name))
         if isinstance(value, str):
-            raise Misuse(f"there is no condition '{value}'.{did_you_mean(value, conditions)}")
+            raise Misuse(f"there is no condition '{value}'.{hint(value, conditions)}")
         if isinstance(value, dict) and len(value) == 1:
             raise Misuse(f"'{next(iter(value))}' is not a condition's function in version {self.dialect.version}")
         raise Misuse(f"a condition must be a boolean or the name of one, not {kind_of(value)}")

@@ -14,8 +14,8 @@ from .library import Library
 from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
 from .parameters import ParameterSchema
 from .problems import LimitError, Place, Problem, TemplateError
-from .scope import Scope
-from .walk import CustomConstraint, Mode, Walk
+from .scope import Mode, Scope
+from .walk import CustomConstraint, Walk
 
 
 class NoValues:

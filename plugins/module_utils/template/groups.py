@@ -14,11 +14,13 @@ from .evaluation import as_map, placed
 from .loader import place_in
 from .measure import Budget
 from .nodes import Batches, Group
+from .problems import Problem
 from .resource import DeletionPolicy, Fields, Resource, deletion_policy, known_text
 from .scope import Reading, Written
 from .sharing import shared_parameter
 
 _MEMBER_KEYS = ("type", "properties", "metadata")
+_AUTOSCALING_MEMBER_KEYS = (*_MEMBER_KEYS, "deletion_policy", "update_policy", "depends_on", "description")
 _SIZE_KEYS = ("count", "desired_capacity", "min_size", "max_size", "rolling_updates")
 
 
@@ -94,7 +96,10 @@ def read_pattern(resource: Resource, kind: str, now: Reading) -> Pattern:
     fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[kind][0])
     key = "resource_def" if kind == GROUP else "resource"
     fields.require(key)
-    member = fields.map(key, _MEMBER_KEYS if kind == GROUP else (*_MEMBER_KEYS, "deletion_policy", "update_policy"))
+    member = fields.map(key, _MEMBER_KEYS if kind == GROUP else _AUTOSCALING_MEMBER_KEYS)
+    if "depends_on" in member.data:
+        message = "as in Heat, depends_on inside `resource` has no effect: put it on the group"
+        resource.written.scope.library.warn(str(Problem(message, fields.place(key))))
     pattern = Pattern(
         resource,
         member.text("type"),

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..errors import HearthError
+from ..errors import HearthError, did_you_mean
 
 
 @dataclass(frozen=True)
@@ -57,3 +57,13 @@ def collecting(problems: list[Problem]) -> Iterator[None]:
         raise
     except TemplateError as error:
         problems += error.problems
+
+
+def hint(word: object, choices: Collection[str]) -> str:
+    """`did_you_mean`, where comparing the word with every choice is quick."""
+    return did_you_mean(word, choices) if len(str(word)) < 200 and len(choices) < 1000 else ""
+
+
+def stop_if_many(problems: list[Problem]) -> None:
+    if len(problems) > 5 * TemplateError.SHOWN:
+        raise LimitError(problems)

@@ -6,14 +6,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from ..errors import did_you_mean
 from ..values import Secret, Unknown, is_known, reveal
 from .calls import Misuse
 from .coercion import kind_of, to_number
 from .document import Definition
 from .evaluation import Evaluator, NotKnown, as_map, placed
 from .loader import Marked, place_in
-from .problems import Place, Problem, TemplateError
+from .problems import Place, Problem, TemplateError, hint
 from .scope import Reading, Scope, Written
 
 T = TypeVar("T")
@@ -107,9 +106,7 @@ class Fields:
         with placed(self.place(""), resource.address):
             self.data = as_map(data, ".".join(path))
         problems = [
-            Problem(
-                f"unknown property '{self.label(key)}'.{did_you_mean(key, allowed)}", self.place(key), resource.address
-            )
+            Problem(f"unknown property '{self.label(key)}'.{hint(key, allowed)}", self.place(key), resource.address)
             for key in self.data
             if key not in allowed
         ]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, TypeVar
 
 from ..values import UNKNOWN, Secret, Unknown, conceal
-from .calls import Misuse, follow
+from .calls import Misuse, NoAttribute, follow
 from .coercion import kind_of
 from .document import Document
 from .library import Library
@@ -15,6 +16,14 @@ from .measure import Budget
 from .nodes import Identity, NoSuchAttribute, Values
 
 T = TypeVar("T")
+
+
+class Mode(Enum):
+    FIRST_LOOK = auto()
+    """No resource is known. It collects mistakes, passes over what is unknown, and tries one member of each group."""
+    SKETCH = auto()
+    """Parameters may be unknown: such a count gives one member, and such a condition counts as true."""
+    EXACT = auto()
 
 
 @dataclass
@@ -81,7 +90,7 @@ class LeafNode(Node):
         try:
             return follow(reading.values.attribute(self.address, name), path)
         except NoSuchAttribute as error:
-            raise Misuse(str(error)) from None
+            raise NoAttribute(str(error)) from None
 
     def attribute_names(self, reading: Reading) -> Sequence[str]:
         return reading.values.attribute_names(self.address)

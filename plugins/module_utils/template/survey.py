@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import did_you_mean
 from ..values import Unknown
-from .calls import Misuse, is_call
+from .calls import Misuse, NoAttribute, is_call
 from .coercion import kind_of
+from .containers import ChainNode
 from .document import Definition
 from .evaluation import Evaluator, placed
 from .limits import TooMuch
 from .loader import place_in
-from .problems import LimitError, Problem, TemplateError, collecting
-from .scope import Reading, Scope
+from .problems import LimitError, Problem, TemplateError, collecting, hint, stop_if_many
+from .scope import LeafNode, Mode, Reading, Scope
 from .versions import FIRST_VERSION, Special, Table
 
 _PARTS_WITH_FUNCTIONS = ("properties", "metadata", "update_policy", "deletion_policy", "external_id")
@@ -26,8 +27,7 @@ _PARTS_WITH_FUNCTIONS = ("properties", "metadata", "update_policy", "deletion_po
 class Survey:
     scope: Scope
     reading: Reading
-    first_look: bool
-    """What hangs on an unknown condition is passed over: the walk that knows more will look at it."""
+    mode: Mode
     problems: list[Problem] = field(default_factory=list)
     needs: dict[str, list[str]] = field(default_factory=dict)
     """For each resource that exists, its siblings that must come first."""
@@ -56,8 +56,30 @@ class Survey:
             ordered += sorted(self.needs.keys() - ordered)
         return ordered
 
+    def wrong_attributes(self, checked: set[tuple[int, str]]) -> list[Problem]:
+        """For when the resources are expanded. An output that fails is null, but Heat refuses these."""
+        problems = []
+        for name, call in self.attributes_in_outputs:
+            node, [arguments] = self.scope.nodes.get(name), call.values()
+            path = list(itertools.takewhile(lambda step: isinstance(step, str), arguments[1:]))
+            if not isinstance(node, LeafNode | ChainNode) or not path:
+                continue
+            key = (id(call), node.type if isinstance(node, LeafNode) else "")
+            if key not in checked:
+                checked.add(key)
+                try:
+                    node.ask(self.reading, path)
+                except NoAttribute as error:
+                    problems.append(
+                        Evaluator(self.scope, self.reading, self.scope.address_of(name)).problem(call, str(error))
+                    )
+                except (Misuse, TemplateError, TooMuch, RecursionError):
+                    continue
+        return problems
+
     def _scanner(self, address: str) -> _Scanner:
-        return _Scanner(Evaluator(self.scope, self.reading, address), self.problems, self.first_look)
+        stop_if_many(self.problems)
+        return _Scanner(Evaluator(self.scope, self.reading, address), self.problems, self.mode)
 
     def _conditions(self) -> None:
         document = self.scope.document
@@ -93,7 +115,7 @@ class Survey:
     def _resource(self, definition: Definition) -> None:
         name, parts, document = definition.name, definition.parts, self.scope.document
         self.needs[name] = []
-        if name in self.faulty or (self.first_look and name in self.undecided):
+        if name in self.faulty or (self.mode is Mode.FIRST_LOOK and name in self.undecided):
             return
         before, address = len(self.problems), self.scope.address_of(name)
         scanner = self._scanner(address)
@@ -104,7 +126,7 @@ class Survey:
             self.faulty.add(name)
         for other in parts.get("depends_on", ()):
             if not isinstance(other, str) or other not in document.resources:
-                message = f"it depends on '{other}', which is no resource.{did_you_mean(other, document.resources)}"
+                message = f"it depends on '{other}', which is no resource.{hint(other, document.resources)}"
                 self.problems.append(Problem(message, place_in(document.file, parts, "depends_on"), address))
             elif other not in self.scope.switched_off:
                 scanner.resources[other] = None
@@ -113,17 +135,17 @@ class Survey:
     def _output(self, definition: Definition) -> None:
         address = f"output {self.scope.address_of(definition.name)}"
         holds = None if definition.broken else self._holds(definition, address)
-        if holds is True or (holds and not self.first_look):
+        if holds is True or (holds and self.mode is not Mode.FIRST_LOOK):
             scanner = self._scanner(address)
             scanner.scan(definition.parts["value"], self.scope.document.dialect.functions)
             self.attributes_in_outputs += scanner.attributes
 
 
 class _Scanner:
-    def __init__(self, evaluator: Evaluator, problems: list[Problem], first_look: bool) -> None:
+    def __init__(self, evaluator: Evaluator, problems: list[Problem], mode: Mode) -> None:
         self.evaluator = evaluator
         self.problems = problems
-        self.first_look = first_look
+        self.mode = mode
         self.resources: dict[str, None] = {}
         self.attributes: list[tuple[str, dict[str, Any]]] = []
 
@@ -156,8 +178,12 @@ class _Scanner:
                 self.attributes.append((self._refer(written[0]), call))
             elif function is Special.RESOURCE or (function is Special.REF and evaluator.names_resource(written)):
                 self._refer(written)
-            elif function is Special.ZONES and not self.first_look and not evaluator.scope.identity.availability_zones:
-                evaluator.scope.library.warn(str(evaluator.problem(call, "the cloud's zones are not known here")))
+            elif (
+                function is Special.ZONES
+                and self.mode is Mode.EXACT
+                and not evaluator.scope.identity.availability_zones
+            ):
+                raise Misuse("the cloud's availability zones are not known here: pass them as a parameter")
         except Misuse as misuse:
             self.problems.append(
                 evaluator.problem(call, f"{misuse}: {misuse.detail}" if misuse.detail else str(misuse))
@@ -175,7 +201,7 @@ class _Scanner:
         """As in Heat, the branch that is not taken may hold anything."""
         holds = self.evaluator.condition(written[0])
         if isinstance(holds, Unknown):
-            return [] if self.first_look else written[1:]
+            return [] if self.mode is Mode.FIRST_LOOK else written[1:]
         return written[1:2] if holds else written[2:]
 
     def _refer(self, written: Any) -> str:
@@ -183,7 +209,7 @@ class _Scanner:
         if isinstance(name, str):
             self.resources[name] = None
             return name
-        if self.first_look:
+        if self.mode is Mode.FIRST_LOOK:
             return ""
         raise Misuse("the resource's name is known only after the run; it must come from parameters")
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from ..values import UNKNOWN, Unknown, is_known
 from . import limits
-from .calls import Misuse, expect, is_call, takes_map
+from .calls import Misuse, expect, is_call, takes_list, takes_map
 from .coercion import kind_of
 from .limits import TooMuch
 from .measure import check_size
@@ -41,6 +41,11 @@ def _as_text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, sort_keys=True)
     return "" if value is None else str(value)
+
+
+def check_replace(written: Any) -> None:
+    takes_map(("template", "params"))(written)
+    expect(written["params"], dict, "params must be a map")
 
 
 def replace(arguments: dict[str, Any], *, structures: bool, strict: bool = False, filled: bool = False) -> Any:
@@ -92,6 +97,11 @@ def _pieces(template: str, placeholders: list[str]) -> list[str]:
             finer.pop()
         pieces = finer
     return pieces
+
+
+def check_cfn_replace(written: Any) -> None:
+    takes_list("[map, string]", 2, 2)(written)
+    expect(written[0], dict, "the placeholders must be a map")
 
 
 def cfn_replace(arguments: list[Any]) -> Any:

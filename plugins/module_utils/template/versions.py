@@ -9,7 +9,7 @@ from functools import partial
 
 from . import data_functions as data
 from . import text_functions as text
-from .calls import Function, takes_list, takes_map
+from .calls import Function, takes_list
 
 
 class Special(Enum):
@@ -69,7 +69,7 @@ class Dialect:
 
 def _replace(*, structures: bool, strict: bool = False, filled: bool = False) -> Function:
     apply = partial(text.replace, structures=structures, strict=strict, filled=filled)
-    return Function(apply, takes_map(("template", "params")))
+    return Function(apply, text.check_replace)
 
 
 def _repeat(*, maps: bool, zips: bool) -> Function:
@@ -87,7 +87,7 @@ _FROM_CFN: Table = {
     "Fn::ResourceFacade": Special.FACADE,
     "Fn::Join": _JOIN,
     "Fn::Split": Function(text.cfn_split, takes_list("[delimiter, string]", 2, 2)),
-    "Fn::Replace": Function(text.cfn_replace, takes_list("[map, string]", 2, 2)),
+    "Fn::Replace": Function(text.cfn_replace, text.check_cfn_replace),
     "Fn::Base64": Function(text.base64),
     "Fn::MemberListToMap": Function(data.member_list_to_map, takes_list("[key name, value name, list]", 3, 3)),
 }

@@ -6,14 +6,12 @@ import functools
 import uuid
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from ..values import UNKNOWN, is_known, reveal
 from . import limits
 from .binding import bind
-from .calls import Misuse
 from .containers import (
     AUTOSCALING_GROUP,
     CFN_STACK,
@@ -31,15 +29,15 @@ from .containers import (
 )
 from .custom_constraints import NEED_A_CLOUD
 from .environment import Given
-from .evaluation import Evaluator, NotKnown, as_map, placed
+from .evaluation import NotKnown, as_map, placed
 from .groups import Pattern, properties_of, read_chain, read_group, read_pattern
 from .library import Library
 from .loader import plain
 from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
-from .problems import LimitError, Place, Problem, TemplateError, collecting
+from .problems import LimitError, Place, Problem, TemplateError, collecting, stop_if_many
 from .registry import TEMPLATE_SUFFIXES, Registry, RegistryLoop, Target
 from .resource import Resource, resource_of
-from .scope import LeafNode, Memory, Node, Reading, Scope
+from .scope import LeafNode, Memory, Mode, Node, Reading, Scope
 from .stacks import document_of_stack
 from .survey import Survey
 
@@ -47,14 +45,6 @@ Expanding = Generator[Leaf | Container, None, Node]
 CustomConstraint = tuple[str, Any, str, Place]
 
 _NONE = "OS::Heat::None"
-
-
-class Mode(Enum):
-    FIRST_LOOK = auto()
-    """No resource is known. It collects mistakes, passes over what is unknown, and tries one member of each group."""
-    SKETCH = auto()
-    """Parameters may be unknown: such a count gives one member, and such a condition counts as true."""
-    EXACT = auto()
 
 
 @dataclass(frozen=True)
@@ -107,12 +97,13 @@ class Walk:
         if problems and self.mode is not Mode.FIRST_LOOK:
             raise TemplateError(problems)
         self.problems += problems
+        stop_if_many(self.problems)
 
     def _stack(self, scope: Scope, around: Surroundings) -> Iterator[Leaf | Container]:
         document = scope.document
         self.library.warn(*document.warnings)
         self._note_constraints(scope)
-        survey = Survey(scope, self.now, self.mode is Mode.FIRST_LOOK)
+        survey = Survey(scope, self.now, self.mode)
         order = survey.order()
         self._report(survey.problems)
         for name in order:
@@ -128,7 +119,7 @@ class Walk:
                 except NotKnown as what:
                     self._not_known(what, definition.place, scope.address_of(name))
             self._report(problems)
-        self._check_attributes(scope, survey)
+        self._report(survey.wrong_attributes(self._checked_calls))
 
     def _not_known(self, what: NotKnown, place: Place, address: str) -> None:
         if self.mode is Mode.EXACT:
@@ -146,21 +137,6 @@ class Walk:
                         if is_known(item) and (item or constraint.rule != "nova.keypair"):
                             entry = (constraint.rule, item, name, schema.place)
                             self.constraints.setdefault((constraint.rule, name, repr(reveal(item))), entry)
-
-    def _check_attributes(self, scope: Scope, survey: Survey) -> None:
-        """An output that fails is null, but Heat refuses one that names an attribute that the type lacks."""
-        problems: list[Problem] = []
-        for name, call in survey.attributes_in_outputs:
-            node, [arguments] = scope.nodes.get(name), call.values()
-            if not isinstance(node, LeafNode) or (id(call), node.type) in self._checked_calls:
-                continue
-            self._checked_calls.add((id(call), node.type))
-            try:
-                if len(arguments) > 1 and isinstance(arguments[1], str):
-                    node.attribute(self.now, arguments[1], ())
-            except Misuse as misuse:
-                problems.append(Evaluator(scope, self.now, node.address).problem(call, str(misuse)))
-        self._report(problems)
 
     def _expand(self, resource: Resource, around: Surroundings) -> Expanding:
         self._count += around.copies

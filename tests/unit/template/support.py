@@ -3,9 +3,12 @@
 import json
 import textwrap
 
+import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils.template.expansion import Expansion, first_members
 from ansible_collections.hearth.openstack.plugins.module_utils.template.gather import bundle_of
+from ansible_collections.hearth.openstack.plugins.module_utils.template.loader import parse_yaml
 from ansible_collections.hearth.openstack.plugins.module_utils.template.nodes import Identity, Leaf, NoSuchAttribute
+from ansible_collections.hearth.openstack.plugins.module_utils.template.problems import TemplateError
 from ansible_collections.hearth.openstack.plugins.module_utils.values import UNKNOWN, Unknown
 
 IDENTITY = Identity("shop", "3f2b8c1e-0000-4000-8000-000000000001", "ab" * 16, "RegionOne")
@@ -67,3 +70,24 @@ def expand(template, *environments, files=None, parameters=None, secrets=None, *
     return Stack(
         bundle_of(template, [textwrap.dedent(each) for each in environments], files, parameters, secrets), **options
     )
+
+
+def value_of(expression, version="2021-04-16", declared=None, **options):
+    """`expression` is YAML. It is a resource's property, beside a port `port` and the `declared` parameters."""
+    resources = {"port": {"type": "OS::Neutron::Port"}, "it": value(parse_yaml(expression))}
+    stack = expand(hot({"parameters": declared or {}, "resources": resources}, version), **options)
+    return stack.properties["it"].get("value")
+
+
+def value(content, **keys):
+    return {"type": "OS::Heat::Value", "properties": {"value": content}, **keys}
+
+
+def group(count, member, **properties):
+    return {"type": "OS::Heat::ResourceGroup", "properties": {"count": count, "resource_def": member, **properties}}
+
+
+def refusal(action, *arguments, **options):
+    with pytest.raises(TemplateError) as caught:
+        action(*arguments, **options)
+    return str(caught.value)

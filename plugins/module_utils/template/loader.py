@@ -232,8 +232,11 @@ class _Yaml:
         source = "".join(text.split("\n")[line - 1 : line])
         if re.match(r" *\t", source):
             message += ". Indent with spaces, not tabs"
-        elif "\xa0" in source:
-            message += ". The line holds a no-break space"
+        elif source.startswith("```"):
+            message += ". Remove the Markdown fence"
+        elif (position := text.find("\xa0")) >= 0:
+            spaced = text.count("\n", 0, position) + 1
+            message += f". Line {spaced} holds a no-break space, which YAML does not take for a space"
         return _error(message, self.file, line)
 
     def _build(self, events: Iterator[Any]) -> None:

@@ -45,6 +45,8 @@ def test_every_encoding_gives_the_clean_result(text, encoding, newline):
         (CLEAN.encode("cp1252"), "line 5: is not valid UTF-8"),
         ("", "is empty"),
         ("- a", "holds a list"),
+        (f"```yaml\n{CLEAN}```", "Markdown fence"),
+        (hot("a:\xa0b\nc: d"), "Line 2 holds a no-break space"),
         (hot("a:\n\tb: 1"), "not tabs"),
         (hot("a: !!python/object/apply:os.getcwd []"), "line 2: has the YAML tag !!python/object"),
         (hot("a: !Ref b"), "!Ref"),

@@ -60,7 +60,11 @@ class ResourceType:
     """The alias of the Neutron extension that the cloud needs."""
     kind: str | None = None
     """The kind, in `cloud.lookup`, under which other resources can give its `name`."""
+    telltale = True
+    """`marked` is asked before a new stack is built. Off for a kind that never exists without another."""
     holds_data = False
+    heirlooms: tuple[str, ...] = ()
+    """The keys of `data` that a rollback carries over when it makes the object again."""
     can_snapshot = False
     moves: str | None = None
     """For a mere link between objects: its replacement is shown as an update, with these words."""
@@ -68,6 +72,7 @@ class ResourceType:
     """Makes it a follower of servers: of those that it depends on, and those that depend on a resource of these
     types that it depends on too. It comes after them. Before one of them is replaced, rebuilt or resized,
     the follower gets `stand_back`; afterwards, `update` with `subject.followed`."""
+    follows_resizes = True
 
     # ---- Planning
 
@@ -108,6 +113,9 @@ class ResourceType:
     def keeps(self, subject: Subject, successor: Subject) -> list[str]:
         """In words, what a replacement hands on."""
         return []
+
+    def hands_on_data(self, subject: Subject, successor: Subject) -> bool:
+        return False
 
     def quota(self, subject: Subject) -> dict[str, int]:
         """What an object with `subject.properties` counts for, in the names of `cloud.quotas`."""
@@ -157,6 +165,10 @@ class ResourceType:
 
     def ailment(self, subject: Subject) -> str | None:
         """Why the object, though it exists, is of no use."""
+        return None
+
+    def shortfall(self, subject: Subject) -> str | None:
+        """Asked before the commit, of an object that the run wrote: what it still lacks."""
         return None
 
     def is_leaving(self, subject: Subject) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -52,6 +52,7 @@ class KeyPair(ResourceType):
         "type": Prop(choices=("ssh", "x509"), default="ssh"),
         "user": Prop(refused="a keypair is made for the user who runs the stack"),
     }
+    heirlooms = ("public_key", "private_key")
     attributes = ("private_key", "public_key")
 
     def _is_anothers(self, subject: Subject) -> bool:
@@ -62,6 +63,9 @@ class KeyPair(ResourceType):
 
     def quota(self, subject: Subject) -> dict[str, int]:
         return {"key_pairs": 1}
+
+    def provides(self, subject: Subject) -> Iterable[Hashable]:
+        return self.wants(subject)
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         return [("key name", subject.properties["name"])]

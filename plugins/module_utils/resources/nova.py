@@ -111,6 +111,16 @@ class Machine:
                 )
         return None
 
+    def await_detaches(self) -> None:
+        """A detach that an earlier run asked for may still be under way, and shows in no task state."""
+        recent = [action for action in self._actions() if action["action"].startswith("detach_")][:8]
+        for action in recent:
+            for _ in self.world.rounds(f"a detach from server {self.id}", self.world.cloud.pace.outage):
+                detail = self.api.get(f"{self.url}/os-instance-actions/{action['request_id']}")["instanceAction"]
+                events = detail.get("events")
+                if detail.get("message") or (events and all(event.get("finish_time") for event in events)):
+                    break
+
     def stop(self) -> None:
         server = self.read()
         if not is_idle(server):

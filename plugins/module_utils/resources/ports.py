@@ -14,7 +14,7 @@ from .collections import FLOATING_IPS, FLOATING_IPS_OF_PORT, NETWORKS, PORTS, SE
 from .markers import unmarked
 from .networks import subnets_of
 from .rest import QOS_POLICY, VALUE_SPECS, RestType, from_api, to_api
-from .schema import ADMIN_STATE_UP, KEEP, NAME, TAGS, Invalid, Prop, Properties
+from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
 from .subject import Subject
 from .world import World
 
@@ -70,7 +70,9 @@ class Port(RestType):
         "device_id": Prop(change="update", default=""),
         "device_owner": Prop(change="update", default=""),
         "fixed_ips": Prop("list", "update", item=_FIXED_IP, unordered=True),
-        "security_groups": Prop("list", "update", item=Prop(lookup="security_group"), unordered=True, additive=True),
+        "security_groups": Prop(
+            "list", "update", item=Prop(lookup="security_group"), reset=None, unordered=True, additive=True
+        ),
         "replacement_policy": Prop(change="nothing", default="AUTO", choices=("REPLACE_ALWAYS", "AUTO")),
         "dns_name": Prop(change="update", reset=""),
         "tags": TAGS,
@@ -201,8 +203,10 @@ class Port(RestType):
     def _settled_addresses(self, subject: Subject) -> list[Body]:
         """`_addresses`, with those in a subnet that goes moved to one that stays."""
         wanted = self._addresses(subject)
-        if subject.properties["fixed_ips"] or subject.properties["no_fixed_ips"]:
+        if subject.properties["no_fixed_ips"]:
             return wanted
+        if subject.properties["fixed_ips"]:
+            return [self._with_old_address(subject, ip, wanted) for ip in wanted]
         subnets = SUBNETS.search(subject.cloud, network_id=subject.body["network_id"])
         staying = {subnet["id"]: subnet for subnet in subnets if subnet["id"] not in subject.world.outlook.doomed}
         kept = [ip for ip in wanted if ip["subnet_id"] in staying]
@@ -216,6 +220,16 @@ class Port(RestType):
                 kept.append({"subnet_id": family[0]["id"]})
         return kept or [{"subnet_id": id} for id in list(staying)[: int(not subject.restoring)]]
 
+    def _with_old_address(self, subject: Subject, ip: Body, wanted: list[Body]) -> Body:
+        """A subnet that was made anew around the port's old address gives that address again."""
+        subnet = subject.world.get(SUBNETS, ip["subnet_id"]) if ip.keys() == {"subnet_id"} else None
+        if subnet is None or wanted.count(ip) > 1:
+            return ip
+        earlier = {old["ip_address"] for old in reveal(subject.saved.get("fixed_ips", []))}
+        free = earlier - {other.get("ip_address") for other in wanted} - {subnet["gateway_ip"]}
+        inside = sorted(old for old in free if ipaddress.ip_address(old) in ipaddress.ip_network(subnet["cidr"]))
+        return ip | {"ip_address": inside[0]} if inside else ip
+
     def amendment(self, subject: Subject) -> Body:
         body = super().amendment(subject)
         body.pop("fixed_ips", None)
@@ -225,9 +239,11 @@ class Port(RestType):
         secured = body.get("port_security_enabled", subject.body.get("port_security_enabled", True))
         if not secured and subject.body["security_groups"]:
             body["security_groups"] = []
-        elif secured and subject.properties["security_groups"] is None:
-            turned_on = not subject.body.get("port_security_enabled", True)
-            if ("security_groups" in subject.changed or turned_on) and subject.target("security_groups") is KEEP:
+        elif not secured:
+            body.pop("security_groups", None)
+        elif "security_groups" in body or not subject.body.get("port_security_enabled", True):
+            body["security_groups"] = subject.target("security_groups")
+            if body["security_groups"] is None:
                 default = SECURITY_GROUPS.search(subject.cloud, name="default", project_id=subject.body["project_id"])
                 body["security_groups"] = [group["id"] for group in default]
         return body

@@ -7,6 +7,9 @@ from . import (
     floating_ips,
     keypairs,
     networks,
+    octavia_balancers,
+    octavia_policies,
+    octavia_pools,
     ports,
     routers,
     security_groups,
@@ -15,6 +18,8 @@ from . import (
     values,
     volume_attachments,
     volumes,
+    wait_conditions,
+    wait_handles,
 )
 from .base import ResourceType
 
@@ -22,6 +27,9 @@ ALL: tuple[ResourceType, ...] = (
     *floating_ips.TYPES,
     *keypairs.TYPES,
     *networks.TYPES,
+    *octavia_balancers.TYPES,
+    *octavia_policies.TYPES,
+    *octavia_pools.TYPES,
     *ports.TYPES,
     *routers.TYPES,
     *security_groups.TYPES,
@@ -30,6 +38,8 @@ ALL: tuple[ResourceType, ...] = (
     *values.TYPES,
     *volume_attachments.TYPES,
     *volumes.TYPES,
+    *wait_conditions.TYPES,
+    *wait_handles.TYPES,
 )
 BY_NAME = {name: type for type in ALL for name in (type.name, *type.aliases)}
 

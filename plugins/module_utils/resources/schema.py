@@ -208,7 +208,7 @@ def text_map(values: Any) -> Any:
     return {str(key): item if isinstance(item, str) else json.dumps(item) for key, item in values.items()}
 
 
-NAME = Prop(change="update")
+NAME = Prop(change="update", reset=None)
 TAGS = Prop("list", "update", default=[], item=Prop(), api="", unordered=True, additive=True)
 METADATA = Prop("map", "update", default={}, additive=True, canonical=text_map)
 ADMIN_STATE_UP = Prop("boolean", "update", default=True)

@@ -18,9 +18,9 @@ from .subject import Subject
 from .world import World
 
 _PROTOCOL_NUMBERS = {
-    **{"ah": 51, "dccp": 33, "egp": 8, "esp": 50, "gre": 47, "icmp": 1, "icmpv6": 58, "igmp": 2, "ipip": 4},
-    **{"ipv6-encap": 41, "ipv6-frag": 44, "ipv6-icmp": 58, "ipv6-nonxt": 59, "ipv6-opts": 60, "ipv6-route": 43},
-    **{"ospf": 89, "pgm": 113, "rsvp": 46, "sctp": 132, "tcp": 6, "udp": 17, "udplite": 136, "vrrp": 112},
+    "ah": 51, "dccp": 33, "egp": 8, "esp": 50, "gre": 47, "icmp": 1, "icmpv6": 58, "igmp": 2, "ipip": 4,
+    "ipv6-encap": 41, "ipv6-frag": 44, "ipv6-icmp": 58, "ipv6-nonxt": 59, "ipv6-opts": 60, "ipv6-route": 43,
+    "ospf": 89, "pgm": 113, "rsvp": 46, "sctp": 132, "tcp": 6, "udp": 17, "udplite": 136, "vrrp": 112,
 }
 _PROTOCOLS = (*_PROTOCOL_NUMBERS, *map(str, range(256)))
 _PORT = Prop("integer", minimum=0, maximum=65535)
@@ -220,6 +220,7 @@ class SecurityGroupRule(RestType):
     collection = SECURITY_GROUP_RULES
     counts_as = "security_group_rules"
     named = False
+    telltale = False
     properties = {
         "security_group": Prop(required=True, lookup="security_group", api="security_group_id"),
         **_COMMON,
@@ -246,10 +247,7 @@ class SecurityGroupRule(RestType):
         """A rule cannot be changed."""
 
     def unmark(self, subject: Subject) -> None:
-        """A rule cannot be changed; as its marker stays, `marked` does not count rules."""
-
-    def marked(self, world: World) -> list[Body]:
-        return []
+        """A rule cannot be changed."""
 
 
 TYPES = (SecurityGroup(), SecurityGroupRule())

@@ -6,7 +6,7 @@ import base64
 import uuid
 from typing import Any
 
-from ..values import Secret, conceal, has_secret, is_known, reveal
+from ..values import Secret, Unknown, conceal, has_secret, is_known, reveal
 from .collections import Body
 from .ports import EXTRA_PROPERTIES
 from .schema import METADATA, NAME, TAGS, Invalid, Prop, Properties
@@ -173,6 +173,9 @@ def user_data_text(user_data: Any, world: World) -> Any:
 
     Heat's own formats wrap it for agents that talk to Heat. Plain cloud-init takes it as it is.
     """
+    planned = world.outlook.planned.get(user_data) if isinstance(user_data, Unknown) else None
+    if planned is not None and "config" in planned.type.attributes:
+        return planned.type.predict(planned, "config")
     config = world.record_with_id(reveal(user_data))
     if config is not None and "config" in config.data:
         text = config.data["config"]

@@ -123,8 +123,17 @@ class Server(ResourceType):
             f"volume {id}" for id in given_volumes(subject.before) if id in given_volumes(successor.properties)
         ]
 
+    def hands_on_data(self, subject: Subject, successor: Subject) -> bool:
+        disks = server_table.devices(subject.before)
+        return boots_from_volume(subject.before) and all(
+            disk.get("uuid") in given_volumes(successor.properties) for disk in disks
+        )
+
     def quota(self, subject: Subject) -> dict[str, int]:
         return flavor_quota(subject)
+
+    def needs(self, subject: Subject) -> Iterable[Hashable]:
+        return [("key name", subject.properties["key_name"])]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         volumes = given_volumes(subject.properties)
@@ -193,6 +202,11 @@ class Server(ResourceType):
 
     def ailment(self, subject: Subject) -> str | None:
         return fault_of(subject.body) if subject.body["status"] == "ERROR" else None
+
+    def shortfall(self, subject: Subject) -> str | None:
+        ports = {id: subject.world.get(PORTS, id) for id in _ports(subject.before)}
+        lacking = [id for id, port in ports.items() if port is None or port["device_id"] != subject.id]
+        return f"port {', '.join(lacking)} is not bound to it" if lacking else None
 
     def is_leaving(self, subject: Subject) -> bool:
         return task_of(subject.body) == "deleting" or subject.body["status"] in ("DELETED", "SOFT_DELETED")
@@ -268,6 +282,8 @@ class Server(ResourceType):
             subject.live = machine.confirm_resize()
         self._relabel(subject, machine)
         gave_way = subject.data.get("gave_way")
+        if subject.record.attempted[:-1] or gave_way:
+            machine.await_detaches()
         if "ports" in changed or gave_way:
             server_devices.set_ports(subject, machine, subject.saved.get("guests", {}).get("ports", []))
         if gave_way:

@@ -166,6 +166,19 @@ class ScalingPolicy(StateOnly):
             raise Invalid("min_adjustment_step needs adjustment_type percent_change_in_capacity", "min_adjustment_step")
         return properties
 
+    @staticmethod
+    def adjusted(policy: Properties, size: int) -> int:
+        """The size that the policy asks for, before the group's limits."""
+        amount = policy["scaling_adjustment"]
+        if policy["adjustment_type"] == "exact_capacity":
+            return int(amount)
+        if policy["adjustment_type"] == "percent_change_in_capacity":
+            share = size * amount / 100
+            # A fraction is dropped, but never down to nothing.
+            step = max(int(abs(share)), int(share != 0), policy["min_adjustment_step"] or 0)
+            amount = step if amount > 0 else -step
+        return size + int(amount)
+
     def predict(self, subject: Subject, name: str | None) -> Any:
         return UNKNOWN if name is None else self.attribute(subject, name)
 

@@ -183,8 +183,9 @@ class Volume(ResourceType):
             self._set_metadata(subject, text_map(targets["metadata"]) | self._marking(subject))
         if "read_only" in targets:
             self._act(subject, {"os-update_readonly_flag": {"readonly": targets["read_only"]}})
-        if "volume_type" in targets:
-            self._retype(subject, targets["volume_type"])
+        earlier_type = subject.saved.get("volume_type") if subject.restoring else None
+        if "volume_type" in subject.changed and (volume_type := targets.get("volume_type", earlier_type)):
+            self._retype(subject, volume_type)
         if targets.get("size", 0) > subject.body["size"]:
             self._change(subject, {"os-extend": {"new_size": targets["size"]}}, "size", targets["size"])
         subject.refresh()

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..cloud.errors import TimedOut
+from ..cloud.errors import Interrupted, TimedOut
 from ..cloud.lookup import Lookups
 from ..cloud.watch import Watcher
 from ..errors import HearthError
@@ -22,6 +22,7 @@ from .markers import stack_label, stack_tag
 
 if TYPE_CHECKING:
     from ..cloud.client import Cloud
+    from .subject import Subject
 
 
 @dataclass
@@ -34,8 +35,8 @@ class Outlook:
     """The properties that will change in place, by id."""
     ending: bool = False
     """The whole stack is being deleted."""
-    planned: dict[Any, dict[str, Any]] = field(default_factory=dict)
-    """The properties of what is planned so far, by id or by the Unknown that stands for it."""
+    planned: dict[Any, Subject] = field(default_factory=dict)
+    """What is planned so far, by id or by the Unknown that stands for it."""
 
 
 def _read_only(record: Record) -> None:
@@ -53,6 +54,9 @@ class World:
         self.outlook = Outlook()
         self.save: Callable[[Record], None] = _read_only
         """Returns once the record is durable."""
+        self.failing = threading.Event()
+        """Set once a step has failed."""
+        self._thread = threading.local()
         self.offline = cloud is None
         self._cloud = cloud
         self._by_id: dict[str, Record] = {}
@@ -125,13 +129,31 @@ class World:
 
     def until(self, source: Source, id: str, done: Callable[[Body | None], bool], what: str) -> Body | None:
         """Waits for an object, sharing each round's list with all who wait for its kind."""
-        return self.note(source, id, self._watcher.until(source, id, done, what))
+        impatient = self._is_impatient()
+
+        def ended(body: Body | None) -> bool:
+            self._give_up(impatient, what)
+            return done(body)
+
+        return self.note(source, id, self._watcher.until(source, id, ended, what))
+
+    def be_impatient(self) -> None:
+        """The calling thread's waits end as soon as the run fails elsewhere."""
+        self._thread.impatient = True
+
+    def _is_impatient(self) -> bool:
+        return bool(getattr(self._thread, "impatient", False))
+
+    def _give_up(self, impatient: bool, what: str) -> None:
+        if impatient and self.failing.is_set():
+            raise Interrupted(f"stopped waiting for {what}")
 
     def rounds(self, what: str, seconds: float | None = None) -> Iterator[None]:
         """Yields at once, then ever more slowly: for `seconds`, or else until the run's deadline raises."""
         pace, began = self.cloud.pace, time.monotonic()
         yield
         while seconds is None or time.monotonic() - began < seconds:
+            self._give_up(self._is_impatient(), what)
             waited = time.monotonic() - began
             try:
                 self.cloud.sleep(min(pace.slowest_poll, max(pace.first_poll, waited / 5)))

@@ -46,11 +46,19 @@ class Record:
 class GroupState:
     members: list[str] = field(default_factory=list)
     """Oldest first."""
+    id: str = ""
+    limits: list[int | None] = field(default_factory=list)
+    """An AutoScalingGroup's `min_size` and `max_size`."""
+    cooldown: float = 0
+    stacks: dict[str, str] = field(default_factory=dict)
+    """The members that are nested stacks, by their ids."""
     template_size: int = 0
     scaled_size: int | None = None
     """Set by a scale; it holds while the template still says `template_size`."""
     removed: list[str] = field(default_factory=list)
-    """Names that are never used again."""
+    """By `removal_policies`: names that are not used again."""
+    dismissed: list[str] = field(default_factory=list)
+    """The same, by a scale."""
     former: dict[str, str] = field(default_factory=dict)
     """The name and the ids of each member that has left, to its name: removing it again is no mistake."""
     serial: int = 0

@@ -1,0 +1,43 @@
+"""Addresses: names joined with slashes."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+
+
+def is_within(address: str, outer: str) -> bool:
+    return address == outer or address.startswith(f"{outer}/")
+
+
+def parent_of(address: str) -> str:
+    return address.rpartition("/")[0]
+
+
+def lineage(address: str) -> Iterator[str]:
+    """The address, then each one around it."""
+    while address:
+        yield address
+        address = parent_of(address)
+
+
+def renamed(address: str, moves: Mapping[str, str]) -> str:
+    return next((moves[outer] + address[len(outer) :] for outer in lineage(address) if outer in moves), address)
+
+
+def matches(address: str, patterns: Iterable[str]) -> str | None:
+    """The first pattern that fits the address, or something around it."""
+    return next((pattern for pattern in patterns for outer in lineage(address) if fnmatchcase(outer, pattern)), None)
+
+
+def membership(address: str, groups: Container[str]) -> tuple[str, str] | tuple[None, None]:
+    """The innermost group around the address, and the member's name in it."""
+    for outer in lineage(address):
+        group, _, member = outer.rpartition("/")
+        if group in groups:
+            return group, member
+    return None, None
+
+
+def natural_order(address: str) -> list[tuple[int, str]]:
+    return [(len(name) if name.isdecimal() else 0, name) for name in address.split("/")]

@@ -1,0 +1,92 @@
+"""Who must let go of what, before another object can take it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ..resources.base import Claim, use_of
+from ..resources.schema import Invalid
+from ..resources.subject import Subject
+from ..values import is_known
+from .observing import exists
+from .steps import Plan, Step, is_retained
+
+_EXCLUSIVE = {"port": "port", "ip": "address", "key name": "key name", "cidr": "CIDR"}
+
+
+class Claims:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._holders: defaultdict[Claim, list[Subject]] = defaultdict(list)
+        for subject in plan.observed.values():
+            for claim in set(subject.type.holds(subject)) if exists(subject) and not subject.record.external else ():
+                self._holders[claim].append(subject)
+        self._keepers = {step.subject.record.key: step for step in plan.steps.values()}
+
+    def is_leaving(self, holder: Subject) -> bool:
+        return holder.record.key not in self._keepers
+
+    def in_the_way(self, subject: Subject) -> list[tuple[Subject, set[Claim]]]:
+        """The holders of what the subject wants, without those that mean to keep it."""
+        found: dict[str, tuple[Subject, set[Claim]]] = {}
+        for claim in subject.type.wants(subject):
+            for holder in self._holders.get(claim, ()):
+                if holder.record.key != subject.record.key and not self._keeps(holder, claim):
+                    found.setdefault(holder.record.key, (holder, set()))[1].add(claim)
+        return list(found.values())
+
+    def _keeps(self, holder: Subject, claim: Claim) -> bool:
+        step = self._keepers.get(holder.record.key)
+        return step is not None and (step.action is None or claim in set(step.type.wants(step.subject)))
+
+    def users(self, id: str | None) -> list[Subject]:
+        """Those that let go of an object by being deleted come last: the others may still need them."""
+        claims = {use_of(id)}
+        return sorted(self._holders.get(use_of(id), ()), key=lambda user: user.type.releases_by_deleting(claims))
+
+    def why_deleted_first(self, holder: Subject, successor: Subject, claims: set[Claim]) -> str | None:
+        """The same question is put in the plan and in the run, so that the two agree."""
+        if holder.type is successor.type and self.is_leaving(holder):
+            if reason := holder.type.goes_first(holder, successor, self._plan.goal.strategy):
+                return reason
+        if claims and holder.type.releases_by_deleting(claims):
+            return f"{successor.record.address} needs its {min(str(claim[0]) for claim in claims)}"
+        return None
+
+    def foresee(self, step: Step) -> None:
+        """Notes in the plan what the step will delete first. Raises Invalid where it must not."""
+        displaced: list[tuple[Subject, set[Claim]]] = [(holder, set()) for holder in step.displaced]
+        for holder, claims in (*displaced, *self.in_the_way(step.subject)):
+            reason = None if holder.record.external else self.why_deleted_first(holder, step.subject, claims)
+            if reason is None:
+                continue
+            if is_retained(holder) and not holder.type.moves:
+                raise Invalid(
+                    f"{holder.record.address} would have to be deleted first ({reason}), but it is to be retained"
+                )
+            spares = self._plan.goal.strategy == "keep_old" and holder.type.holds_data and holder.record.committed
+            if spares:
+                raise Invalid(f"replace_strategy keep_old cannot work here: {reason}. Use auto or delete_old")
+            self._plan.early[holder.record.key] = reason
+
+    def rivalries(self) -> list[tuple[Step, Invalid]]:
+        """Two resources of the target that cannot both have what they ask for."""
+        first: dict[Claim, Step] = {}
+        found = []
+        for step in self._plan.steps.values():
+            for claim in step.type.wants(step.subject) if not step.subject.record.external else ():
+                if claim[0] not in _EXCLUSIVE or not is_known(
+                    [getattr(part, "source", None) or part for part in claim]
+                ):
+                    continue
+                idle = (self._keepers.get(holder.record.key) for holder in self._holders.get(claim, ()))
+                rival = next((each for each in idle if each and not each.action and each is not step), None)
+                rival = rival or first.setdefault(claim, step)
+                if rival is not step and (step.action or rival.action):
+                    found.append(
+                        (
+                            step,
+                            Invalid(f"it wants the same {_EXCLUSIVE[str(claim[0])]} as {rival.owner or rival.address}"),
+                        )
+                    )
+        return found

@@ -1,0 +1,57 @@
+"""What a plan aims at. Every module is the same path with another goal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..state.model import GroupState, Revision
+from ..template.bundle import Bundle
+from .addresses import is_within
+
+
+@dataclass(frozen=True)
+class Resize:
+    group: str
+    count: int | None = None
+    remove: tuple[str, ...] = ()
+    at: float | None = None
+    """The time, when a scaling policy asks for it."""
+
+
+@dataclass
+class Goal:
+    action: str
+    """For the history: deploy, scale, replace, rollback or delete."""
+    bundle: Bundle | None
+    """None is the empty stack."""
+    inputs: str = ""
+    """A digest of what was asked, by which an unfinished run is known again."""
+    groups: dict[str, GroupState] | None = None
+    """Members that are settled already. Otherwise they follow from the template and the last good revision."""
+    resize: Resize | None = None
+    reset_sizes: bool = False
+    replace: tuple[str, ...] = ()
+    resumes: bool = False
+    """An unfinished run asked for the same: what that run replaced is not replaced again."""
+    moved: dict[str, str] = field(default_factory=dict)
+    revision: Revision | None = None
+    """For a rollback: the one whose objects and ids are preferred."""
+    undoing: bool = False
+    """It takes back an unfinished run, so it touches only what that run did, and destroys no older data."""
+    aim: str | None = None
+    """If set, drift is repaired only at this address and inside it."""
+    only_new: bool = False
+    """It only commits an unfinalized run: what that run made must still be there, and nothing else is repaired."""
+    drift: str = "repair"
+    strategy: str = "auto"
+    max_unavailable: int | None = None
+    finalize: bool = True
+    protect: tuple[str, ...] = ()
+
+    def repairs(self, address: str) -> bool:
+        if self.undoing or self.only_new or self.drift == "ignore":
+            return False
+        return self.aim is None or is_within(address, self.aim)
+
+    def asks_to_replace(self, address: str) -> bool:
+        return any(is_within(address, asked) for asked in self.replace)

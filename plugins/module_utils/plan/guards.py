@@ -1,0 +1,133 @@
+"""The reasons to refuse a plan before any write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..cloud.errors import CloudError
+from ..errors import HearthError, did_you_mean
+from ..resources.markers import short_hash
+from ..resources.world import World
+from ..template.problems import Problem, TemplateError
+from ..values import has_secret, reveal
+from .addresses import is_within, matches
+from .observing import exists
+from .steps import Plan, Step, is_retained
+
+
+def _violations(plan: Plan) -> Iterator[str]:
+    patterns = plan.goal.protect
+    for step in plan.acting():
+        if step.owner is None and (words := _violation(step, patterns, plan)):
+            yield words
+    for subject in plan.leaving():
+        record = subject.record
+        doomed = record.committed and not record.retired and exists(subject) and not is_retained(subject)
+        replaced = record.address in plan.steps
+        if doomed and not replaced and not record.owner and (pattern := matches(record.address, patterns)):
+            yield f"{record.address} would be deleted, but protect names '{pattern}'"
+
+
+def _violation(step: Step, patterns: tuple[str, ...], plan: Plan) -> str | None:
+    action = "update" if step.action == "replace" and step.type.moves else step.action
+    if action == "create" or not any(each.record.committed for each in (step.subject, *step.displaced)):
+        return None
+    cause = ", ".join(sorted(step.difference.effect.forcing or step.difference.before)) or step.reason
+    verb = {"update": "updated", "rebuild": "rebuilt"}.get(str(action), "replaced")
+    if action != "update" and (pattern := matches(step.address, patterns)):
+        return f"{step.address} would be {verb} ({cause}), but protect names '{pattern}'"
+    restricted = step.leaf.restricted_actions & ({"update", "replace"} if action == "rebuild" else {action})
+    if restricted:
+        return f"{step.address} would be {verb} ({cause}), but the environment's restricted_actions forbid {min(restricted)}"
+    return None
+
+
+def check_protection(plan: Plan, world: World) -> None:
+    if plan.goal.undoing:
+        return
+    if found := list(_violations(plan)):
+        raise HearthError(
+            f"Nothing was changed: {'; '.join(found)}. To allow it, give protect anew ([] lifts it) or drop the restriction."
+        )
+    for pattern in plan.goal.protect if plan.expansion else ():
+        if not any(matches(address, [pattern]) for address in plan.steps):
+            world.warn(f"protect names '{pattern}', which matches nothing.{did_you_mean(pattern, plan.steps)}")
+
+
+def check_addresses(plan: Plan) -> None:
+    goal = plan.goal
+    for asked in goal.replace:
+        if not any(is_within(address, asked) for address in plan.steps):
+            raise HearthError(
+                f"replace names '{asked}', which the stack does not have.{did_you_mean(asked, plan.steps)}"
+            )
+    known = {*plan.steps, *plan.containers}
+    for old, new in goal.moved.items():
+        if new not in known and any(is_within(address, old) for address in plan.moves.values()):
+            raise HearthError(
+                f"moved renames '{old}' to '{new}', which the template does not have.{did_you_mean(new, known)}"
+            )
+    if goal.resize and goal.resize.group not in plan.groups:
+        raise HearthError(
+            f"The stack has no group '{goal.resize.group}'.{did_you_mean(goal.resize.group, plan.groups)} "
+            f"Its groups are: {', '.join(list(plan.groups)[:50]) or 'none'}."
+        )
+
+
+def check_services(plan: Plan, world: World) -> None:
+    problems = []
+    for type, step in {step.type: step for step in plan.acting()}.items():
+        if type.service and not world.cloud.has(type.service):
+            problems.append(
+                Problem(
+                    f"{type.name} needs a {type.service} service, and this cloud has none",
+                    step.leaf.place,
+                    step.address,
+                )
+            )
+        elif type.extension and not world.cloud.has_extension(type.extension):
+            problems.append(
+                Problem(
+                    f"{type.name} needs Neutron's extension '{type.extension}', which this cloud lacks",
+                    step.leaf.place,
+                    step.address,
+                )
+            )
+    if problems:
+        raise TemplateError(problems)
+
+
+def check_parameters(plan: Plan, world: World) -> None:
+    """A value that met its custom constraint once is not checked again: its image may have retired since."""
+    if plan.expansion is None:
+        return
+    base, problems = plan.base, []
+    for name, schema in plan.expansion.parameter_schemas.items() if base and not plan.goal.revision else ():
+        if (
+            schema.immutable
+            and base
+            and name in base.parameters
+            and reveal(base.parameters[name]) != reveal(plan.expansion.parameters[name])
+        ):
+            problems.append(Problem(f"the parameter '{name}' is immutable, and cannot change once the stack exists"))
+    met = {*(base.checked if base else ()), *(plan.goal.revision.checked if plan.goal.revision else ())}
+    ours = {
+        step.subject.properties.get("name")
+        for step in plan.steps.values()
+        if isinstance(step.subject.properties.get("name"), str)
+    }
+    for constraint, value, name, place in plan.expansion.custom_constraints if not world.offline else ():
+        digest, plain = short_hash(constraint, reveal(value)), reveal(value)
+        try:
+            if digest not in met and not (isinstance(plain, str) and (plain in ours or world.record_with_id(plain))):
+                world.lookups.check_constraint(constraint, plain)
+            met.add(digest)
+            plan.checked.append(digest)
+        except CloudError:
+            raise
+        except HearthError as error:
+            detail = "" if has_secret(value) else f": {error}"
+            problems.append(Problem(f"the parameter '{name}' does not meet the constraint {constraint}{detail}", place))
+    plan.checked = sorted(set(plan.checked))
+    if problems:
+        raise TemplateError(problems)

@@ -1,0 +1,180 @@
+"""From a goal, the records and the cloud to a plan. Nothing here writes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..errors import HearthError
+from ..resources.registry import type_named
+from ..resources.schema import Invalid
+from ..resources.server_addresses import read_ahead
+from ..resources.servers import SERVER
+from ..resources.subject import Subject
+from ..resources.world import Outlook, World
+from ..state.model import GroupState, Record, Revision, Stack
+from ..template.expansion import Expansion
+from ..template.nodes import Identity, Values
+from ..template.problems import Problem, TemplateError
+from . import followers, moves
+from .addresses import parent_of, renamed
+from .claims import Claims
+from .forecast import Forecast
+from .goal import Goal
+from .members import Membership
+from .observing import observe
+from .resolving import located
+from .rolling import Roller
+from .steps import Plan, Step, is_retained
+from .unsupported import problem_of
+from .walking import Hints, Walk
+
+_MOST_PASSES = 8
+
+
+def identity_of(stack: Stack, world: World) -> Identity:
+    nested = {address: (name, id) for address, (name, id) in stack.adopted.get("nested", {}).items()}
+    place = ("", "") if world.offline else (world.cloud.project_id, world.cloud.region)
+    return Identity(stack.adopted.get("name", stack.name), stack.id, *place, nested=nested)
+
+
+def evaluate_outputs(expansion: Expansion | None, values: Values, warn: Callable[[str], None]) -> dict[str, Any]:
+    outputs = {}
+    for output in expansion.outputs if expansion else ():
+        try:
+            value = output.value(values)
+        except HearthError as error:
+            warn(f"The output '{output.name}' cannot be computed, and is null: {error}")
+            value = None
+        outputs[output.name] = {"value": value, "description": output.description}
+    return outputs
+
+
+class Planner:
+    def __init__(
+        self,
+        goal: Goal,
+        stack: Stack,
+        base: Revision | None,
+        world: World,
+        expansion: Expansion | None,
+        assume: Callable[[Step], None] | None = None,
+    ) -> None:
+        self.goal, self.stack, self.world, self.expansion, self._assume = goal, stack, world, expansion, assume
+        groups = base.groups if base else {}
+        addresses = [*(record.address for record in stack.records.values()), *groups]
+        done = {**(base.moved if base else {}), **(stack.pending.target.moved if stack.pending else {})}
+        self._renames = moves.still_to_move(goal.moved, done, addresses)
+        begun = {old: new for old, new in done.items() if stack.pending and (not base or base.moved.get(old) != new)}
+        self._groups: dict[str, GroupState] = {
+            renamed(renamed(address, begun), self._renames): state for address, state in groups.items()
+        }
+        self.base = base
+
+    def plan(self, tolerate_unsupported: bool = False) -> Plan:
+        subjects, hints = self._observe(), Hints()
+        doomed: set[str] = set()
+        for _ in range(_MOST_PASSES):
+            self.world.outlook = Outlook(doomed=doomed, ending=self.goal.action == "delete")
+            plan = Plan(self.goal, self.expansion, self._placed(subjects, hints), self.base, set(self.stack.records))
+            plan.moves = {
+                key: self.stack.records[key].address
+                for key, subject in plan.observed.items()
+                if key in self.stack.records and self.stack.records[key].address != subject.record.address
+            }
+            walk, membership = self._walk(plan, hints)
+            doomed = {each.record.id for each in plan.leaving() if each.record.id and not is_retained(each)}
+            self.world.outlook.doomed = doomed
+            learnt = self._learn(plan, walk, membership, hints)
+            stirred = any(step.type.stirred(step.subject).keys() - step.subject.changed for step in _kept(plan))
+            if learnt == hints and not stirred:
+                break
+            hints = learnt
+        problems = [*([] if tolerate_unsupported else map(problem_of, plan.unsupported)), *walk.problems]
+        if problems := problems or self._settle_claims(plan):
+            raise TemplateError(problems)
+        plan.notes += membership.notes
+        plan.outputs = evaluate_outputs(self.expansion, Forecast(plan.steps, walk.remembered, True), self.world.warn)
+        return plan
+
+    def _observe(self) -> list[Subject]:
+        records = dict(self.stack.records)
+        for record in self.goal.revision.records if self.goal.revision else ():
+            # What lives in the state alone, such as a random string, comes back as it was.
+            if record.key not in records and type_named(record.type).service is None:
+                records[record.key] = replace(record, retired=True)
+        for record in records.values():
+            self.world.know(record)
+        subjects = observe(self.world, records.values())
+        if self.expansion and not self.world.offline:
+            servers = [subject for subject in subjects if subject.type is SERVER]
+            read_ahead(self.world, (port for server in servers for port in server.before["ports"] or []))
+        return subjects
+
+    def _placed(self, subjects: list[Subject], hints: Hints) -> dict[str, Subject]:
+        revision = self.goal.revision.records if self.goal.revision else []
+        places = {record.key: (record.address, record.owner) for record in revision} | hints.handovers
+        placed = {}
+        for subject in subjects:
+            record: Record = moves.rename(subject.record, self._renames) if self._renames else subject.record
+            if record.key in places and places[record.key] != (record.address, record.owner):
+                record = replace(record, address=places[record.key][0], owner=places[record.key][1])
+            placed[record.key] = subject if record is subject.record else replace(subject, record=record)
+        return placed
+
+    def _walk(self, plan: Plan, hints: Hints) -> tuple[Walk, Membership]:
+        walk = Walk(plan, self.world, self.stack, hints, self._assume)
+        membership = Membership(self.goal, self.stack, self._groups, plan.observed, hints.temporary)
+        try:
+            for node in self.expansion.walk(walk.values, membership) if self.expansion else ():
+                walk.visit(node)
+        except TemplateError as error:
+            raise TemplateError([*map(problem_of, plan.unsupported), *walk.problems, *error.problems]) from None
+        plan.groups = membership.groups
+        _describe_groups(plan)
+        return walk, membership
+
+    def _learn(self, plan: Plan, walk: Walk, membership: Membership, hints: Hints) -> Hints:
+        roller = Roller(plan, membership.has_failed)
+        roller.roll()
+        wanted = walk.missed | hints.promised.keys() | _own_names(plan, self.world)
+        promised = {name: id for name, id in walk.promised().items() if name in wanted} if wanted else {}
+        return Hints(hints.handovers | moves.handovers(plan), promised, followers.link(plan), roller.temporary)
+
+    def _settle_claims(self, plan: Plan) -> list[Problem]:
+        if not plan.acting():
+            return []
+        claims = Claims(plan)
+        mistakes = claims.rivalries()
+        for step in plan.acting():
+            try:
+                claims.foresee(step)
+            except Invalid as mistake:
+                mistakes.append((step, mistake))
+        return [
+            each for step, mistake in mistakes for each in located(step.leaf, [mistake], step.subject.declared).problems
+        ]
+
+
+def _kept(plan: Plan) -> list[Step]:
+    return [step for step in plan.steps.values() if not (step.is_new or step.missing or step.subject.record.external)]
+
+
+def _own_names(plan: Plan, world: World) -> set[tuple[str, str]]:
+    """The names by which resources refer to the stack's own objects."""
+    found: Mapping[str, Any] = {key: id for step in plan.steps.values() for key, id in step.lookups.items()}
+    return {(key.partition(":")[0], key.partition(":")[2]) for key, id in found.items() if world.record_with_id(id)}
+
+
+def _describe_groups(plan: Plan) -> None:
+    """Notes what a later scale needs to know of each group without expanding the template."""
+    for state in plan.groups.values():
+        state.stacks = {}
+    for address, container in plan.containers.items():
+        if container.group:
+            group, state = container.group, plan.groups[address]
+            state.id, state.cooldown = container.id, group.cooldown
+            state.limits = [group.min_size, group.max_size] if group.autoscaling else []
+        if state_around := plan.groups.get(parent_of(address)):
+            state_around.stacks[container.id] = address.rpartition("/")[2]

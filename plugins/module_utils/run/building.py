@@ -1,0 +1,274 @@
+"""Carries out the steps of a plan: all that comes before the commit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..errors import HearthError
+from ..plan.addresses import lineage
+from ..plan.choosing import compare
+from ..plan.claims import Claims
+from ..plan.diffing import leave_out
+from ..plan.followers import disturbs
+from ..plan.forecast import StepValues, check_attribute, read_attribute
+from ..plan.observing import ailment, observe
+from ..plan.ordering import BatchEnd, run_graph
+from ..plan.resolving import Resolver
+from ..plan.steps import Plan, Step
+from ..resources.base import Claim, use_of
+from ..resources.schema import Properties
+from ..resources.subject import Subject
+from ..state.model import Record
+from ..values import Unknown
+from .progress import Failure, Progress
+from .scheduler import walk
+from .writing import Writer
+
+_WORDS = {
+    "create": ("creating", "created"),
+    "update": ("updating", "updated"),
+    "rebuild": ("rebuilding", "rebuilt"),
+    "replace": ("replacing", "replaced"),
+}
+
+
+class Facts(StepValues):
+    """What each resource is worth once its step has ended."""
+
+    def __init__(self, plan: Plan, done: dict[str, Subject], for_outputs: bool = False) -> None:
+        super().__init__(plan.steps)
+        self._done, self._for_outputs = done, for_outputs
+
+    def _subject(self, address: str) -> Subject:
+        return self._done.get(address) or self.steps[address].subject
+
+    def reference(self, address: str) -> Any:
+        return self.steps[address].type.reference(self._subject(address))
+
+    def attribute(self, address: str, name: str) -> Any:
+        step, subject = self.steps[address], self._subject(address)
+        check_attribute(step.type, name)
+        if not self._for_outputs and name in step.attributes:
+            return step.attributes[name]
+        if subject.live is None:
+            subject.live = step.type.look(subject)
+        value = read_attribute(subject, name) if subject.live is not None else subject.record.attributes.get(name)
+        return step.attributes.setdefault(name, value) if step.type.service and not self._for_outputs else value
+
+
+class Builder:
+    def __init__(self, plan: Plan, writer: Writer, progress: Progress) -> None:
+        self.plan, self.writer, self.progress = plan, writer, progress
+        self.world, self.journal = writer.world, writer.journal
+        self.done: dict[str, Subject] = {}
+        self.facts = Facts(plan, self.done)
+        self._claims = Claims(plan) if plan.acting() else None
+
+    def key_of(self, step: Step) -> str:
+        """The record that serves the address; a run may keep one that its plan meant to replace."""
+        return (self.done.get(step.address) or step.subject).record.key
+
+    def build(self) -> list[Failure]:
+        if not self.plan.acting():
+            return []
+        # One object that cannot be restored must not keep the others from it.
+        failing = None if self.plan.goal.undoing else self.world.failing
+        failures = walk(run_graph(self.plan), self._task_of, self.world.cloud.cancelled, failing)
+        return [self.progress.failure_of(error) for _, error in failures]
+
+    def _task_of(self, node: Any) -> Callable[[], None] | None:
+        if isinstance(node, BatchEnd):
+            return partial(self._end_batch, node)
+        return partial(self._apply, node) if isinstance(node, Step) and node.action else None
+
+    def _apply(self, step: Step) -> None:
+        action = "update" if step.action == "replace" and step.type.moves else str(step.action)
+        with self.progress.of(step.address, step.type.name, action, *_WORDS[action]) as secrets:
+            if step.type.follows is not None:
+                self.world.be_impatient()
+            pins = {
+                key: self.facts.reference(id.source) if isinstance(id, Unknown) and id.source else id
+                for key, id in step.lookups.items()
+            }
+            resolver = Resolver(self.world, pins)
+            properties = step.resolve(self.facts, resolver) | step.kept
+            secrets.append(properties)
+            step.lookups = resolver.found
+            if step.subject.record.external:
+                self.writer.note(step.subject)
+            elif not step.is_new:
+                self._keep(step, step.subject, properties)
+            elif step.previous is not None and self._can_stay(step, step.previous, properties):
+                self.world.outlook.doomed.discard(str(step.previous.record.id))
+                self._keep(step, step.previous, properties)
+            else:
+                self._make(step, properties)
+
+    def _aim(self, step: Step, held: Subject, properties: Properties) -> Subject:
+        return replace(
+            held,
+            declared=properties,
+            strict=step.subject.strict,
+            restoring=step.subject.restoring,
+            siblings=self._siblings(step, held.record.key),
+            followed=bool(held.saved.get("followed")),
+        )
+
+    def _siblings(self, step: Step, key: str) -> list[Record]:
+        found = (self.journal.get(record.key) for record in step.subject.siblings if record.key != key)
+        return [record for record in found if record is not None]
+
+    def _can_stay(self, step: Step, previous: Subject, properties: Properties) -> bool:
+        """A value that the plan could not know has turned out as it was."""
+        if step.forced:
+            return False
+        with self.writer.holding(previous.record.key) as held:
+            effect = held and compare(self._aim(step, held, properties), self.plan.goal).effect
+        return bool(effect and effect.action != "replace" and not effect.impossible)
+
+    def _stamp(self, step: Step, subject: Subject) -> None:
+        record = subject.record
+        record.retired, record.lookups = False, step.lookups
+        record.deletion_policy = step.leaf.deletion_policy
+        # Until the commit, a rollback or a delete must respect the old dependencies as well as the new.
+        record.depends_on = list(dict.fromkeys([*step.depends_on, *record.depends_on]))
+
+    def _make(self, step: Step, properties: Properties) -> None:
+        subject = replace(step.subject, declared=properties, record=replace(step.subject.record, properties=properties))
+        self._stamp(step, subject)
+        self._clear_the_way(step, subject, step.displaced)
+        subject.siblings = self._siblings(step, subject.record.key)
+        self._retire(subject.siblings)
+        self.done[step.address] = subject
+        self.writer.create(subject)
+
+    def _keep(self, step: Step, kept: Subject, properties: Properties) -> None:
+        key = kept.record.key
+        displaced = [each for each in step.displaced if each.record.key != key]
+        if self.journal.get(key) is None or kept.record.phase == "changing":
+            self.journal.put(
+                replace(self.journal.get(key) or kept.record, external=False, properties=kept.record.properties)
+            )
+        self._clear_the_way(step, replace(kept, declared=properties), displaced, disturbing=kept is step.subject)
+        with self.writer.holding(key) as held:
+            if held is None:
+                raise HearthError("it was deleted while the run went on")
+            self._retire(self._siblings(step, key))
+            self._stamp(step, held)
+            if held.record.phase == "creating":
+                held.siblings, held.data["resent"] = self._siblings(step, key), True
+                self.writer.settle(held)
+            subject = self.done[step.address] = self._aim(step, held, properties)
+            difference = compare(subject, self.plan.goal)
+            leave_out(subject, difference, subject.changed - step.difference.before.keys() - difference.edited)
+            leave_out(subject, difference, subject.changed & step.kept.keys())
+            self._stay_within_plan(step, difference.effect.action, difference.effect.impossible)
+            if subject.changed or subject.record.phase == "changing" or subject.followed:
+                self.writer.update(subject)
+            else:
+                subject.record.properties = properties
+                self.writer.note(subject)
+
+    def _stay_within_plan(self, step: Step, action: str, impossible: dict[str, str]) -> None:
+        if impossible:
+            raise HearthError("; ".join(impossible.values()))
+        if action == "replace" or (action == "rebuild" and step.action == "update"):
+            raise HearthError(f"it turns out to need a {action}, which the plan did not show. Run again to plan it")
+
+    def _retire(self, records: list[Record]) -> None:
+        for record in records:
+            with self.world.turn(record.key):
+                if (current := self.journal.get(record.key)) and not current.retired:
+                    self.journal.put(replace(current, retired=True))
+
+    def _clear_the_way(self, step: Step, subject: Subject, displaced: list[Subject], disturbing: bool = True) -> None:
+        for follower in step.followers if disturbing else ():
+            if disturbs(step, follower):
+                self._stand_back(follower)
+        for holder in displaced:
+            if not holder.record.external:
+                self._displace(holder, subject, set(), makes_way=holder.type is subject.type)
+        for holder, claims in self._claims.in_the_way(subject) if self._claims else ():
+            self._displace(holder, subject, claims)
+
+    def _stand_back(self, follower: Step) -> None:
+        with self.writer.holding((follower.previous or follower.subject).record.key) as held:
+            if held is not None and not (held.saved.get("followed") and held.record.phase == "changing"):
+                self.writer.touch(held)
+                held.saved["followed"] = True
+                held.save()
+                held.type.stand_back(held)
+                self.writer.note(held)
+
+    def _displace(self, holder: Subject, successor: Subject, claims: set[Claim], makes_way: bool = False) -> None:
+        reason = self._claims.why_deleted_first(holder, successor, claims) if self._claims else None
+        if reason and holder.record.key not in self.plan.early and holder.record.committed and not holder.type.moves:
+            raise HearthError(f"{holder.record.address} would have to be deleted first, which the plan did not show")
+        stops = makes_way and holder.type.kind == "server"
+        if reason or stops:
+            for user in self._claims.users(holder.record.id) if self._claims else ():
+                self._let_go(user.record.key, {use_of(holder.record.id)})
+        if reason:
+            self._delete_early(holder.record.key)
+        elif claims:
+            self._let_go(holder.record.key, claims)
+        elif stops:
+            with self.writer.holding(holder.record.key) as held:
+                if held is not None:
+                    self.writer.touch(held)
+                    held.type.make_way(held)
+
+    def _let_go(self, key: str, claims: set[Claim]) -> None:
+        with self.writer.holding(key) as held:
+            claims = claims.intersection(held.type.holds(held)) if held else set()
+            if held is not None and claims and held.type.releases_by_deleting(claims):
+                self._delete_early(key)
+            elif held is not None and claims:
+                self.writer.touch(held)
+                held.type.release(held, claims)
+                self.writer.note(held)
+
+    def _delete_early(self, key: str) -> None:
+        with self.writer.holding(key) as held:
+            if held is None:
+                return
+            self.writer.touch(held)
+            if held.type.moves:
+                held.record.deletion_policy = "Delete"
+            self.writer.remove(held)
+            held.record.phase = "gone"
+            self.writer.note(held)
+
+    def _end_batch(self, batch: BatchEnd) -> None:
+        members = set(batch.members)
+        for step in self.plan.acting() if batch.sweeps else ():
+            if step.takes_down and members.intersection(lineage(step.address)):
+                for old in (each for each in step.displaced if each.record.key != self.key_of(step)):
+                    with self.progress.of(
+                        step.address, old.type.name, "delete", "deleting the old one", "old one deleted"
+                    ):
+                        self._delete_early(old.record.key)
+        self.world.cloud.sleep(batch.pause)
+
+    def verify(self) -> list[Failure]:
+        """Reads the cloud again: success is what it holds now, not what its replies said."""
+        if not self.done:
+            return []
+        self.world.forget_all()
+        records = {address: self.journal.get(self.key_of(step)) for address, step in self.plan.steps.items()}
+        fresh = observe(self.world, filter(None, records.values()))
+        failures = []
+        for subject in fresh:
+            address = subject.record.address
+            if address in self.done and (trouble := self._trouble(subject)):
+                failures.append(self.progress.failed(address, subject.record.type, trouble, subject.declared))
+        self.done.update({subject.record.address: subject for subject in fresh})
+        return failures
+
+    def _trouble(self, subject: Subject) -> str | None:
+        if subject.live is None:
+            return "it is not in the cloud after all"
+        return None if self.plan.goal.undoing else ailment(subject) or subject.type.shortfall(subject)

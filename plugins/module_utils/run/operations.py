@@ -1,0 +1,284 @@
+"""What each module asks of the engine: a goal."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+
+from ..errors import HearthError, did_you_mean
+from ..plan.addresses import is_within, renamed
+from ..plan.changes import Change, Preview
+from ..plan.goal import Goal, Resize
+from ..plan.observing import observe, recover
+from ..resources.markers import short_hash
+from ..resources.servers import SERVER
+from ..resources.values import ScalingPolicy
+from ..state.model import Revision
+from ..template.bundle import Bundle
+from ..values import reveal
+from . import report
+from .engine import pursue, undo_goal
+from .ownership import refuse_if_taken
+from .request import Access, Console, Outcome, Request
+from .session import Session, open_session
+
+
+def _goal(session: Session, action: str, bundle: Bundle | None, *asked: object) -> Goal:
+    """`asked` is what, beside the bundle, tells this run's inputs from another's."""
+    request, stack = session.request, session.stack
+    inputs = short_hash(action, bundle.digest() if bundle else "", *asked)
+    resumes = stack.pending is not None and stack.pending.inputs == inputs
+    if stack.pending and stack.pending.unfinalized and not resumes and action != "delete":
+        raise HearthError(
+            f"The stack '{stack.name}' has a run that waits for its commit (finalize: false), and nothing was changed. "
+            f"Commit it with state: finalized, or undo it with stack_rollback."
+        )
+    stored = [renamed(pattern, request.moved) for pattern in stack.protect]
+    return Goal(
+        action,
+        bundle,
+        inputs,
+        groups=stack.pending.target.groups if stack.pending and resumes else None,
+        resumes=resumes,
+        drift=request.drift,
+        strategy=request.replace_strategy,
+        max_unavailable=request.max_unavailable,
+        finalize=request.finalize,
+        protect=tuple(stored if request.protect is None else request.protect),
+    )
+
+
+def _stored(session: Session) -> Revision:
+    session.require_stack()
+    stack = session.stack
+    if stack.status.startswith("DELETE"):
+        raise HearthError(
+            f"The stack '{stack.name}' is half deleted. Finish that with state: absent, or deploy it anew."
+        )
+    revision = session.base or (stack.pending.target if stack.pending else None)
+    if revision is None:
+        raise HearthError(f"The stack '{stack.name}' has no revision: its create was rolled back. Give a template.")
+    return revision
+
+
+def _unchanged(session: Session, *notes: str) -> Outcome:
+    stack, revision = session.stack, report.latest(session.stack, session.base)
+    preview = Preview(stack.name, notes=list(notes), digest=short_hash(stack.id, stack.revision))
+    if not session.exists:
+        return Outcome(preview=preview)
+    return Outcome(
+        preview=preview,
+        stack=report.stack_facts(stack, revision),
+        outputs=report.plain_outputs(revision.outputs) if revision else {},
+        servers=report.server_facts(session.world(), stack.records.values(), revision.groups if revision else ()),
+        revision=stack.revision,
+        awaits_finalize=bool(stack.pending and stack.pending.unfinalized),
+    )
+
+
+def deploy(access: Access, request: Request, console: Console) -> Outcome:
+    with open_session(access, request, console) as session:
+        bundle = request.bundle
+        if bundle is None:
+            if not session.exists:
+                raise HearthError(f"There is no stack '{request.name}' yet, so a template is needed.")
+            bundle = Bundle.from_data(_stored(session).bundle).with_parameters(
+                request.parameters, request.secret_parameters
+            )
+        refuse_if_taken(session)
+        goal = _goal(
+            session, "deploy", bundle, sorted(request.replace), sorted(request.moved.items()), request.reset_sizes
+        )
+        return pursue(
+            session, replace(goal, replace=tuple(request.replace), moved=request.moved, reset_sizes=request.reset_sizes)
+        )
+
+
+def diff(access: Access, request: Request, console: Console) -> Outcome:
+    outcome = deploy(access, replace(request, check_mode=True), console)
+    # A server in ERROR fails a run, but a comparison that shows it has done its job.
+    return replace(outcome, failure=None)
+
+
+def _without_state(session: Session, way_out: str) -> Outcome:
+    if session.request.lost_state == way_out:
+        from .lost_state import dispose
+
+        return dispose(session, delete=way_out == "delete")
+    refuse_if_taken(session)
+    return _unchanged(session)
+
+
+def _warn_if_heat_holds(session: Session) -> None:
+    if session.stack.adopted and not session.stack.adopted.get("released"):
+        session.console.warn(
+            f"Heat still holds the stack '{session.stack.adopted['name']}' that this one was adopted from."
+        )
+
+
+def delete(access: Access, request: Request, console: Console) -> Outcome:
+    with open_session(access, request, console) as session:
+        if not session.exists:
+            return _without_state(session, "delete")
+        _warn_if_heat_holds(session)
+        return pursue(session, _goal(session, "delete", None))
+
+
+def finalize(access: Access, request: Request, console: Console) -> Outcome:
+    with open_session(access, request, console) as session:
+        session.require_stack()
+        pending = session.stack.pending
+        if pending is None and not any(record.retired for record in session.stack.records.values()):
+            return _unchanged(session)
+        if pending is not None and not pending.unfinalized:
+            raise HearthError(
+                "The last run did not finish, so there is nothing to finalize. Run it again, or stack_rollback."
+            )
+        target = pending.target if pending else _stored(session)
+        goal = Goal(
+            target.action,
+            Bundle.from_data(target.bundle),
+            pending.inputs if pending else "",
+            target.groups,
+            resumes=True,
+            moved=target.moved,
+            only_new=True,
+            protect=tuple(session.stack.protect),
+        )
+        return pursue(session, goal)
+
+
+def abandon(access: Access, request: Request, console: Console) -> Outcome:
+    with open_session(access, request, console) as session:
+        if not session.exists:
+            return _without_state(session, "abandon")
+        world = session.world()
+        subjects = observe(world, recover(world, session.stack.records.values(), patient=not request.check_mode))
+        present = [each for each in subjects if each.live is not None and not each.record.external]
+        shown = {each.record.address: each.record.type for each in present if not each.record.owner}
+        changes = [
+            Change(address, type, "delete", "only forgotten: the stack is abandoned") for address, type in shown.items()
+        ]
+        preview = Preview(request.name, changes, digest=short_hash("abandon", session.stack.id, session.stack.revision))
+        if request.plan_digest not in (None, preview.digest):
+            raise HearthError(
+                f"This is not the approved plan, and nothing was changed: its plan_digest is {preview.digest}."
+            )
+        if not request.check_mode:
+            for subject in present:
+                subject.type.unmark(subject)
+            session.ledger.erase()
+        return Outcome(True, preview=preview)
+
+
+def _by_policy(session: Session, revision: Revision, address: str) -> Resize | str:
+    """The size that the policy asks for, or why it asks for none."""
+    policies = {
+        each.address: each
+        for each in session.stack.records.values()
+        if each.type == ScalingPolicy.name and not each.retired
+    }
+    if address not in policies:
+        raise HearthError(
+            f"The stack has no scaling policy '{address}'.{did_you_mean(address, policies)} "
+            f"Its policies are: {', '.join(policies) or 'none'}."
+        )
+    policy = reveal(policies[address].properties)
+    found = [(name, group) for name, group in revision.groups.items() if group.id == policy["auto_scaling_group_id"]]
+    if not found:
+        raise HearthError(f"The auto_scaling_group_id of {address} is no group of this stack.")
+    name, group = found[0]
+    left = (group.scaled_at or 0) + max(policy["cooldown"] or 0, group.cooldown) - time.time()
+    if left > 0:
+        return f"{address} was not applied: {name} is in its cooldown for another {math.ceil(left)} s."
+    size = ScalingPolicy.adjusted(policy, len(group.members))
+    least, most = group.limits or (0, None)
+    return Resize(name, max(least or 0, size if most is None else min(size, most)), at=time.time())
+
+
+def scale(access: Access, request: Request, console: Console) -> Outcome:
+    if request.count is not None and request.count < 0:
+        raise HearthError(f"count must not be negative, and is {request.count}.")
+    with open_session(access, request, console) as session:
+        revision = _stored(session)
+        remove = tuple(map(str, request.remove))
+        goal = _goal(
+            session,
+            "scale",
+            Bundle.from_data(revision.bundle),
+            request.group,
+            request.count,
+            sorted(remove),
+            request.policy,
+        )
+        resize = (
+            _by_policy(session, revision, request.policy)
+            if request.policy
+            else Resize(str(request.group), request.count, remove)
+        )
+        if isinstance(resize, str):
+            session.console.warn(resize)
+            return _unchanged(session, resize)
+        return pursue(session, replace(goal, resize=resize, aim=resize.group))
+
+
+def _server_address(session: Session, server: str) -> str | None:
+    """None for a server that has been replaced already."""
+    stack = session.stack
+    servers = [record for record in stack.records.values() if record.type == SERVER.name]
+    for record in servers:
+        if record.id == server:
+            return record.address if not record.retired or stack.pending else None
+    if server in stack.replaced:
+        return None
+    revision = _stored(session)
+    known = sorted({record.address for record in (*servers, *revision.records) if record.type == SERVER.name})
+    inside = [server] if server in known else [address for address in known if is_within(address, server)]
+    if len(inside) == 1:
+        return inside[0]
+    problem = f"'{server}' holds several servers" if inside else f"The stack has no server '{server}'"
+    raise HearthError(
+        f"{problem}.{did_you_mean(server, known)} Give an id, or one of: {', '.join((inside or known)[:30]) or 'none'}."
+    )
+
+
+def replace_server(access: Access, request: Request, console: Console) -> Outcome:
+    with open_session(access, request, console) as session:
+        revision = _stored(session)
+        address = _server_address(session, str(request.server))
+        if address is None and not any(record.retired for record in session.stack.records.values()):
+            return _unchanged(session, f"Server {request.server} has been replaced already.")
+        goal = _goal(session, "replace", Bundle.from_data(revision.bundle), request.server)
+        asked = (address,) if address else ()
+        return pursue(session, replace(goal, replace=asked, aim=address or "/", groups=revision.groups))
+
+
+def rollback(access: Access, request: Request, console: Console) -> Outcome:
+    with open_session(access, request, console) as session:
+        session.require_stack()
+        stack = session.stack
+        if stack.status.startswith("DELETE"):
+            _stored(session)
+        numbers = [entry["revision"] for entry in stack.history]
+        if request.revision == "previous" and len(numbers) < 2:
+            raise HearthError(f"The stack '{stack.name}' has no revision before the current one.")
+        number = numbers[-2] if request.revision == "previous" else request.revision
+        if number in (None, stack.revision):
+            leftovers = any(record.retired for record in stack.records.values())
+            unsettled = stack.pending or leftovers or stack.status.endswith("IN_PROGRESS")
+            return pursue(session, undo_goal(session)) if unsettled else _unchanged(session)
+        if number not in numbers:
+            raise HearthError(
+                f"The stack has no revision {number}. These are kept: {', '.join(map(str, numbers)) or 'none'}."
+            )
+        revision = session.ledger.revision(int(str(number)))
+        goal = _goal(session, "rollback", Bundle.from_data(revision.bundle), number)
+        return pursue(session, replace(goal, groups=revision.groups, revision=revision))
+
+
+def adopt(access: Access, request: Request, console: Console) -> Outcome:
+    from .adoption import adopt_stack
+
+    with open_session(access, request, console) as session:
+        return adopt_stack(session)

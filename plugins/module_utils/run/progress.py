@@ -1,0 +1,59 @@
+"""Tells of each resource as it starts and ends: on the console, and in the stack's events."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..cloud.errors import Interrupted, NotAuthenticated
+from ..errors import HearthError
+from ..state.errors import StoreError
+from ..values import scrub, secret_texts
+from .journal import Journal
+from .request import Console
+
+
+@dataclass
+class Failure(Exception):
+    message: str
+    cause: Exception | None = None
+
+    @property
+    def is_fatal(self) -> bool:
+        """Nothing more can be written, so there is no rollback either."""
+        return isinstance(self.cause, Interrupted | NotAuthenticated | StoreError)
+
+
+class Progress:
+    def __init__(self, console: Console, journal: Journal) -> None:
+        self._console, self._journal = console, journal
+        self.secrets: set[str] = set()
+
+    @contextmanager
+    def of(self, address: str, type: str, action: str, doing: str, done: str) -> Iterator[list[Any]]:
+        """Yields a list for the values whose secrets an error must not quote."""
+        began = time.monotonic()
+        values: list[Any] = []
+        self._console.progress(f"{address} ({type}): {doing}")
+        self._journal.event(address, f"{action.upper()}_IN_PROGRESS")
+        try:
+            yield values
+        except Exception as error:
+            words = str(error) if isinstance(error, HearthError) else f"unexpected {error!r}"
+            failure = self.failed(address, type, words, values, action)
+            failure.cause = error
+            raise failure from error
+        self._console.progress(f"{address} ({type}): {done} after {time.monotonic() - began:.1f} s")
+        self._journal.event(address, f"{action.upper()}_COMPLETE")
+
+    def failed(self, address: str, type: str, words: str, values: Any, action: str = "check") -> Failure:
+        words = scrub(words, self.secrets | secret_texts(values)).rstrip(".")
+        self._console.progress(f"{address} ({type}): failed: {words}")
+        self._journal.event(address, f"{action.upper()}_FAILED", words)
+        return Failure(f"{address} ({type}): {words}.")
+
+    def failure_of(self, error: Exception) -> Failure:
+        return error if isinstance(error, Failure) else Failure(scrub(str(error), self.secrets), error)

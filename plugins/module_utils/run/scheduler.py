@@ -1,0 +1,64 @@
+"""Walks a graph in threads: each node starts as soon as those before it have ended."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from ..plan.ordering import Graph
+
+# Calls are bounded for each service; a thread that waits for a server to boot costs only its stack.
+MOST_THREADS = 2000
+
+
+def walk(
+    graph: Graph,
+    task_of: Callable[[Any], Callable[[], None] | None],
+    cancelled: threading.Event,
+    failing: threading.Event | None = None,
+) -> list[tuple[Any, Exception]]:
+    """Returns the failures in the order in which they came. A node with no task is passed at once.
+
+    With `failing`, the first failure sets it and nothing new starts. Without, it stops only what comes after it.
+    """
+    waiting = dict(graph.in_degree())
+    ready = deque(node for node, count in waiting.items() if count == 0)
+    ended: queue.SimpleQueue[tuple[Any, Exception | None]] = queue.SimpleQueue()
+    failures: list[tuple[Any, Exception]] = []
+    running = 0
+
+    def work(node: Any, task: Callable[[], None]) -> None:
+        try:
+            task()
+        except Exception as error:
+            ended.put((node, error))
+            if failing is not None:
+                failing.set()
+        else:
+            ended.put((node, None))
+
+    def pass_on(node: Any) -> None:
+        for later in graph.successors(node):
+            waiting[later] -= 1
+            if waiting[later] == 0:
+                ready.append(later)
+
+    while True:
+        while ready and running < MOST_THREADS and not cancelled.is_set() and not (failing and failing.is_set()):
+            node = ready.popleft()
+            if (task := task_of(node)) is None:
+                pass_on(node)
+            else:
+                threading.Thread(target=work, args=(node, task), name="hearth-step", daemon=True).start()
+                running += 1
+        if not running:
+            return failures
+        node, error = ended.get()
+        running -= 1
+        if error is None:
+            pass_on(node)
+        else:
+            failures.append((node, error))

@@ -1,0 +1,154 @@
+"""The lifecycle of one object, written once for all types: each write comes after its saved intent."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+
+from ..cloud.errors import CloudError, Conflict, Interrupted, OutcomeUnknown, Unavailable
+from ..errors import HearthError
+from ..plan.observing import ailment, subject_of
+from ..plan.steps import is_retained
+from ..resources.collections import Body
+from ..resources.subject import Subject, working_copy
+from ..resources.world import World
+from ..values import reveal
+from .journal import Journal
+
+_MOST_RESENDS = 5
+
+
+class Writer:
+    def __init__(self, world: World, journal: Journal, restoring: bool) -> None:
+        self.world, self.journal, self.restoring = world, journal, restoring
+        self.stuck: set[str] = set()
+        """The ids of what the clean-up could not delete."""
+
+    def note(self, subject: Subject) -> None:
+        self.journal.put(working_copy(subject.record))
+
+    @contextmanager
+    def holding(self, key: str) -> Iterator[Subject | None]:
+        """The object as it is now, for this thread alone; None if it is gone."""
+        with self.world.turn(key):
+            record = self.journal.get(key)
+            if record is None or record.id is None or record.phase == "gone":
+                yield None
+                return
+            subject = subject_of(self.world, record)
+            subject.restoring = self.restoring
+            yield subject if subject.refresh() is not None else None
+
+    def touch(self, subject: Subject) -> None:
+        """Saves how the object is, and that it is about to change."""
+        record = subject.record
+        if record.saved is None:
+            as_recorded = replace(subject, declared=record.properties)
+            record.saved = {"observed": subject.type.read(as_recorded), **subject.type.remember(as_recorded)}
+        record.phase = "changing" if record.phase == "ready" else record.phase
+        subject.save()
+
+    def create(self, subject: Subject) -> None:
+        key = subject.type.turn(subject)
+        with self.world.turn(key) if key is not None else nullcontext():
+            if self.world.failing.is_set():
+                raise Interrupted("it was not begun")
+            subject.type.reserve(subject)
+            if subject.type.service:
+                subject.save()
+            subject.record.id = self._send(subject)["id"]
+            self.note(subject)
+            self.settle(subject)
+
+    def _send(self, subject: Subject) -> Body:
+        for resends in range(_MOST_RESENDS + 1):
+            try:
+                return subject.type.create(subject)
+            except OutcomeUnknown:
+                for _ in self.world.rounds("a lost reply", self.world.cloud.pace.lost_reply):
+                    if found := subject.type.find(subject):
+                        return self._heard(subject, found[0])
+                subject.data["resent"] = True
+                if resends == _MOST_RESENDS:
+                    raise
+            except CloudError as error:
+                # The first request may have come through late, and be what the second collides with.
+                if resends and (found := subject.type.find(subject)):
+                    return self._heard(subject, found[0])
+                if not resends and not isinstance(error, Unavailable):
+                    self.journal.drop(subject.record.key)
+                raise
+        raise HearthError("the create was not answered")
+
+    def _heard(self, subject: Subject, body: Body) -> Body:
+        subject.record.id = body["id"]
+        subject.refresh()
+        return body
+
+    def settle(self, subject: Subject) -> None:
+        if subject.live is None and not subject.type.service:
+            subject.live = {}
+        try:
+            if subject.data.get("resent"):
+                self._remove_twins(subject)
+            subject.type.settle(subject)
+            subject.data.pop("resent", None)
+            subject.record.phase = "ready"
+        finally:
+            self.note(subject)
+
+    def _remove_twins(self, subject: Subject) -> None:
+        for index, body in enumerate(subject.type.find(subject)):
+            if body["id"] != subject.record.id:
+                record = replace(subject.record, id=body["id"], key=f"{subject.record.key}-{index}", retired=True)
+                twin = subject_of(self.world, record)
+                if twin.refresh() is not None:
+                    self._delete(twin)
+
+    def update(self, subject: Subject) -> None:
+        record = subject.record
+        record.attempted = [*record.attempted, subject.declared]
+        self.touch(subject)
+        try:
+            subject.type.update(subject)
+            if not self.restoring and subject.live is not None and (sickness := ailment(subject)):
+                raise HearthError(sickness)
+            record.properties, record.attempted, record.phase = subject.declared, [], "ready"
+        finally:
+            self.note(subject)
+
+    def remove(self, subject: Subject) -> str:
+        """Deletes the object, or leaves it as its policy says. Returns which, in a word."""
+        record, type = subject.record, subject.type
+        if record.external:
+            return "forgotten"
+        copied = record.deletion_policy == "Snapshot" and type.can_snapshot and record.phase != "creating"
+        if is_retained(subject) or (copied and not type.snapshot(subject)):
+            type.unmark(subject)
+            return "retained"
+        self._delete(subject)
+        return "deleted"
+
+    def _delete(self, subject: Subject) -> None:
+        began, pace = time.monotonic(), self.world.cloud.pace
+        for _ in self.world.rounds("what holds it to go"):
+            try:
+                return subject.type.delete(subject)
+            except Conflict as conflict:
+                if subject.refresh() is None:
+                    return None
+                obstacles = subject.type.obstacles(subject)
+                staying = [words for id, words in obstacles.items() if not self._is_going(id)]
+                if staying:
+                    raise HearthError(
+                        f"it is held by {'; '.join(staying[:10])}, which is spared. ({conflict})"
+                    ) from None
+                if time.monotonic() - began > pace.outage:
+                    raise
+        return None
+
+    def _is_going(self, id: str) -> bool:
+        record = self.world.record_with_id(reveal(id))
+        return record is not None and id in self.world.outlook.doomed and id not in self.stuck

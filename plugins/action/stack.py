@@ -19,7 +19,7 @@ from ..module_utils.ansible_io.specs import validated
 from ..module_utils.ansible_io.startup import collect_less
 from ..module_utils.errors import HearthError
 from ..module_utils.text import printable_lines
-from ..plugin_utils.relay import relayed
+from ..plugin_utils.relay import relayed, tied_to_ansible
 
 display = Display()
 
@@ -45,8 +45,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         with contextlib.ExitStack() as on_exit:
             if not in_background:
                 on_exit.callback(lambda: self._remove_tmp_path(self._connection._shell.tmpdir))
-            if not in_background and self._connection.transport == "local":
-                parcel.progress_file = on_exit.enter_context(relayed(constants.DEFAULT_LOCAL_TMP, self._show))
+                if self._connection.transport == "local":
+                    parcel.progress_file = on_exit.enter_context(relayed(constants.DEFAULT_LOCAL_TMP, self._show))
+                else:
+                    on_exit.enter_context(tied_to_ansible())
             result |= self._execute_module(
                 module_name=f"hearth.openstack.{module}",
                 module_args=given | {SEALED: parcel.seal()},

@@ -1,4 +1,4 @@
-"""Seeded fuzzing. HEARTH_FUZZ=100 runs a hundred times as many rounds."""
+"""Seeded fuzzing. HEARTH_FUZZ=40 runs forty times as many rounds."""
 
 import contextlib
 import json

@@ -11,6 +11,7 @@ from ..cloud.errors import NotFound
 from ..errors import HearthError
 from ..state.model import Record
 from . import wait_handles
+from .collections import Body
 from .schema import Invalid, Prop
 from .subject import Subject
 from .values import StateOnly
@@ -82,21 +83,20 @@ class Vigil:
             start.said = {}
         owed = min(most_owed, count if new == current else len(new) * max(1, count // len(current))) if new else 0
         signals: list[Signal] = []
-        heard = Tally({})
-        for _ in self._world.rounds("its signals", timeout):
-            signals = self._read()
-            heard = self._tally(start, signals)
-            if heard.failures or (len(heard.data) >= count and len(heard.fresh) >= owed):
-                break
-        now = asdict(Moment(list(self._senders()), [signal.mark for signal in signals], heard.data))
+        heard = Tally(start.said)
+        try:
+            for _ in self._world.rounds("its signals", timeout):
+                signals = self._read()
+                heard = self._tally(start, signals)
+                if heard.failures or (len(heard.data) >= count and len(heard.fresh) >= owed):
+                    break
+        finally:
+            self._data["latest"] = asdict(Moment(sorted(current), [signal.mark for signal in signals], heard.data))
         if complaint := self._complaint(heard, count, owed, timeout):
-            self._data["latest"] = now
-            self._subject.save()
             raise HearthError(complaint)
         if heard.ignored:
             self._world.warn(f"{self._subject.record.address}: a signal was ignored: {quoted(heard.ignored)}.")
-        self._data["start"] = now
-        self._data.pop("latest", None)
+        self._data["start"] = self._data.pop("latest")
 
     def _complaint(self, heard: Tally, count: int, owed: int, timeout: float) -> str:
         if heard.failures:
@@ -154,7 +154,11 @@ class WaitCondition(StateOnly):
     name = "OS::Heat::WaitCondition"
     properties = {"handle": _HANDLE, "timeout": _TIMEOUT, "count": _COUNT}
     attributes: tuple[str, ...] = ("data",)
+    # It has no object of its own, but a rollback that brings it back must wait as a create does.
+    service = "compute"
+    telltale = False
     follows = tuple(_HANDLES)
+    follows_resizes = False
 
     def vet(self, subject: Subject) -> None:
         reference = self._given(subject, "handle")
@@ -173,6 +177,9 @@ class WaitCondition(StateOnly):
         for other in subject.siblings:
             if other.type == self.name and other.properties.get(key := self._spelt("handle")) == subject.declared[key]:
                 subject.data.update(copy.deepcopy(other.data))
+
+    def find(self, subject: Subject) -> list[Body]:
+        return [self.create(subject)]
 
     def settle(self, subject: Subject) -> None:
         self._finish(subject, self._given(subject, "count"))

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
 import secrets
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..cloud.errors import CloudError
 from ..state.model import Record
 from ..values import Secret, reveal
 from . import wait_console
 from .base import ResourceType
 from .collections import Body
-from .markers import METADATA_KEY, Marker
 from .schema import Invalid, Prop, Properties
 from .subject import Subject
 from .wait_senders import PREFIX
 from .wait_signals import CFN, HEAT
-from .wait_swift import Mailbox, listing, signing_digest
+from .wait_swift import Mailbox, signing_digest
 from .world import World
 
 _NO_HEAT = "it needs Heat's API; use curl_cli, or PUT to the alarm_url in the attribute signal"
@@ -38,7 +35,7 @@ def _digest(world: World) -> str | None:
 
 
 def open_mailbox(world: World, handle: Record) -> None:
-    Mailbox(world.cloud, str(handle.id)).open(reveal(handle.data["key"]), str(Marker(world.label, handle.key)))
+    Mailbox(world.cloud, str(handle.id)).open(reveal(handle.data["key"]))
 
 
 class Handle(ResourceType):
@@ -48,6 +45,10 @@ class Handle(ResourceType):
     knows the old one. The wait condition makes it again, under the same key.
     """
 
+    # Swift is optional: without it, signals come through Nova.
+    service = "compute"
+    telltale = False
+    heirlooms = ("container", "channel", "key", "url", "curl_cli")
     dialect = CFN
 
     def needs_url(self, subject: Subject) -> bool:
@@ -60,6 +61,8 @@ class Handle(ResourceType):
     def reserve(self, subject: Subject) -> None:
         if "channel" in subject.data:
             return
+        # Random, so that what an abandoned stack of the same name left is neither counted nor deleted.
+        subject.data["container"] = f"{PREFIX}{subject.world.label}-{secrets.token_hex(6)}"
         if subject.properties.get("signal_transport") == "NO_SIGNAL":
             subject.data["channel"] = "none"
         elif digest := _digest(subject.world):
@@ -73,22 +76,18 @@ class Handle(ResourceType):
 
     def create(self, subject: Subject) -> Body:
         if mailbox := self._mailbox(subject):
-            mailbox.open(reveal(subject.data["key"]), str(subject.marker))
+            mailbox.open(reveal(subject.data["key"]))
         return {"id": self._id(subject)}
 
     def find(self, subject: Subject) -> list[Body]:
         mailbox = self._mailbox(subject)
-        return [{"id": self._id(subject)}] if mailbox and mailbox.marker() is not None else []
+        return [{"id": self._id(subject)}] if mailbox and mailbox.exists() else []
 
     def delete(self, subject: Subject) -> None:
         if mailbox := self._mailbox(subject):
             for _ in subject.world.rounds(f"the container {self._id(subject)} to empty"):
                 if mailbox.remove():
                     return
-
-    def unmark(self, subject: Subject) -> None:
-        if mailbox := self._mailbox(subject):
-            mailbox.unmark()
 
     def reference(self, subject: Subject) -> Any:
         return subject.data.get("url", subject.id)
@@ -97,12 +96,10 @@ class Handle(ResourceType):
         return None
 
     def _id(self, subject: Subject) -> str:
-        return subject.record.id or f"{PREFIX}{subject.world.label}-{subject.record.key}"
+        return subject.record.id or str(subject.data["container"])
 
     def _mailbox(self, subject: Subject) -> Mailbox | None:
-        # One that was found by its marker has no data.
-        in_swift = subject.data.get("channel", "swift") == "swift" and self._id(subject).startswith(PREFIX)
-        return Mailbox(subject.cloud, self._id(subject)) if in_swift and subject.cloud.has("object-store") else None
+        return Mailbox(subject.cloud, self._id(subject)) if subject.data.get("channel") == "swift" else None
 
 
 class HeatHandle(Handle):
@@ -136,21 +133,6 @@ class HeatHandle(Handle):
             url = reveal(subject.data.get("url"))
             return Secret(json.dumps({"alarm_url": url})) if url else "{}"
         return subject.data.get("curl_cli") if name == "curl_cli" else None
-
-    def marked(self, world: World) -> list[Body]:
-        """Answers for all kinds of handle, whose containers look alike."""
-        if not world.cloud.has("object-store"):
-            return []
-        prefix = f"{PREFIX}{world.label}-"
-        try:
-            names = [entry["name"] for entry in listing(world.cloud, "", prefix)]
-        except CloudError as error:
-            if error.status in (401, 403, 404):
-                return []
-            raise
-        ours = (name for name in names if re.fullmatch("[0-9a-f]+", name.removeprefix(prefix)))
-        markers = {name: Mailbox(world.cloud, name).marker() for name in ours}
-        return [{"id": id, "name": id, "metadata": {METADATA_KEY: marker}} for id, marker in markers.items() if marker]
 
 
 class CfnHandle(Handle):

@@ -18,7 +18,6 @@ from .wait_signals import MOST_BYTES, MOST_BYTES_IN_ALL, MOST_SIGNALS, Signal
 if TYPE_CHECKING:
     from ..cloud.client import Cloud
 
-MARKER_HEADER = "X-Container-Meta-Hearth"
 _OBJECT = "signal"
 # The URL stands in user data, where a new one would replace the server. So it is good until 2100.
 _EXPIRES = 4102444800
@@ -50,17 +49,6 @@ def signing_digest(cloud: Cloud) -> str | None:
         return None
     allowed = features["tempurl"].get("allowed_digests", ["sha1"])
     return next((digest for digest in ("sha256", "sha512", "sha1") if digest in allowed), None)
-
-
-def listing(cloud: Cloud, path: str, prefix: str = "", most: int | None = None) -> list[dict[str, Any]]:
-    entries: list[dict[str, Any]] = []
-    while most is None or len(entries) <= most:
-        params = {"format": "json", "prefix": prefix, "limit": _PAGE, "marker": entries[-1]["name"] if entries else ""}
-        page = cloud.object_store.get(path, params=params) or []
-        entries += page
-        if len(page) < _PAGE:
-            break
-    return entries
 
 
 class _Stored(NamedTuple):
@@ -101,8 +89,8 @@ class Mailbox:
         own_object = f"'{url}-'$(hostname)-$$'{query(f'prefix:{path}')}&temp_url_prefix={_OBJECT}'"
         return url + query(path), own_object
 
-    def open(self, key: str, marker: str) -> None:
-        headers = {"X-Container-Meta-Temp-URL-Key": key, MARKER_HEADER: marker}
+    def open(self, key: str) -> None:
+        headers = {"X-Container-Meta-Temp-URL-Key": key}
         try:
             self._cloud.object_store.request(
                 "PUT", self._path, headers={**headers, "X-Versions-Location": self._container}
@@ -113,22 +101,20 @@ class Mailbox:
                 raise
             self._cloud.object_store.request("PUT", self._path, headers=headers)
 
-    def marker(self) -> str | None:
-        """Empty if the container has none, and None if there is no container."""
+    def exists(self) -> bool:
         with suppress(NotFound):
-            return self._cloud.object_store.request("HEAD", self._path).headers.get(MARKER_HEADER, "")
-        return None
-
-    def unmark(self) -> None:
-        self._unset("X-Remove-Container-Meta-Hearth")
+            self._cloud.object_store.request("HEAD", self._path)
+            return True
+        return False
 
     def remove(self) -> bool:
         """False if it must be tried again, since a listing lags or a signal was on its way."""
         swift = self._cloud.object_store
         # While it is versioned, deleting an object brings back the one before.
-        self._unset("X-Remove-Versions-Location", "X-Remove-Container-Meta-Temp-URL-Key")
+        closing = {"X-Remove-Versions-Location": "x", "X-Remove-Container-Meta-Temp-URL-Key": "x"}
         try:
-            paths = [self._path_of(entry["name"]) for entry in listing(self._cloud, self._path, most=MOST_SIGNALS)]
+            swift.request("POST", self._path, headers=closing, repeatable=True)
+            paths = [self._path_of(entry["name"]) for entry in self._listing()]
             with ThreadPoolExecutor(self._cloud.concurrency) as pool:
                 list(pool.map(swift.delete, paths))
             swift.delete(self._path)
@@ -159,8 +145,19 @@ class Mailbox:
             signals.append(Signal(mark, self._bodies.get(each.hash)))
         return signals
 
+    def _listing(self) -> list[dict[str, Any]]:
+        """It ends soon after there are too many."""
+        entries: list[dict[str, Any]] = []
+        while len(entries) <= MOST_SIGNALS:
+            params = {"format": "json", "limit": _PAGE, "marker": entries[-1]["name"] if entries else ""}
+            page = self._cloud.object_store.get(self._path, params=params) or []
+            entries += page
+            if len(page) < _PAGE:
+                break
+        return entries
+
     def _stored(self) -> list[_Stored]:
-        found = sorted(map(_Stored.of, listing(self._cloud, self._path, most=MOST_SIGNALS)))
+        found = sorted(map(_Stored.of, self._listing()))
         # Swift copies an object away before it overwrites it, so for a moment a signal is there twice.
         current = {each.name: each.sent_at for each in found}
         return [
@@ -185,10 +182,6 @@ class Mailbox:
             body = reply.content.removeprefix(b"&")
         self._bodies[stored.hash] = body
         return True
-
-    def _unset(self, *headers: str) -> None:
-        with suppress(NotFound):
-            self._cloud.object_store.request("POST", self._path, headers=dict.fromkeys(headers, "x"), repeatable=True)
 
     def _path_of(self, name: str) -> str:
         # A guest chooses the name, and a `..` in it must not lead to another container.

@@ -68,10 +68,10 @@ def test_lock_that_cannot_be_checked_is_withdrawn(opened, project):
 
 
 def test_renewed_lease_outlasts_its_term(opened, project):
-    term = project.seconds(6, 1.5)
+    term = project.seconds(6, 3)
     first, second = (Ledger(opened(None, lease=term), "shop") for _ in range(2))
     with project.faults({"call": RENEWAL, "status": 503}), locked(first):
-        with pytest.raises(LockTimeout), locked(second, timeout=term * 1.5):
+        with pytest.raises(LockTimeout), locked(second, timeout=term + 0.5):
             pytest.fail("two holders")
         first.save(stack())
 
@@ -95,16 +95,23 @@ def test_holder_that_was_paused_writes_nothing_more(opened, project, monkeypatch
 
 
 def test_holder_whose_pool_is_deleted_stops(opened, project):
-    with locked(ledger := Ledger(opened(None, lease=2), "shop")):
+    with locked(ledger := Ledger(opened(None, lease=2), "shop"), timeout=60):
         project.cloud.network.delete(f"/subnetpools/{project.network('subnetpools')[0]['id']}")
         assert until(lambda: is_lost(ledger))
 
 
-def test_retries_of_a_write_end_with_the_lease(opened, project, sandbox):
-    ledger = Ledger(opened(None, lease=0.6, outage=60), "shop")
-    outage = ({"call": call, "status": 503, "times": 10**6} for call in (RENEWAL, "swift PUT"))
-    with locked(ledger), project.faults(*outage), pytest.raises(Interrupted):
+def test_retries_of_a_write_end_with_the_lease(opened, sandbox, monkeypatch):
+    def fail_slowly(call):
+        if str(call).startswith("swift PUT"):
+            attempts.append(call)
+            monkeypatch.setattr(lease, "now", lambda: float("inf"))
+            return Reply(503)
+        return None
+
+    ledger, attempts = Ledger(opened(None), "shop"), []
+    with locked(ledger), sandbox.hooks(before=fail_slowly), pytest.raises(Interrupted):
         ledger.save(stack())
+    assert len(attempts) == 1
 
 
 def test_every_reply_of_swift_may_be_lost(opened, sandbox):

@@ -1,5 +1,6 @@
 """Octavia's types. Add it to the lab with `tests/lab/lab up --octavia`."""
 
+import json
 import time
 
 import pytest
@@ -171,7 +172,7 @@ def test_a_failed_update_is_undone(stack, project, octavia):
 
 REPLACEMENTS = {
     "the address": ({"lb": {"provider": "amphora"}}, "loadbalancers"),
-    "the listener's port": ({"listener": {"protocol": "TCP"}}, "listeners"),
+    "the listener's port": ({"listener": {"tenant_id": "OWN"}}, "listeners"),
     "the listener's default": ({"pool": {"protocol": "PROXY"}}, "pools"),
     "the member's address": ({"member": {"subnet": None}}, "members"),
     "the pool's one monitor": ({"monitor": {"type": "TCP"}}, "healthmonitors"),
@@ -182,7 +183,6 @@ REPLACEMENTS = {
 def test_a_replacement_takes_over_what_only_one_can_hold(stack, project, octavia, claim):
     def template(changes):
         made = balanced(**changes)
-        del made["resources"]["policy"], made["resources"]["rule"]
         made["resources"] |= own_network()
         made["resources"]["lb"]["properties"] |= {"vip_subnet": ref("subnet"), "vip_address": "192.168.24.9"}
         return made
@@ -191,6 +191,7 @@ def test_a_replacement_takes_over_what_only_one_can_hold(stack, project, octavia
         return (octavia.counts(), octavia.one("listeners")["default_pool_id"] == octavia.one("pools")["id"])
 
     changes, kind = REPLACEMENTS[claim]
+    changes = json.loads(json.dumps(changes).replace("OWN", project.id))
     stack.deploy(template({})).succeeded()
     whole = serves()
     with project.faults({"call": f"octavia POST .*/{kind}$", "status": 400}):
@@ -268,12 +269,17 @@ ROLLS = {"rebuild": {"image": "cirros-next"}, "replace": {"user_data": "new"}, "
 
 def traffic_is_safe(project, octavia):
     """Whether each enabled member has a running server behind it; and how many are enabled."""
-    enabled = [each["address"] for each in octavia.all("members") if each["admin_state_up"]]
+
+    def enabled():
+        return {each["address"] for each in octavia.all("members") if each["admin_state_up"]}
+
+    before = enabled()
     running = {
         each["id"] for each in project.all_servers() if each["status"] == "ACTIVE" and not each["OS-EXT-STS:task_state"]
     }
     served = {ip["ip_address"] for each in project.ports() if each["device_id"] in running for ip in each["fixed_ips"]}
-    return set(enabled) <= served, len(enabled)
+    # The run goes on meanwhile: only a member that was enabled throughout can be blamed.
+    return before & enabled() <= served, len(before)
 
 
 @pytest.mark.parametrize("roll", ROLLS)
@@ -300,8 +306,8 @@ def test_no_member_ever_points_at_a_server_that_is_down(stack, project, sandbox,
     seen = []
 
     def look(call):
-        if call.method != "GET" and call.service in ("nova", "octavia"):
-            seen.append(traffic_is_safe(project, octavia))
+        if call.request.method != "GET" and call.request.service in ("nova", "octavia"):
+            seen.append((str(call), *traffic_is_safe(project, octavia)))
 
     with sandbox.hooks(after=look):
         stack.deploy(*web_farm(2, ADDRESSES[address])).succeeded()
@@ -309,9 +315,11 @@ def test_no_member_ever_points_at_a_server_that_is_down(stack, project, sandbox,
         stack.deploy(*web_farm(2, ADDRESSES[address], user_data="new")).succeeded()
         stack.deploy(*web_farm(2, ADDRESSES[address], user_data="newer", image="broken")).failed("farm/0")
         assert traffic_is_safe(project, octavia) == (True, 2)
-        stack.deploy(*web_farm(1, ADDRESSES[address], user_data="new")).succeeded()
-    assert all(safe for safe, _ in seen)
-    assert min(enabled for _, enabled in seen[built:]) == 1
+        # The member's delete is held up, so that a server which does not wait for it goes first.
+        with project.faults({"call": "octavia DELETE", "status": 429, "times": 4}):
+            stack.deploy(*web_farm(1, ADDRESSES[address], user_data="new")).succeeded()
+    assert [call for call, safe, _ in seen if not safe] == []
+    assert min(enabled for _, _, enabled in seen[built:]) == 1
 
 
 def test_a_load_balancer_in_error_is_explained_and_can_be_deleted(stack, sandbox, octavia):

@@ -37,7 +37,7 @@ class LoadBalancer(OctaviaType):
     set_by_parts = ("pools", "show")
 
     def balancer(self, subject: Subject) -> str | None:
-        return subject.id
+        return subject.record.id
 
     def predict(self, subject: Subject, name: str | None) -> Any:
         given = {"vip_address": subject.declared["vip_address"], "vip_subnet_id": subject.declared["vip_subnet"]}

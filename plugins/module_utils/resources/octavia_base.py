@@ -6,7 +6,8 @@ So each write takes the load balancer's turn, and waits for it to be idle.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..cloud.errors import Conflict
@@ -42,6 +43,10 @@ def balancer_above(world: World, source: Objects, id: str) -> str | None:
     """Of a listener or a pool; None if that is gone."""
     body = world.get(source, id)
     return str(body["loadbalancers"][0]["id"]) if body else None
+
+
+def _turn_of(balancer: str) -> Hashable:
+    return ("load balancer", balancer)
 
 
 def _at_rest(body: Body | None) -> bool:
@@ -106,11 +111,15 @@ class OctaviaType(RestType):
 
     # ---- Writing
 
+    def turn(self, subject: Subject) -> Hashable | None:
+        balancer = self.balancer(subject)
+        return _turn_of(balancer) if balancer else None
+
     def in_turn(self, subject: Subject, send: Callable[[], T], *, also_in_error: bool = False) -> T:
         world, balancer = subject.world, self.balancer(subject)
         if balancer is None:
             raise HearthError("what it belongs to was deleted by someone else")
-        with world.turn(("load balancer", balancer)):
+        with world.turn(_turn_of(balancer)):
             for _ in world.rounds(f"load balancer {balancer} to take a change"):
                 if _failed(_rested(world, LOAD_BALANCERS, balancer)) and not also_in_error:
                     raise HearthError(
@@ -128,7 +137,7 @@ class OctaviaType(RestType):
     def _outcome(self, subject: Subject) -> Body | None:
         """The object, once Octavia has finished with it."""
         if balancer := self.balancer(subject):
-            with subject.world.turn(("load balancer", balancer)):
+            with subject.world.turn(_turn_of(balancer)):
                 _rested(subject.world, LOAD_BALANCERS, balancer)
         subject.live = _rested(subject.world, self.source(subject), subject.id)
         return subject.live
@@ -177,15 +186,23 @@ class OctaviaType(RestType):
             balancer in world.outlook.doomed and _failed(world.fetch(LOAD_BALANCERS, balancer))
         )
         target = (LOAD_BALANCERS, balancer) if whole else (source, subject.id)
-        self.in_turn(subject, lambda: _send_delete(world, *target), also_in_error=whole)
+        _account_for_parts(world, *target)
+        path, params = target[0].url(target[1]), {"cascade": "true"} if whole else None
+        self.in_turn(subject, lambda: source.api(subject.cloud).delete(path, params=params), also_in_error=whole)
         if self._outcome(subject) is not None:
             raise HearthError(f"Octavia failed to delete {source.singular} {subject.id}, and gives no reason")
 
 
-def _send_delete(world: World, source: Objects, id: str) -> None:
-    if others := not_ours(world, descendants(world.cloud, source, id)):
+def _account_for_parts(world: World, source: Objects, id: str) -> None:
+    """Octavia deletes an object's parts along with it. All must be the stack's, and a rollback must know of them."""
+    parts = list(descendants(world.cloud, source, id))
+    if others := not_ours(world, parts):
         raise HearthError(
             f"Octavia would delete, along with {source.singular} {id}, what is not this stack's to delete: "
             f"{', '.join(others.values())}. Remove that first."
         )
-    source.api(world.cloud).delete(source.url(id), params={"cascade": "true"} if source == LOAD_BALANCERS else None)
+    for _, part in parts:
+        if (known := world.record_with_id(part)) and known.saved is None and not known.retired:
+            with world.turn(known.key):
+                record = world.record_with_id(part) or known
+                world.save(replace(record, saved=record.saved or {"observed": {}}))

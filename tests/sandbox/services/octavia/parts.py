@@ -1,5 +1,7 @@
 """Load balancers, and each kind of their parts."""
 
+from ipaddress import ip_network
+
 from ...cloud import Cloud, Row, shown
 from ...web import Caller, Refusal, Request, call
 from ..neutron.networks import SUBNETS
@@ -84,7 +86,7 @@ class Listeners(Part):
         return BALANCERS.get(request, row["loadbalancer_id"])
 
     def check(self, request: Request, row: Row) -> None:
-        row["allowed_cidrs"] = row["allowed_cidrs"] or None
+        row["allowed_cidrs"] = [str(ip_network(cidr, strict=False)) for cidr in row["allowed_cidrs"] or ()] or None
         if row["default_pool_id"]:
             _pool_for(request, row, row["default_pool_id"])
         for other in self.siblings(request.cloud, row):

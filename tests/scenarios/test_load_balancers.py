@@ -249,6 +249,18 @@ def test_a_strangers_member_is_named_and_spared(stack, octavia):
     octavia.change("DELETE", f"{path}/{theirs['id']}")
 
 
+def test_lost_state_builds_no_twin_and_has_a_way_out(stack, octavia, tmp_path):
+    stack.deploy(balanced(), state_store=str(tmp_path / "lost")).succeeded()
+    stack.deploy(balanced()).failed(octavia.one("loadbalancers")["id"])
+    stack.delete(lost_state="delete").succeeded()
+    assert octavia.counts() == {}
+
+
+def test_a_stack_that_needs_no_octavia_is_built_while_that_is_down(stack, project, octavia):
+    with project.faults({"call": "octavia", "status": 503, "times": 1000}):
+        assert "Octavia could not be asked" in stack.deploy(hot(port=port())).succeeded().printed
+
+
 def web_farm(count, address, **web):
     """The template, and its files."""
     text = {"type": "string"}

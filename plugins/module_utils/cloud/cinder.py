@@ -18,19 +18,19 @@ class Cinder(Service):
     _refused: frozenset[str] = frozenset()
 
     def list(
-        self, path: str, key: str, *, params: Params | None = None, version: str | None = None
+        self, path: str, key: str, *, params: Params | None = None, version: str | None = None, retries: bool = True
     ) -> builtins.list[dict[str, Any]]:
         given = params or {}
         filters = {name: value for name, value in given.items() if name in _CAN_MATCH}
         if not filters.keys() & self._refused:
             try:
-                return super().list(path, key, params=given, version=version)
+                return super().list(path, key, params=given, version=version, retries=retries)
             except CloudError as error:
                 if not filters or error.status != 400 or "filters" not in error.words:
                     raise
                 self._refused |= frozenset(filters)
         rest = {name: value for name, value in given.items() if name not in filters}
-        items = super().list(path, key, params=rest, version=version)
+        items = super().list(path, key, params=rest, version=version, retries=retries)
         return [item for item in items if all(_matches(item, name, value) for name, value in filters.items())]
 
 

@@ -46,7 +46,7 @@ class Service:
             return None
 
     def list(
-        self, path: str, key: str, *, params: Params | None = None, version: str | None = None
+        self, path: str, key: str, *, params: Params | None = None, version: str | None = None, retries: bool = True
     ) -> builtins.list[dict[str, Any]]:
         """The items under `key`, from all pages."""
         items: builtins.list[dict[str, Any]] = []
@@ -54,7 +54,7 @@ class Service:
         restarts = 0
         while True:
             try:
-                page = self.get(path, params={**(params or {}), **position}, version=version)
+                page = self.get(path, params={**(params or {}), **position}, version=version, retries=retries)
             except CloudError as error:
                 # The last item of the page before was deleted meanwhile, and its id marks no place any more.
                 if not position or error.status not in (400, 404) or restarts == MOST_RESTARTS:

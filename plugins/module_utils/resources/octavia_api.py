@@ -83,17 +83,17 @@ def rules_of(policy: str) -> Nested:
     return Nested("load_balancer", f"{POLICIES.url(policy)}/rules", "rule", "rules", described=False)
 
 
-def descendants(cloud: Cloud, source: Objects, id: str) -> Iterator[tuple[str, str]]:
-    """The kind and id of everything that Octavia deletes along with the object, as it is now."""
+def descendants(cloud: Cloud, source: Objects, id: str) -> Iterator[tuple[Objects, str]]:
+    """The collection and id of everything that Octavia deletes along with the object, as it is now."""
     body = source.read_one(cloud, id) if source in (LOAD_BALANCERS, LISTENERS, POOLS, POLICIES) else None
     if body is None:
         return
     below = {LOAD_BALANCERS: (LISTENERS, POOLS), LISTENERS: (POLICIES,)}
     for kind in below.get(source, ()):
         for child in body.get(kind.plural) or ():
-            yield kind.singular, child["id"]
+            yield kind, child["id"]
             yield from descendants(cloud, kind, child["id"])
-    yield from (("member", member["id"]) for member in body.get("members") or ())
-    yield from (("rule", rule["id"]) for rule in body.get("rules") or ())
+    yield from ((members_of(id), member["id"]) for member in body.get("members") or ())
+    yield from ((rules_of(id), rule["id"]) for rule in body.get("rules") or ())
     if body.get("healthmonitor_id"):
-        yield "healthmonitor", body["healthmonitor_id"]
+        yield MONITORS, body["healthmonitor_id"]

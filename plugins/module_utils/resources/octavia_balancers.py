@@ -6,6 +6,7 @@ import ipaddress
 from collections.abc import Iterable
 from typing import Any
 
+from ..cloud.errors import Unavailable
 from ..values import reveal
 from .base import Claim, use_of
 from .collections import Body
@@ -22,6 +23,7 @@ class LoadBalancer(OctaviaType):
     kind = "loadbalancer"
     collection = LOAD_BALANCERS
     counts_as = "ports"
+    telltale = True
     properties = {
         "name": NAME,
         "description": DESCRIPTION,
@@ -38,6 +40,15 @@ class LoadBalancer(OctaviaType):
 
     def balancer(self, subject: Subject) -> str | None:
         return subject.record.id
+
+    def marked(self, world: World) -> list[Body]:
+        """Every new stack asks, and most need no Octavia: they must not wait for one that is down."""
+        own = {"project_id": world.cloud.project_id}
+        try:
+            return world.cloud.load_balancer.list(LOAD_BALANCERS.path, LOAD_BALANCERS.plural, params=own, retries=False)
+        except Unavailable as error:
+            world.warn(f"Octavia could not be asked for load balancers of this stack, so the run goes on: {error}")
+            return []
 
     def predict(self, subject: Subject, name: str | None) -> Any:
         given = {"vip_address": subject.declared["vip_address"], "vip_subnet_id": subject.declared["vip_subnet"]}

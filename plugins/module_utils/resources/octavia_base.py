@@ -64,18 +64,23 @@ def _rested(world: World, source: Objects, id: str) -> Body | None:
     )
 
 
-def not_ours(world: World, objects: Iterable[tuple[str, str]]) -> dict[str, str]:
+def _is_ours(world: World, source: Objects, id: str) -> bool:
+    if record := world.record_with_id(id):
+        return not record.external and record.deletion_policy == "Delete"
+    # Where the state is lost, the marker tells.
+    body = world.fetch(source, id)
+    return body is None or ((marker := marker_of(body)) is not None and marker.label == world.label)
+
+
+def not_ours(world: World, objects: Iterable[tuple[Objects, str]]) -> dict[str, str]:
     """Those that the stack may not delete."""
-    return {
-        id: f"{kind} {id}"
-        for kind, id in objects
-        if not (record := world.record_with_id(id)) or record.external or record.deletion_policy != "Delete"
-    }
+    return {id: f"{source.singular} {id}" for source, id in objects if not _is_ours(world, source, id)}
 
 
 class OctaviaType(RestType):
     service = "load-balancer"
     collection: Objects
+    telltale = False
     set_by_parts: tuple[str, ...] = ()
     """The attributes that change when other resources come and go."""
 
@@ -96,7 +101,7 @@ class OctaviaType(RestType):
         return [body for body in found if marker_of(body) == subject.marker]
 
     def marked(self, world: World) -> list[Body]:
-        return self.collection.search(world.cloud, project_id=world.cloud.project_id)
+        return []
 
     def ailment(self, subject: Subject) -> str | None:
         return "Octavia has it in ERROR" if _failed(subject.live) else None

@@ -127,12 +127,8 @@ class L7Rule(OctaviaType):
         return rules_of(parent_of(subject, "l7policy"))
 
     def balancer(self, subject: Subject) -> str | None:
-        policy = subject.world.get(POLICIES, subject.properties["l7policy"])
+        policy = subject.world.get(POLICIES, parent_of(subject, "l7policy"))
         return balancer_above(subject.world, LISTENERS, policy["listener_id"]) if policy else None
-
-    def marked(self, world: World) -> list[Body]:
-        policies = POLICIES.search(world.cloud, project_id=world.cloud.project_id)
-        return [rule for policy in policies if policy["rules"] for rule in rules_of(policy["id"]).search(world.cloud)]
 
     def prepare(self, properties: Properties, world: World) -> Properties:
         given = reveal(properties)

@@ -116,11 +116,11 @@ class Pool(OctaviaType):
 
     def settle(self, subject: Subject) -> None:
         super().settle(subject)
-        subject.world.forget(LISTENERS, subject.properties["listener"])
+        subject.world.forget(LISTENERS, subject.properties["listener"] or "")
 
     def obstacles(self, subject: Subject) -> dict[str, str]:
         policies = POLICIES.search(subject.cloud, redirect_pool_id=subject.id)
-        return not_ours(subject.world, (("l7policy", policy["id"]) for policy in policies))
+        return not_ours(subject.world, ((POLICIES, policy["id"]) for policy in policies))
 
 
 class PoolMember(OctaviaType):
@@ -144,11 +144,7 @@ class PoolMember(OctaviaType):
         return members_of(parent_of(subject, "pool"))
 
     def balancer(self, subject: Subject) -> str | None:
-        return balancer_above(subject.world, POOLS, subject.properties["pool"])
-
-    def marked(self, world: World) -> list[Body]:
-        pools = POOLS.search(world.cloud, project_id=world.cloud.project_id)
-        return [member for pool in pools if pool["members"] for member in members_of(pool["id"]).search(world.cloud)]
+        return balancer_above(subject.world, POOLS, parent_of(subject, "pool"))
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         given = subject.properties

@@ -8,6 +8,9 @@ from ..cloud.errors import CloudError
 from ..errors import HearthError, did_you_mean
 from ..resources.markers import short_hash
 from ..resources.world import World
+from ..template.bundle import Bundle
+from ..template.expansion import Expansion
+from ..template.nodes import Identity
 from ..template.problems import Problem, TemplateError
 from ..values import has_secret, reveal
 from .addresses import is_within, matches
@@ -38,7 +41,7 @@ def _violation(step: Step, patterns: tuple[str, ...], plan: Plan) -> str | None:
         return f"{step.address} would be {verb} ({cause}), but protect names '{pattern}'"
     restricted = step.leaf.restricted_actions & ({"update", "replace"} if action == "rebuild" else {action})
     if restricted:
-        return f"{step.address} would be {verb} ({cause}), but the environment's restricted_actions forbid {min(restricted)}"
+        return f"{step.address} would be {verb} ({cause}), but restricted_actions forbid {min(restricted)}"
     return None
 
 
@@ -47,7 +50,8 @@ def check_protection(plan: Plan, world: World) -> None:
         return
     if found := list(_violations(plan)):
         raise HearthError(
-            f"Nothing was changed: {'; '.join(found)}. To allow it, give protect anew ([] lifts it) or drop the restriction."
+            f"Nothing was changed: {'; '.join(found)}. "
+            f"To allow it, give protect anew ([] lifts it) or drop the restriction."
         )
     for pattern in plan.goal.protect if plan.expansion else ():
         if not any(matches(address, [pattern]) for address in plan.steps):
@@ -102,14 +106,8 @@ def check_parameters(plan: Plan, world: World) -> None:
     if plan.expansion is None:
         return
     base, problems = plan.base, []
-    for name, schema in plan.expansion.parameter_schemas.items() if base and not plan.goal.revision else ():
-        if (
-            schema.immutable
-            and base
-            and name in base.parameters
-            and reveal(base.parameters[name]) != reveal(plan.expansion.parameters[name])
-        ):
-            problems.append(Problem(f"the parameter '{name}' is immutable, and cannot change once the stack exists"))
+    if base and not plan.goal.revision and any(each.immutable for each in plan.expansion.parameter_schemas.values()):
+        plan.expansion.check_immutable(Expansion(Bundle.from_data(base.bundle), Identity("", "")))
     met = {*(base.checked if base else ()), *(plan.goal.revision.checked if plan.goal.revision else ())}
     ours = {
         step.subject.properties.get("name")

@@ -47,7 +47,8 @@ class Membership:
                 f"That holds until the template's value changes, or reset_sizes is given."
             )
         spare = self._new_names(group, copy.copy(state))
-        return Members(tuple(state.members), tuple(itertools.islice(spare, self._temporary.get(group.address, 0))))
+        borrowed = tuple(itertools.islice(spare, self._temporary.get(group.address, 0)))
+        return Members(tuple(state.members), borrowed, tuple(sorted({*state.removed, *state.dismissed})))
 
     def has_failed(self, member: str) -> bool:
         current = [subject for subject in self._inside[member] if not subject.record.retired]

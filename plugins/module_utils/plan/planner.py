@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from ..errors import HearthError
@@ -36,7 +37,15 @@ _MOST_PASSES = 8
 def identity_of(stack: Stack, world: World) -> Identity:
     nested = {address: (name, id) for address, (name, id) in stack.adopted.get("nested", {}).items()}
     place = ("", "") if world.offline else (world.cloud.project_id, world.cloud.region)
-    return Identity(stack.adopted.get("name", stack.name), stack.id, *place, nested=nested)
+
+    @cache
+    def zones() -> list[str]:
+        if world.offline:
+            return ["nova"]
+        listed = world.cloud.compute.get("/os-availability-zone")["availabilityZoneInfo"]
+        return [zone["zoneName"] for zone in listed]
+
+    return Identity(stack.adopted.get("name", stack.name), stack.id, *place, nested=nested, availability_zones=zones)
 
 
 def evaluate_outputs(expansion: Expansion | None, values: Values, warn: Callable[[str], None]) -> dict[str, Any]:

@@ -74,9 +74,7 @@ def located(leaf: Leaf, mistakes: list[Invalid], properties: Any) -> TemplateErr
     )
 
 
-def check(type: ResourceType, given: Properties, look_up: LookUp, world: World, leaf: Leaf) -> Properties:
-    if type.takes_anything:
-        return {}
+def _check(type: ResourceType, given: Properties, look_up: LookUp, world: World, leaf: Leaf) -> Properties:
     nulls = {name: value for name, value in type.null_means.items() if name in given and given[name] is None}
     checker = Checker(look_up)
     properties = checker.table(type.properties, given | nulls)
@@ -89,4 +87,10 @@ def check(type: ResourceType, given: Properties, look_up: LookUp, world: World, 
 
 
 def resolve(type: ResourceType, leaf: Leaf, values: Values, look_up: LookUp, world: World) -> Properties:
-    return {} if type.takes_anything else check(type, leaf.properties(values), look_up, world, leaf)
+    if type.takes_anything:
+        return {}
+    given = leaf.properties(values)
+    description = type.properties.get("description")
+    if leaf.description and description and description.change == "update":
+        given = {"description": leaf.description} | given
+    return _check(type, given, look_up, world, leaf)

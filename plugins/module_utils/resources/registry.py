@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..errors import HearthError
 from . import (
+    configs,
     floating_ips,
     keypairs,
     networks,
@@ -24,6 +25,7 @@ from . import (
 from .base import ResourceType
 
 ALL: tuple[ResourceType, ...] = (
+    *configs.TYPES,
     *floating_ips.TYPES,
     *keypairs.TYPES,
     *networks.TYPES,

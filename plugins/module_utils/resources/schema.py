@@ -110,6 +110,9 @@ class Checker:
         for name, prop in table.items():
             if prop.internal:
                 continue
+            if prop.kind == "any" and prop.required:
+                checked[name] = given.pop(name) if name in given else self._complain(path + name, "is required")
+                continue
             spellings = {key: value for key in (name, *prop.old_names) if (value := given.pop(key, None)) is not None}
             meant = {key: value for key, value in spellings.items() if value != ""} or spellings
             if len(meant) > 1:

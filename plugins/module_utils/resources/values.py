@@ -88,8 +88,6 @@ class RandomString(StateOnly):
 
 
 def _to_list(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return value.split(",") if value else []
     if not isinstance(value, list):
         raise ValueError("it is not a list")
     return value
@@ -111,7 +109,7 @@ class Value(StateOnly):
         "boolean": to_boolean,
     }
     properties = {
-        "value": Prop("any", "update"),
+        "value": Prop("any", "update", required=True),
         "type": Prop(change="update", choices=tuple(_CONVERSIONS)),
     }
     attributes = ("value",)

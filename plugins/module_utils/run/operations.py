@@ -256,8 +256,13 @@ def replace_server(access: Access, request: Request, console: Console) -> Outcom
 
 def rollback(access: Access, request: Request, console: Console) -> Outcome:
     with open_session(access, request, console) as session:
-        session.require_stack()
         stack = session.stack
+        if not session.exists and request.revision is None:
+            # A run that died before its first write has left nothing to undo.
+            refuse_if_taken(session)
+            session.console.warn(f"There is no stack '{stack.name}', so there is nothing to roll back.")
+            return _unchanged(session)
+        session.require_stack()
         if stack.status.startswith("DELETE"):
             _stored(session)
         numbers = [entry["revision"] for entry in stack.history]

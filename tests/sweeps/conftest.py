@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.project import Project
+from tests.support.stacks import InProcess
+
+
+@pytest.fixture
+def set_out(site, sandbox, tmp_path):
+    """Gives a stack in a new project, at the start of a journey, and a snapshot of its last good revision."""
+
+    def set_out(journey):
+        stack = InProcess(Project(site), tmp_path)
+        if journey.start:
+            stack.deploy(journey.start).succeeded()
+        before = stack.project.snapshot()
+        journey.prepare(stack)
+        return stack, before
+
+    yield set_out
+    assert not sandbox.crashes, sandbox.crashes

@@ -1,0 +1,114 @@
+"""The operations that the sweeps interrupt: where each starts, what it asks for, and how it must end."""
+
+import os
+import random
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tests.support.hot import group, hot, ref, resource, server, site
+
+FULL = os.environ.get("HEARTH_SWEEP") == "full"
+SEED = os.environ.get("HEARTH_SEED", "1")
+CLOUD_WRITE = re.compile(r"(nova|neutron|cinder) (POST|PUT|DELETE) (?!.*subnetpools)")
+ANY_WRITE = re.compile(r"(nova|neutron|cinder|swift) (POST|PUT|DELETE) (?!.*subnetpools)")
+
+
+def workers(count, release="one", rolling=False):
+    template = hot(workers=group(count, server("n%index%", user_data=release)))
+    if rolling:
+        template["resources"]["workers"]["update_policy"] = {
+            "rolling_update": {"max_batch_size": 1, "min_in_service": 1}
+        }
+    return template
+
+
+def updated_site():
+    template = site(flavor="m1.small", metadata={"release": "2"})
+    resources = template["resources"]
+    resources["web"]["properties"]["networks"].append({"network": "private"})
+    resources["firewall"]["properties"]["rules"] = [{"protocol": "icmp"}, {"direction": "egress", "protocol": "udp"}]
+    resources["port"]["properties"]["fixed_ips"] = [{"subnet": ref("subnet"), "ip_address": "192.168.24.77"}]
+    resources["subnet"]["properties"]["dns_nameservers"] = ["192.0.2.53"]
+    resources["disk"]["properties"]["metadata"] = {"tier": "gold"}
+    resources["spare"] = resource("Cinder::Volume", size=1)
+    return template
+
+
+@dataclass
+class Journey:
+    start: dict | None
+    module: str = "stack"
+    template: dict | None = None
+    options: dict = field(default_factory=dict)
+    prepare: Callable = lambda stack: None
+    """Runs after `start` is deployed and pictured."""
+
+    def begin(self, stack, **options):
+        inputs = stack.inputs(self.template) if self.template else {}
+        return stack.start(self.module, **inputs, **self.options, **options)
+
+
+JOURNEYS = {
+    "create": Journey(None, template=site()),
+    "update": Journey(site(), template=updated_site()),
+    "scale": Journey(workers(1), "stack_scale", options={"group": "workers", "count": 3}),
+    "replacement": Journey(site(), template=site(key_name=None)),
+    "rolling-update": Journey(workers(2, rolling=True), template=workers(2, "two", rolling=True)),
+    "rollback": Journey(
+        site(), "stack_rollback", prepare=lambda stack: stack.deploy(site(key_name=None), finalize=False).succeeded()
+    ),
+    "delete": Journey(site(), options={"state": "absent"}),
+}
+
+
+def points(name, count, sample):
+    """Which of a journey's writes to hit: all of them, or a seeded few."""
+    return range(count) if FULL else sorted(random.Random(f"{SEED} {name}").sample(range(count), min(sample, count)))
+
+
+class Counter:
+    """Counts one project's writes as they arrive, in any thread."""
+
+    def __init__(self, project, pattern):
+        self.project, self.pattern, self.seen, self._lock = project, pattern, [], threading.Lock()
+
+    def number(self, call):
+        if call.project != self.project.name or not self.pattern.match(str(call)):
+            return None
+        with self._lock:
+            self.seen.append(str(call))
+            return len(self.seen) - 1
+
+    def __call__(self, call):
+        self.number(call)
+
+
+def addresses(project):
+    """Each port's id and MAC, and each floating IP."""
+    ports = {(port["id"], port["mac_address"]) for port in project.ports()}
+    return ports | {each["floating_ip_address"] for each in project.network("floatingips")}
+
+
+def shape(project):
+    """What two deploys of one template have in common."""
+    return project.counts() | {
+        "by name": {
+            name: (
+                found["status"],
+                found["key_name"],
+                found["flavor"]["original_name"],
+                project.user_data(found["id"]),
+                len(project.interfaces(name)),
+                len(found["os-extended-volumes:volumes_attached"]),
+            )
+            for name, found in project.servers().items()
+        },
+        "floating": [bool(each["port_id"]) for each in project.network("floatingips")],
+        "rules": sum(
+            len(each["security_group_rules"])
+            for each in project.network("security_groups")
+            if each["name"] != "default"
+        ),
+    }

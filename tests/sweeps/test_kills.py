@@ -1,0 +1,77 @@
+"""A run dies before and after each write to the cloud and to its state; the next one finishes, undoes or deletes.
+
+From the moment of its death no call of the run reaches the sandbox, which holds the state too. To everything
+outside the process that is a SIGKILL; tests/scenarios/test_crashes.py sends real ones.
+"""
+
+import random
+
+import pytest
+
+from tests.sandbox.web import Reply
+from tests.sweeps.journeys import ANY_WRITE, FULL, JOURNEYS, SEED, Counter, addresses, points, shape
+
+RECOVERIES = ("finish", "roll back", "delete")
+
+
+def kill(stack, sandbox, journey, point, carried_out):
+    counter, death = Counter(stack.project, ANY_WRITE), {}
+
+    def before(call):
+        if call.project != stack.project.name:
+            return None
+        if not death and counter.number(call) == point:
+            death["call"] = call
+            if carried_out:
+                return None
+        return Reply(400, b"dead") if death else None
+
+    def after(call):
+        return Reply(400, b"dead") if death and call.project == stack.project.name else None
+
+    with sandbox.hooks(before=before, after=after):
+        journey.begin(stack).finish()
+    # The lock's lease would run out; that it does is tested with the stores.
+    for pool in stack.project.network("subnetpools"):
+        stack.project.cloud.network.delete(f"/subnetpools/{pool['id']}")
+    return str(death.get("call"))
+
+
+@pytest.mark.parametrize("name", JOURNEYS)
+def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, record_property):
+    journey = JOURNEYS[name]
+    stack, _ = set_out(journey)
+    with sandbox.hooks(before=(writes := Counter(stack.project, ANY_WRITE))):
+        journey.begin(stack).finish().succeeded()
+    finished = shape(stack.project)
+    stack.leave_nothing()
+
+    recoveries = [each for each in RECOVERIES if (name, each) not in (("delete", "roll back"), ("delete", "delete"))]
+    cases = [
+        (point, after, how)
+        for point in points(name, len(writes.seen), 3)
+        for after in (False, True)
+        for how in recoveries
+    ]
+    cases = cases if FULL else random.Random(SEED).sample(cases, 3)
+    record_property("kills", len(cases))
+    for point, carried_out, recovery in cases:
+        stack, _ = set_out(journey)
+        project = stack.project
+        if recovery == "roll back":
+            started = shape(project) if name != "rollback" else finished
+            revision = next((each["revision"] for each in stack.call("stack_info").returned["stacks"]), 0)
+        held = addresses(project)
+        call = kill(stack, sandbox, journey, point, carried_out)
+        print(f"killed {'after' if carried_out else 'before'} write {point}, {call}; then {recovery}")
+
+        if recovery == "finish":
+            journey.begin(stack).finish().succeeded()
+            assert shape(project) == finished
+        elif recovery == "roll back":
+            result = stack.call("stack_rollback").succeeded()
+            assert shape(project) == (started if result.returned["revision"] == revision else finished)
+        if recovery != "delete" and name != "delete":
+            assert addresses(project) >= held
+        stack.leave_nothing()
+        assert not project.cloud.object_store.get("/hearth").text.strip("[]\n"), "state was left behind"

@@ -1,0 +1,44 @@
+"""Each write of a run is refused in turn: after the rollback the cloud is as before."""
+
+import pytest
+
+from tests.sandbox.web import Reply
+from tests.sweeps.journeys import CLOUD_WRITE, JOURNEYS, Counter, points, shape
+
+
+def comparable(snapshot):
+    """A rule that was dropped and made again is the same rule."""
+    for group in snapshot.get("security_groups", {}).values():
+        rules = [{key: value for key, value in rule.items() if key != "id"} for rule in group["security_group_rules"]]
+        group["security_group_rules"] = sorted(rules, key=lambda rule: str(sorted(rule.items())))
+    return snapshot
+
+
+@pytest.mark.parametrize("name", ["create", "update", "replacement", "scale"])
+def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
+    journey = JOURNEYS[name]
+    stack, _ = set_out(journey)
+    with sandbox.hooks(before=(writes := Counter(stack.project, CLOUD_WRITE))):
+        journey.begin(stack).finish().succeeded()
+    finished = shape(stack.project)
+    stack.leave_nothing()
+
+    chosen = points(name, len(writes.seen), sample=3)
+    record_property("refusals", len(chosen))
+    for point in chosen:
+        stack, before = set_out(journey)
+        counter = Counter(stack.project, CLOUD_WRITE)
+
+        def refuse(call, counter=counter, point=point):
+            return Reply(403, b"refused by the sweep") if counter.number(call) == point else None
+
+        with sandbox.hooks(before=refuse):
+            result = journey.begin(stack).finish()
+        if len(counter.seen) > point:
+            where = f"write {point}, {counter.seen[point]}: {result.message}"
+            result.failed("refused by the sweep")
+            if "is in place" not in result.message:
+                assert comparable(stack.project.snapshot()) == comparable(before), where
+        journey.begin(stack).finish().succeeded()
+        assert shape(stack.project) == finished
+        stack.leave_nothing()

@@ -160,7 +160,7 @@ def test_a_then_b_is_the_preview_and_ends_as_b(stack, project, site, tmp_path, s
     shown, after = preview.actions(), owners(stack)
     assert run.actions() == shown
     for id, address in ids.items():
-        assert id in after or shown.get(address) in ("replace", "delete") or address == "mount", (
+        assert id in after or shown.get(address) in ("replace", "delete", "move") or address == "mount", (
             f"{address} went unannounced"
         )
     for write in run.writes:

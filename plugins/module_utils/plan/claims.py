@@ -11,7 +11,7 @@ from ..values import is_known
 from .observing import exists
 from .steps import Plan, Step, is_retained
 
-_EXCLUSIVE = {"port": "port", "ip": "address", "key name": "key name", "cidr": "CIDR"}
+_EXCLUSIVE = {"port": "port", "ip": "address", "key name": "key name", "CIDR": "CIDR"}
 
 
 class Claims:
@@ -37,7 +37,9 @@ class Claims:
 
     def _keeps(self, holder: Subject, claim: Claim) -> bool:
         step = self._keepers.get(holder.record.key)
-        return step is not None and (step.action is None or claim in set(step.type.wants(step.subject)))
+        if step is None:
+            return False
+        return not step.action or step.type.releases_by_deleting({claim}) or claim in set(step.type.wants(step.subject))
 
     def users(self, id: str | None) -> list[Subject]:
         """Those that let go of an object by being deleted come last: the others may still need them."""
@@ -46,11 +48,13 @@ class Claims:
 
     def why_deleted_first(self, holder: Subject, successor: Subject, claims: set[Claim]) -> str | None:
         """The same question is put in the plan and in the run, so that the two agree."""
-        if holder.type is successor.type and self.is_leaving(holder):
-            if reason := holder.type.goes_first(holder, successor, self._plan.goal.strategy):
-                return reason
+        succeeded = holder.type is successor.type and self.is_leaving(holder)
+        if succeeded and (reason := holder.type.goes_first(holder, successor, self._plan.goal.strategy)):
+            return reason
         if claims and holder.type.releases_by_deleting(claims):
-            return f"{successor.record.address} needs its {min(str(claim[0]) for claim in claims)}"
+            heir = "the new one" if successor.record.address == holder.record.address else successor.record.address
+            what = min(str(claim[0]) for claim in claims)
+            return f"{heir} needs its {'CIDR' if what.startswith('CIDR') else what}"
         return None
 
     def foresee(self, step: Step) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -18,6 +19,9 @@ from .resolving import ONLY_NETWORK
 from .steps import Plan, Step, is_retained
 
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
 class Wording:
     """Shows values as the template gave them: names for ids, and no secrets."""
 
@@ -27,6 +31,10 @@ class Wording:
             *(each.lookups for each in plan.steps.values()),
         ]
         self._names = {
+            each.record.id: f"{each.record.address} ({each.record.id[:8]})"
+            for each in plan.observed.values()
+            if each.record.id and _UUID.fullmatch(each.record.id)
+        } | {
             id: name
             for found in lookups
             for key, id in found.items()
@@ -79,6 +87,11 @@ class Describer:
             self._leaving, key=lambda each: (natural_order(each.record.address), each.record.retired)
         ):
             found.setdefault(subject.record.owner or subject.record.address, self._of_leaver(subject))
+        for key, address in self.plan.moves.items():
+            record = self.plan.observed[key].record
+            if record.owner and "/@" not in address:
+                reason = f"stays as a port of {record.owner}, which its networks entry now makes"
+                found.setdefault(address, Change(address, record.type, "move", reason))
         for change in found.values():
             change.group, change.member = membership(change.address, self._groups)
         return list(found.values())
@@ -198,7 +211,8 @@ class Describer:
                     for name, value in sorted(values.items())
                 ]
                 if changes:
-                    detail = f"{what}{', '.join(sorted(values))}: {'changed' if kind == 'changed' else 'added to'} by someone else"
+                    verb = "changed" if kind == "changed" else "added to"
+                    detail = f"someone {verb} {what or 'its '}{', '.join(sorted(values))}"
                     found.append(
                         Drift(address, step.type.name, "changed" if kind == "changed" else "added", detail, changes)
                     )

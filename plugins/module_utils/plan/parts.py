@@ -58,9 +58,9 @@ def network_of(entry: Properties, world: World) -> Any:
     if entry.get("network") is not None:
         return entry["network"]
     subnet = reveal(entry["subnet"])
-    if planned := world.outlook.planned.get(subnet):
-        if isinstance(subnet, Unknown) or world.offline:
-            return planned.declared.get("network", UNKNOWN)
+    planned = world.outlook.planned.get(subnet)
+    if planned and (isinstance(subnet, Unknown) or world.offline):
+        return planned.declared.get("network", UNKNOWN)
     if isinstance(subnet, Unknown):
         return UNKNOWN
     if world.offline:

@@ -58,6 +58,16 @@ def _network_of(cidr: str) -> str:
     return str(ipaddress.ip_network(cidr, strict=False))
 
 
+def _cidr_claims(subject: Subject, own: str, wider: str) -> list[Claim]:
+    """Two ranges overlap if they are the same, or if one is among the wider ranges around the other."""
+    network, cidr = subject.properties["network"], subject.properties["cidr"]
+    if not isinstance(cidr, str):
+        return []
+    block = ipaddress.ip_network(cidr, strict=False)
+    around = [(wider, network, str(block.supernet(new_prefix=length))) for length in range(block.prefixlen)]
+    return [("CIDR", network, str(block)), (own, network, str(block)), *around]
+
+
 class Subnet(RestType):
     name = "OS::Neutron::Subnet"
     kind = "subnet"
@@ -128,8 +138,10 @@ class Subnet(RestType):
         return [subnets_of(subject.properties["network"])]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
-        cidr = subject.properties["cidr"]
-        return [("cidr", subject.properties["network"], _network_of(cidr))] if isinstance(cidr, str) else []
+        return _cidr_claims(subject, own="CIDR inside", wider="CIDR around")
+
+    def holds(self, subject: Subject) -> Iterable[Claim]:
+        return _cidr_claims(subject, own="CIDR around", wider="CIDR inside")
 
     def read(self, subject: Subject) -> Properties:
         return super().read(subject) | {"gateway_ip": subject.body["gateway_ip"] or ""}

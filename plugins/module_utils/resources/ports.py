@@ -102,8 +102,8 @@ class Port(RestType):
         held = subject.live["fixed_ips"] if subject.live else []
         if any(ip["subnet_id"] in subject.world.outlook.doomed for ip in held):
             return {"fixed_ips": "its subnet goes"}
-        touched = subject.live and "fixed_ips" in subject.saved and not subject.properties["fixed_ips"]
-        if touched and not _same_addresses(self._addresses(subject), held):
+        touched = subject.live and "fixed_ips" in subject.saved and is_known(subject.properties["fixed_ips"])
+        if touched and (subject.restoring or not held) and not _same_addresses(self._addresses(subject), held):
             return {"fixed_ips": "gets its address back"}
         return {}
 
@@ -136,7 +136,7 @@ class Port(RestType):
                 observed.pop(name, None)
         declared = subject.properties["fixed_ips"]
         if declared and is_known(declared):
-            met = _same_addresses(self._addresses(subject), port["fixed_ips"])
+            met = _same_addresses(self._declared_addresses(subject, port["fixed_ips"]), port["fixed_ips"])
             # On a routed network a port has no address until it is bound.
             if met or (port.get("ip_allocation") == "deferred" and not port["fixed_ips"]):
                 observed["fixed_ips"] = declared
@@ -186,14 +186,15 @@ class Port(RestType):
         doomed, held = subject.world.outlook.doomed, subject.body["fixed_ips"]
         earlier = reveal(subject.saved.get("fixed_ips", held))
         preferred = earlier if subject.restoring else held + [ip for ip in earlier if ip not in held]
-        usable = [ip for ip in preferred if ip["subnet_id"] not in doomed]
-        declared = subject.properties["fixed_ips"]
         if subject.properties["no_fixed_ips"]:
             return []
-        if declared:
-            wanted = _pair_up(to_api(self.properties["fixed_ips"], declared), usable)
-            return wanted + [ip for ip in usable if ip not in wanted and self._is_automatic(subject, ip)]
-        return (earlier if subject.restoring else held or earlier)[:]
+        if subject.properties["fixed_ips"]:
+            return self._declared_addresses(subject, [ip for ip in preferred if ip["subnet_id"] not in doomed])
+        return list(earlier if subject.restoring else held or earlier)
+
+    def _declared_addresses(self, subject: Subject, usable: list[Body]) -> list[Body]:
+        wanted = _pair_up(to_api(self.properties["fixed_ips"], subject.properties["fixed_ips"]), usable)
+        return wanted + [ip for ip in usable if ip not in wanted and self._is_automatic(subject, ip)]
 
     def _is_automatic(self, subject: Subject, ip: Body) -> bool:
         """Neutron gives every port an address in each of its network's SLAAC subnets."""

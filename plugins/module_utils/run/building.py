@@ -65,6 +65,7 @@ class Builder:
         self.world, self.journal = writer.world, writer.journal
         self.done: dict[str, Subject] = {}
         self.facts = Facts(plan, self.done)
+        self._stood_back: set[Step] = set()
         self._claims = Claims(plan) if plan.acting() else None
 
     def key_of(self, step: Step) -> str:
@@ -196,7 +197,8 @@ class Builder:
 
     def _stand_back(self, follower: Step) -> None:
         with self.writer.holding((follower.previous or follower.subject).record.key) as held:
-            if held is not None and not (held.saved.get("followed") and held.record.phase == "changing"):
+            if held is not None and follower not in self._stood_back:
+                self._stood_back.add(follower)
                 self.writer.touch(held)
                 held.saved["followed"] = True
                 held.save()

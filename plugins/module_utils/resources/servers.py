@@ -133,7 +133,8 @@ class Server(ResourceType):
         return flavor_quota(subject)
 
     def needs(self, subject: Subject) -> Iterable[Hashable]:
-        return [("key name", subject.properties["key_name"])]
+        trunks = [("trunk on", id) for id in _ports(subject.properties)]
+        return [("key name", subject.properties["key_name"]), *trunks]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         volumes = given_volumes(subject.properties)

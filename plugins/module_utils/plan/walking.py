@@ -53,6 +53,8 @@ class Walk:
         self.values = Forecast(plan.steps, self.remembered)
         self.problems: list[Problem] = []
         self.missed: set[tuple[str, str]] = set()
+        self.pinned: dict[str, dict[str, Any]] = {}
+        """By address, the `lookups` of an object that has no record yet."""
         self._held: defaultdict[str, list[Subject]] = defaultdict(list)
         self._owned: defaultdict[str | None, list[Subject]] = defaultdict(list)
         for subject in plan.observed.values():
@@ -75,7 +77,7 @@ class Walk:
     def _pins(self, address: str) -> dict[str, Any]:
         records = [each.record for each in sorted(self._held[address], key=lambda each: not each.record.retired)]
         records += [self.remembered[address]] if address in self.remembered else []
-        return {key: id for record in records for key, id in record.lookups.items()}
+        return self.pinned.get(address, {}) | {key: id for record in records for key, id in record.lookups.items()}
 
     def _visit_leaf(self, leaf: Leaf, type: ResourceType) -> None:
         pins = self._pins(leaf.address)

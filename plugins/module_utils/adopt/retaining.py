@@ -1,0 +1,71 @@
+"""The edits by which Heat's update gives resources `deletion_policy: Retain`, and does nothing else."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from ..resources.collections import Body
+from ..template.containers import AUTOSCALING_GROUP
+from ..template.loader import plain, template_in
+
+_DEEPEST = 8
+
+
+def _spelling(template: Body) -> tuple[str, str]:
+    return ("resources", "deletion_policy") if "heat_template_version" in template else ("Resources", "DeletionPolicy")
+
+
+def unretained(template: Body, names: Iterable[str]) -> list[str]:
+    section, key = _spelling(template)
+    return [name for name in names if template[section].get(name, {}).get(key) not in ("Retain", "retain")]
+
+
+def retaining(template: Body, names: Collection[str]) -> Body:
+    section, key = _spelling(template)
+    resources = {name: body | {key: "Retain"} if name in names else body for name, body in template[section].items()}
+    return template | {section: resources}
+
+
+def calmed(data: Any, resized: bool) -> Any:
+    """Without what makes any update act: a port that is always replaced, and the size that a group has left."""
+    if isinstance(data, list):
+        return [calmed(item, resized) for item in data]
+    if not isinstance(data, dict):
+        return data
+    result = {key: calmed(item, resized) for key, item in data.items()}
+    properties = result.get("properties")
+    if "type" in result and isinstance(properties, dict):
+        if properties.get("replacement_policy") == "REPLACE_ALWAYS":
+            properties["replacement_policy"] = "AUTO"
+        if resized and (result["type"] == AUTOSCALING_GROUP or {"resource", "max_size"} <= properties.keys()):
+            properties.pop("desired_capacity", None)
+    return result
+
+
+def calmed_files(files: Mapping[str, str], resized: bool) -> dict[str, str]:
+    """Only those that change."""
+    templates = {name: plain(data) for name, text in files.items() if (data := template_in(text, name))}
+    return {name: json.dumps(calm) for name, data in templates.items() if (calm := calmed(data, resized)) != data}
+
+
+def guarding(environment: Body) -> Body:
+    """An environment in which Heat fails rather than replaces, and stops at no hook."""
+    guard: Body = {}
+    for _ in range(_DEEPEST):
+        guard = {"*": {"restricted_actions": "replace", **guard}}
+    held = (environment.get("resource_registry") or {}).get("resources") or {}
+    return {"resource_registry": {"resources": _merged(_lifted(held), guard)}}
+
+
+def _lifted(rules: Body) -> Body:
+    lifted: Body = {name: _lifted(rule) for name, rule in rules.items() if isinstance(rule, dict)}
+    # Null removes an entry.
+    hooks = {"hooks": None} if rules.get("hooks") else {}
+    return lifted | hooks | ({"restricted_actions": "replace"} if rules.get("restricted_actions") else {})
+
+
+def _merged(one: Body, other: Body) -> Body:
+    both = {key: _merged(one[key], item) for key, item in other.items() if key in one and isinstance(item, dict)}
+    return one | other | both

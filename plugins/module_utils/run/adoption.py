@@ -1,0 +1,224 @@
+"""Takes a live stack over from Heat: first the state, then the markers, and on request Heat's release."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ..adopt import heat as heat_api
+from ..adopt.heat import HeatStack, Tree
+from ..adopt.inputs import read_bundle, verify_secrets
+from ..adopt.records import Takeover
+from ..adopt.release import Release, release_notes
+from ..cloud.errors import Interrupted
+from ..errors import HearthError
+from ..plan.changes import Change, Preview
+from ..plan.describing import describe
+from ..plan.goal import Goal
+from ..plan.observing import ailment, observe
+from ..plan.planner import Planner, identity_of
+from ..plan.steps import Plan
+from ..resources.markers import marker_of, short_hash
+from ..resources.subject import Subject
+from ..resources.wait_handles import Handle
+from ..resources.world import World
+from ..state.model import Revision, Stack
+from ..template.expansion import Expansion
+from ..values import has_secret, reveal, scrub, secret_texts
+from . import report
+from .journal import Journal, now
+from .ownership import refuse_if_heat_holds, refuse_if_state_is_lost
+from .request import Outcome
+from .revisions import commit, target_of
+from .session import Session
+
+_MARKABLE = ("ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED")
+
+
+def adopt_stack(session: Session) -> Outcome:
+    request = session.request
+    is_new = not (session.stack.records or session.stack.revision)
+    heat = _stack_to_take(session) if is_new else _stack_taken(session)
+    revision, preview = _plan(session, heat) if heat and is_new else (session.base, Preview(request.name))
+    stack, world = session.stack, session.world()
+    for record in stack.records.values():
+        world.know(record)
+    releases = request.release and not stack.adopted["released"]
+    release = Release(stack, heat, world, session.console.progress) if heat and releases else None
+    if release:
+        release.check()
+        preview.notes.append(f"Heat forgets its stack '{stack.adopted['name']}'. No resource is touched.")
+    preview.digest = short_hash("adopt", stack.name, stack.id, stack.adopted["heat"]["version"], is_new, releases)
+    if request.plan_digest is not None and request.plan_digest.strip() != preview.digest:
+        raise HearthError(
+            f"This is not the approved plan, and nothing was changed: its plan_digest is {preview.digest}."
+        )
+    changed, failure = is_new or releases or not stack.adopted["marked"], None
+    if changed and not request.check_mode:
+        failure = _write(session, world, revision if is_new else None, release)
+    if heat and not stack.adopted["released"] and not (releases and request.check_mode):
+        session.console.warn(
+            f"Heat still holds the stack '{heat.root.name}': deleting it there destroys these resources, and "
+            f"updating it there changes them. Run stack_adopt with release: true to make Heat forget it."
+        )
+    return Outcome(
+        changed,
+        failure,
+        preview,
+        report.stack_facts(stack, revision),
+        report.plain_outputs(revision.outputs) if revision else {},
+        report.server_facts(world, stack.records.values(), revision.groups if revision else ()),
+        stack.revision,
+    )
+
+
+def _stack_to_take(session: Session) -> Tree:
+    asked = session.request.heat_stack or session.request.name
+    found = heat_api.find(session.cloud, asked)
+    heat = heat_api.read(session.cloud, found) if found else None
+    if heat is None:
+        raise HearthError(f"Heat has no stack '{asked}' in this project.")
+    if parent := heat.facts.get("parent"):
+        raise HearthError(f"Heat's stack '{asked}' is nested in the stack {parent}. Adopt the outermost stack, whole.")
+    if troubles := heat.troubles():
+        raise HearthError(
+            f"Heat's stack '{asked}' cannot be adopted: {'; '.join(troubles[:10])}. "
+            f"Let Heat finish, resume or mend it first."
+        )
+    if heat.root.name != session.request.name:
+        refuse_if_heat_holds(session)
+    refuse_if_state_is_lost(session)
+    return heat
+
+
+def _stack_taken(session: Session) -> Tree | None:
+    """Heat's side of a stack that was adopted before; None if Heat has forgotten it."""
+    stack, adopted = session.stack, session.stack.adopted
+    asked = session.request.heat_stack or stack.name
+    known = (adopted["name"], adopted["id"], *([] if session.request.heat_stack else [asked])) if adopted else ()
+    found = heat_api.find(session.cloud, asked) if asked in known and session.cloud.has("orchestration") else None
+    if asked not in known or (found and found.id != adopted["id"]):
+        raise HearthError(
+            f"The stack '{stack.name}' exists already, and was not adopted from this Heat stack '{asked}'. "
+            f"Nothing was changed. Use another name."
+        )
+    return None if adopted["released"] else heat_api.read(session.cloud, HeatStack(adopted["name"], adopted["id"]))
+
+
+def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
+    """Puts the adopted stack in the session. Nothing is written."""
+    request, world, root = session.request, session.world(), heat.root
+    nested = {address: [each.nested.name, each.nested.id] for address, each in heat.resources.items() if each.nested}
+    stack = Stack(request.name, root.id, "ADOPT_COMPLETE", f"Adopted from Heat's stack {root.name}.")
+    stack.created_at, stack.updated_at = heat.facts.get("creation_time") or now(), now()
+    stack.tags, stack.salt = list(heat.facts.get("tags") or ()), secrets.token_hex(16)
+    stack.adopted = {"name": root.name, "id": root.id, "released": False, "marked": False, "nested": nested}
+    bundle = read_bundle(heat, request.secret_parameters)
+    goal = Goal("adopt", bundle, aim="/")
+    takeover = Takeover(heat, stack, world, Expansion(bundle, identity_of(stack, world)), goal)
+    stack.records = {record.key: record for record in takeover.records()}
+
+    expansion = Expansion(bundle, identity_of(stack, world))
+    base = Revision(0, bundle.to_data(), groups=takeover.groups)
+    plan = Planner(goal, stack, base, session.world(), expansion).plan()
+    _refuse_unless_empty(plan, world)
+    _verify_secrets(session, heat, takeover, plan)
+    found = describe(plan, stack.name)
+    reason = f"taken over from Heat's stack {root.name}, as it is"
+    changes = [Change(step.address, step.type.name, "move", reason) for step in plan.steps.values() if not step.owner]
+    preview = Preview(stack.name, changes, drift=found.drift, notes=plan.notes)
+    revision = target_of(plan, preview, 1)
+    revision.summary, revision.outputs = f"{len(changes)} adopted", plan.outputs
+    revision.records = list(stack.records.values())
+    # Heat has checked these values, and their images may have retired since.
+    revision.checked = sorted({short_hash(rule, reveal(value)) for rule, value, _, _ in expansion.custom_constraints})
+    stack.adopted["heat"] = release_notes(heat, revision.records, plan.groups)
+    session.stack = stack
+    for sentence in expansion.warnings:
+        session.console.warn(sentence)
+    if missing := [step.address for step in plan.steps.values() if step.missing]:
+        session.console.warn(
+            f"These are gone from the cloud, and the next deploy makes them again: {', '.join(missing)}."
+        )
+    holds_secrets = expansion.has_secrets or any(has_secret(record.data) for record in revision.records)
+    if holds_secrets and not session.access.state_passphrase:
+        session.console.warn("The stack's state holds secrets, unencrypted. Give state_passphrase to encrypt it.")
+    return revision, preview
+
+
+def _refuse_unless_empty(plan: Plan, world: World) -> None:
+    for subject in plan.observed.values():
+        marker = marker_of(subject.live) if subject.live and not subject.record.external else None
+        if marker and marker.label != world.label:
+            raise HearthError(f"{subject.record.address} belongs to the stack '{marker.label}' already.")
+    differences = [
+        f"{step.address} ({step.action}: {', '.join(sorted(step.difference.before)) or step.reason})"
+        for step in plan.acting()
+    ]
+    differences += [f"{subject.record.address} (delete)" for subject in plan.leaving()]
+    if differences:
+        raise HearthError(
+            f"The stack cannot be adopted as it is, since the next deploy would change {', '.join(differences[:20])}. "
+            f"Nothing was changed."
+        )
+
+
+def _verify_secrets(session: Session, heat: Tree, takeover: Takeover, plan: Plan) -> None:
+    def witnesses() -> Iterator[tuple[str, Any, Any]]:
+        yield from takeover.witnesses()
+        for name, value in heat.outputs().items():
+            yield f"the output {name}", plan.outputs.get(name, {}).get("value"), value
+
+    given = session.request.secret_parameters
+    if given and (unproven := verify_secrets(given, witnesses())):
+        session.console.warn(
+            f"Nothing that can be read back confirms the value of {', '.join(unproven)}. If it is not the one that "
+            f"Heat had, what is built from now on gets the wrong one."
+        )
+
+
+def _write(session: Session, world: World, revision: Revision | None, release: Release | None) -> str | None:
+    """Returns the message of a failure."""
+    stack, journal = session.stack, Journal(session.ledger, session.stack, world)
+
+    def note(**facts: bool) -> None:
+        stack.adopted = stack.adopted | facts
+        journal.save_stack()
+
+    if revision:
+        journal.event("", stack.status, stack.status_reason)
+        commit(session, journal, revision)
+    try:
+        if not stack.adopted["marked"]:
+            _mark(world, stack)
+            note(marked=True)
+        if release:
+            note(releasing=True)
+            release.carry_out()
+        if session.request.release:
+            journal.event("", stack.status, "Heat has forgotten the stack.")
+            note(released=True)
+    except HearthError as error:
+        hidden = secret_texts(
+            [session.base.parameters if session.base else {}, *(each.data for each in journal.records())]
+        )
+        advice = "Run" if isinstance(error, Interrupted) else "Remove the cause and run"
+        return f"The stack is adopted, but: {scrub(str(error), hidden)} {advice} the same task again."
+    return None
+
+
+def _mark(world: World, stack: Stack) -> None:
+    def mark(subject: Subject) -> None:
+        body = subject.body
+        if isinstance(subject.type, Handle):
+            subject.type.create(subject)
+        elif subject.type.kind == "server" and (body["status"] not in _MARKABLE or body.get("locked")):
+            world.warn(f"{subject.record.address} gets no marker, as Nova takes no change of it now. Its id is known.")
+        elif not ailment(subject):
+            subject.type.mark(subject)
+
+    subjects = observe(world, (each for each in stack.records.values() if not each.external and not each.retired))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(mark, [each for each in subjects if each.live is not None]))

@@ -1,5 +1,6 @@
 """Octavia's types. Add it to the lab with `tests/lab/lab up --octavia`."""
 
+import contextlib
 import json
 import time
 
@@ -221,7 +222,9 @@ def test_a_lost_reply_to_any_write_makes_no_twin(stack, project, octavia):
     def lost(method, tail):
         return [{"call": f"octavia {method} .*/{kind}{tail}$", "status": 504, "after": True} for kind in COUNTS]
 
-    with project.faults(*lost("POST", ""), *lost("PUT", "/[^/]+"), *lost("DELETE", "/[^/]+")):
+    # Slow enough that a call which is sent again meets the change that it began.
+    slow = project.sandbox.tuned(transition=0.04) if project.sandbox else contextlib.nullcontext()
+    with slow, project.faults(*lost("POST", ""), *lost("PUT", "/[^/]+"), *lost("DELETE", "/[^/]+")):
         stack.deploy(balanced()).succeeded()
         assert octavia.counts() == COUNTS
         stack.deploy(balanced(**CHANGES)).succeeded()

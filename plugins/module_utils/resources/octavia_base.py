@@ -6,6 +6,7 @@ So each write takes the load balancer's turn, and waits for it to be idle.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -23,6 +24,7 @@ from .subject import Subject
 from .world import World
 
 T = TypeVar("T")
+_BUSY = re.compile("is immutable|Invalid state")
 
 DESCRIPTION = Prop(change="update", default="", maximum=255)
 PROJECT = Prop(api="project_id")
@@ -134,8 +136,8 @@ class OctaviaType(RestType):
                 try:
                     return send()
                 except Conflict as conflict:
-                    # Someone outside this run got in first. Octavia's other conflicts do not pass.
-                    if "immutable" not in conflict.words:
+                    # Someone else got in first, or this very call did and its reply was lost. No other conflict passes.
+                    if not _BUSY.search(conflict.words):
                         raise
         raise HearthError(f"load balancer {balancer} never took the change")
 

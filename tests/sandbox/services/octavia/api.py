@@ -124,7 +124,7 @@ class Part(Kind):
         if self.parent:
             parent = self.parent.get(request, parent_id) if parent_id else self.parent_of(request, row)
             row |= {"_parent": parent["id"], "_balancer": parent["_balancer"], "project_id": parent["project_id"]}
-            _require(row["_balancer"], "ACTIVE")
+            _require(row, "ACTIVE")
         else:
             row |= {
                 "_parent": None,
@@ -143,12 +143,12 @@ class Part(Kind):
             raise Refusal(404, f"{self.title} {key} not found.")
         if request.method == "DELETE":
             self.check_delete(request, row)
-            _require(row["_balancer"], "ACTIVE", *(() if self.parent else ("ERROR",)))
+            _require(row, "ACTIVE", *(() if self.parent else ("ERROR",)))
             self._begin(request.cloud, row, "PENDING_DELETE", {})
             return Reply(204)
         if request.method == "PUT":
             given = self._given(request, self.defaults.keys() - set(self.create_only))
-            _require(row["_balancer"], "ACTIVE")
+            _require(row, "ACTIVE")
             after = self.merged(row, given)
             self.check(request, after)
             changes = {name: after[name] for name in self.defaults if name in given or after[name] != row[name]}
@@ -174,9 +174,14 @@ class Part(Kind):
         cloud.later(finish)
 
 
-def _require(balancer: Row, *statuses: str) -> None:
-    if balancer["provisioning_status"] not in statuses:
-        raise Refusal(409, f"Load Balancer {balancer['id']} is immutable and cannot be updated.")
+def _require(row: Row, *statuses: str) -> None:
+    """Of the row's load balancer."""
+    balancer = row["_balancer"]
+    if (status := balancer["provisioning_status"]) in statuses:
+        return
+    if row is balancer:
+        raise Refusal(409, f"Invalid state {status} of loadbalancer resource {row['id']}")
+    raise Refusal(409, f"Load Balancer {balancer['id']} is immutable and cannot be updated.")
 
 
 @octavia.route("GET", "", public=True)

@@ -111,7 +111,7 @@ class Port(RestType):
         return subject.declared["network"] if name == "network_id" else super().predict(subject, name)
 
     def needs(self, subject: Subject) -> Iterable[Hashable]:
-        return [subnets_of(subject.properties["network"])]
+        return [subnets_of(subject.properties["network"]), ("rules of", subject.properties["qos_policy"])]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         declared = subject.properties["fixed_ips"]

@@ -50,6 +50,11 @@ def ports_matching(subject: Subject, **filters: Any) -> dict[str, str]:
     return ports_in_the_way(PORTS.search(subject.cloud, **filters))
 
 
+def _is_granted(subject: Subject, action: str) -> bool:
+    grants = (reveal(each.properties) for each in subject.world.records() if each.type == "OS::Neutron::RBACPolicy")
+    return any((grant["object_id"], grant["action"]) == (subject.id, action) for grant in grants)
+
+
 class RestType(ResourceType):
     service: str | None = "network"
     collection: Collection
@@ -111,6 +116,10 @@ class RestType(ResourceType):
             observed["description"] = subject.properties["description"]
         if "tags" in self.properties and "tags" in body:
             observed["tags"] = body["tags"]
+        # A grant shows as one of these flags, and clearing the flag would delete the grant.
+        for name, action in (("shared", "access_as_shared"), ("router_external", "access_as_external")):
+            if observed.get(name) and subject.properties[name] == subject.before[name] and _is_granted(subject, action):
+                del observed[name]
         return observed
 
     def request(self, subject: Subject) -> Body:

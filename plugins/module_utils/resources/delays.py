@@ -8,11 +8,16 @@ from typing import Any
 from ..errors import HearthError
 from ..values import UNKNOWN
 from .base import Effect
-from .schema import Prop
+from .schema import Prop, Properties
 from .subject import Subject
 from .values import StateOnly
+from .world import World
 
 _SECONDS = Prop("number", "update", default=0, minimum=0)
+_ENGINE_LOAD = {
+    **dict.fromkeys(("attr_wait_secs", "constraint_prop_secs"), Prop("number", "nothing")),
+    **dict.fromkeys(("client_name", "entity_name"), Prop(change="nothing")),
+}
 
 
 def _wait(subject: Subject, seconds: float) -> None:
@@ -49,7 +54,6 @@ class Delay(StateOnly):
 
 class TestResource(StateOnly):
     name = "OS::Heat::TestResource"
-    _ENGINE_LOAD = "it only puts load on Heat's own engine"
     properties = {
         "value": Prop(change="update", default="test_string"),
         "update_replace_value": Prop(),
@@ -57,12 +61,15 @@ class TestResource(StateOnly):
         "fail": Prop("boolean", "update", default=False),
         "wait_secs": Prop("number", "update", default=0),
         "action_wait_secs": Prop("map", "update", fields=dict.fromkeys(("create", "update", "delete"), Prop("number"))),
-        "attr_wait_secs": Prop("number", default=0, refused=_ENGINE_LOAD),
-        "constraint_prop_secs": Prop("number", default=0, refused=_ENGINE_LOAD),
-        "client_name": Prop(default="", refused=_ENGINE_LOAD),
-        "entity_name": Prop(default="", refused=_ENGINE_LOAD),
+        **_ENGINE_LOAD,
     }
     attributes = ("output",)
+
+    def prepare(self, properties: Properties, world: World) -> Properties:
+        for name in _ENGINE_LOAD:
+            if properties[name]:
+                world.warn(f"{name} of {self.name} has no effect: it only puts load on Heat's own engine.")
+        return properties
 
     def effect(self, subject: Subject) -> Effect:
         if "value" in subject.changed and subject.properties["update_replace"]:

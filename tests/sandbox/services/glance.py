@@ -5,7 +5,7 @@ import hashlib
 from ..cloud import Cloud, Kind, Row, new_id
 from ..web import Caller, Refusal, Reply, Request, Service, call, fixture
 
-IMAGES = Kind("owner", "visibility")
+IMAGES, DELETED = Kind("owner", "visibility"), Kind()
 NOT_FILTERS = {"limit", "marker", "sort", "sort_key", "sort_dir", "member_status"}
 
 
@@ -25,7 +25,7 @@ def visible_image(request: Request, key: object) -> Row | None:
     return None
 
 
-def _get(request: Request, key: str) -> Row:
+def get_image(request: Request, key: str) -> Row:
     if not (image := visible_image(request, key)):
         raise Refusal(404, f"No image found with ID {key}")
     if request.method != "GET" and not request.caller.owns({"project_id": image["owner"]}):
@@ -44,11 +44,11 @@ def create(request: Request) -> Reply:
     if request.json.get("visibility") == "public" and not request.caller.admin:
         raise Refusal(403, "You are not authorized to complete publicize_image action.")
     key, now = request.json.get("id") or new_id(), request.cloud.stamp()
-    if request.cloud[IMAGES].get(key):
+    if request.cloud[IMAGES].get(key) or request.cloud[DELETED].get(key):
         raise Refusal(409, f"Image with identifier {key} already exists!")
     image: Row = dict.fromkeys(("name", "disk_format", "container_format", "size", "virtual_size", "checksum"))
     image |= {"visibility": "shared", "protected": False, "os_hidden": False, "min_disk": 0, "min_ram": 0, "tags": []}
-    image |= request.json | {"id": key, "status": "queued", "owner": request.caller.project_id}
+    image |= {"owner": request.caller.project_id} | request.json | {"id": key, "status": "queued"}
     image |= {"created_at": now, "updated_at": now, "self": f"/v2/images/{key}", "file": f"/v2/images/{key}/file"}
     return Reply(201, request.cloud[IMAGES].add(image))
 
@@ -86,15 +86,16 @@ def search(request: Request) -> Reply:
 
 @glance.route("GET", "/images/{}")
 def show(request: Request, key: str) -> Reply:
-    return Reply(200, _get(request, key))
+    return Reply(200, get_image(request, key))
 
 
 @glance.route("PATCH", "/images/{}")
 def change(request: Request, key: str) -> Reply:
-    image = _get(request, key)
+    image = get_image(request, key)
     for step in request.json:
         if step["op"] == "remove":
-            image.pop(step["path"][1:], None)
+            if image.pop(step["path"][1:], None) is None:
+                raise Refusal(409, f"Property {step['path'][1:]} does not exist.")
         else:
             request.cloud[IMAGES].update(image, {step["path"][1:]: step["value"]})
     return Reply(200, image)
@@ -102,7 +103,7 @@ def change(request: Request, key: str) -> Reply:
 
 @glance.route("PUT", "/images/{}/file")
 def upload(request: Request, key: str) -> Reply:
-    image = _get(request, key)
+    image = get_image(request, key)
     if image["status"] != "queued":
         raise Refusal(409, f"Image status transition from {image['status']} to saving is not allowed")
     checksum = hashlib.md5(request.data, usedforsecurity=False).hexdigest()
@@ -112,10 +113,11 @@ def upload(request: Request, key: str) -> Reply:
 
 @glance.route("DELETE", "/images/{}")
 def delete(request: Request, key: str) -> Reply:
-    image = _get(request, key)
+    image = get_image(request, key)
     if image["protected"]:
         raise Refusal(403, f"Image {key} is protected and cannot be deleted.")
     request.cloud[IMAGES].remove(image)
+    request.cloud[DELETED].add({"id": key})
     return Reply(204)
 
 

@@ -1,6 +1,6 @@
 """Volume types."""
 
-from ...cloud import Cloud, Kind, Row, new_id
+from ...cloud import Cloud, Kind, Row, new_id, shown
 from ...web import Caller, Refusal, Reply, Request, call, fixture
 from .api import cinder
 
@@ -14,16 +14,26 @@ def find_type(cloud: Cloud, reference: str) -> Row:
     return found
 
 
+def _is_visible(request: Request, row: Row) -> bool:
+    return bool(row["is_public"] or request.caller.admin or request.caller.project_id in row["_projects"])
+
+
+def get_type(request: Request, key: str) -> Row:
+    found = find_type(request.cloud, DEFAULT) if key == "default" else request.cloud[TYPES].get(key)
+    if not found or not _is_visible(request, found):
+        raise Refusal(404, f"Volume type {key} could not be found.")
+    return found
+
+
 @cinder.route("GET", "/types")
 def search(request: Request) -> Reply:
-    return request.listing("volume_types", list(request.cloud[TYPES]), dict)
+    rows = [row for row in request.cloud[TYPES] if _is_visible(request, row)]
+    return request.listing("volume_types", rows, shown)
 
 
 @cinder.route("GET", "/types/{}")
 def show(request: Request, key: str) -> Reply:
-    if not (found := find_type(request.cloud, DEFAULT) if key == "default" else request.cloud[TYPES].get(key)):
-        raise Refusal(404, f"Volume type {key} could not be found.")
-    return Reply(200, {"volume_type": found})
+    return Reply(200, {"volume_type": shown(get_type(request, key))})
 
 
 @cinder.route("POST", "/types")
@@ -33,8 +43,8 @@ def create(request: Request) -> Reply:
     if request.cloud[TYPES].first("name", body["name"]):
         raise Refusal(409, f"Volume Type {body['name']} already exists.")
     public = body.get("os-volume-type-access:is_public", True)
-    row = {"id": new_id(), "description": None, "extra_specs": {}, "is_public": public, **body}
-    return Reply(200, {"volume_type": request.cloud[TYPES].add(row)})
+    row = {"id": new_id(), "description": None, "extra_specs": {}, "is_public": public, "_projects": [], **body}
+    return Reply(200, {"volume_type": shown(request.cloud[TYPES].add(row))})
 
 
 @fixture

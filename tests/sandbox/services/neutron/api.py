@@ -137,7 +137,7 @@ class Collection(Kind):
             raise Refusal(409, f"Quota exceeded for resources: ['{self.singular}'].", "OverQuota")
 
     def _visible(self, caller: Caller, row: Row) -> bool:
-        return caller.owns(row) or self.public(row)
+        return caller.owns(row) or self.public(row) or caller.project_id in row.get("_granted", ())
 
     def _check(self, request: Request, action: str, given: Row) -> None:
         if unknown := given.keys() - self.defaults.keys() - self.computed.keys() - STANDARD:

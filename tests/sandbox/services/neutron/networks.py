@@ -69,9 +69,12 @@ class Networks(Collection):
     def build(self, request: Request, row: Row, given: Row) -> None:
         row["provider:network_type"] = row["provider:network_type"] or "vxlan"
         self._check_mtu(row)
+        self._check_segment(request, row)
 
     def revise(self, request: Request, row: Row, changes: Row) -> None:
         self._check_mtu(row | changes)
+        if any(changes.get(name, row[name]) != row[name] for name in PROVIDER[:2]):
+            raise invalid("Plugin does not support updating the following provider network attributes")
         for key in row["subnets"]:
             subnet = request.cloud[SUBNETS][key]
             request.cloud[SUBNETS].update(subnet, _inherited(row | changes))
@@ -82,6 +85,13 @@ class Networks(Collection):
 
     def view(self, request: Request, row: Row) -> Row:
         return {name: value for name, value in shown(row).items() if request.caller.admin or name not in PROVIDER}
+
+    def _check_segment(self, request: Request, row: Row) -> None:
+        if row[PROVIDER[2]] is None:
+            return
+        row[PROVIDER[2]] = number = int(row[PROVIDER[2]])
+        if any(all(other[name] == row[name] for name in PROVIDER) for other in request.cloud[self]):
+            raise Refusal(409, f"Unable to create the network. The tunnel ID {number} is in use.", "TunnelIdInUse")
 
     def _check_mtu(self, row: Row) -> None:
         if int(row["mtu"]) > 1450 and row["provider:network_type"] == "vxlan":
@@ -239,6 +249,10 @@ class SubnetPools(Collection):
             prefixes: list[Any] = [parse_cidr("prefixes", prefix) for prefix in changes["prefixes"]]
             if len({prefix.version for prefix in prefixes}) > 1:
                 raise Refusal(400, "Cannot mix IPv4 and IPv6 prefixes in a subnet pool.", "PrefixVersionMismatch")
+            held = [parse_cidr("prefixes", prefix) for prefix in row["prefixes"]]
+            if list(collapse_addresses(prefixes + held)) != list(collapse_addresses(prefixes)):
+                reason = "Illegal update to prefixes: Existing prefixes must be a subset of the new prefixes."
+                raise Refusal(400, reason, "IllegalSubnetPoolPrefixUpdate")
             changes["prefixes"] = [str(prefix) for prefix in collapse_addresses(prefixes)]
 
     def release(self, request: Request, row: Row) -> None:

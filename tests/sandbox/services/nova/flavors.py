@@ -4,13 +4,17 @@ from ...cloud import Cloud, Kind, Row, new_id
 from ...web import Caller, Refusal, Reply, Request, call, fixture
 from .api import nova
 
-FLAVORS = Kind("name")
+FLAVORS, ACCESS = Kind("name"), Kind("flavor_id")
 PUBLIC = "os-flavor-access:is_public"
 
 
 def visible_flavor(request: Request, key: object) -> Row | None:
     flavor = request.cloud[FLAVORS].get(str(key))
-    return flavor if flavor and (flavor[PUBLIC] or request.caller.admin) else None
+    return flavor if flavor and (request.caller.admin or _is_offered(request, flavor)) else None
+
+
+def _is_offered(request: Request, flavor: Row) -> bool:
+    return bool(flavor[PUBLIC] or request.cloud[ACCESS].get(f"{flavor['id']} {request.caller.project_id}"))
 
 
 def _get(request: Request, key: str) -> Row:
@@ -22,7 +26,8 @@ def _get(request: Request, key: str) -> Row:
 @nova.route("GET", "/flavors(/detail)?")
 def search(request: Request, detail: str | None) -> Reply:
     private_too = request.caller.admin and request.param("is_public").lower() == "none"
-    rows = sorted((row for row in request.cloud[FLAVORS] if row[PUBLIC] or private_too), key=lambda row: row["id"])
+    rows = [row for row in request.cloud[FLAVORS] if private_too or _is_offered(request, row)]
+    rows.sort(key=lambda row: row["id"])
     return request.listing("flavors", rows, dict if detail else lambda row: {"id": row["id"], "name": row["name"]})
 
 
@@ -37,6 +42,8 @@ def create(request: Request) -> Reply:
     body = request.body("flavor")
     if request.cloud[FLAVORS].first("name", body["name"]):
         raise Refusal(409, f"Flavor with name {body['name']} already exists.")
+    if request.cloud[FLAVORS].get(body.get("id")):
+        raise Refusal(409, f"Flavor with ID {body['id']} already exists.")
     row = {
         "swap": 0,
         "OS-FLV-EXT-DATA:ephemeral": 0,
@@ -54,6 +61,8 @@ def create(request: Request) -> Reply:
 def delete(request: Request, key: str) -> Reply:
     request.require_admin("os_compute_api:os-flavor-manage:delete")
     request.cloud[FLAVORS].remove(_get(request, key))
+    for grant in request.cloud[ACCESS].find("flavor_id", key):
+        request.cloud[ACCESS].remove(grant)
     return Reply(202)
 
 
@@ -64,6 +73,42 @@ def extra_specs(request: Request, key: str) -> Reply:
         request.require_admin("os_compute_api:os-flavor-extra-specs:create")
         flavor["extra_specs"] = flavor["extra_specs"] | request.body("extra_specs")
     return Reply(200, {"extra_specs": flavor["extra_specs"]})
+
+
+@nova.route("DELETE", "/flavors/{}/os-extra_specs/{}")
+def delete_extra_spec(request: Request, key: str, name: str) -> Reply:
+    request.require_admin("os_compute_api:os-flavor-extra-specs:delete")
+    if _get(request, key)["extra_specs"].pop(name, None) is None:
+        raise Refusal(404, f"Flavor {key} has no extra specs with key {name}.")
+    return Reply(200)
+
+
+@nova.route("GET", "/flavors/{}/os-flavor-access")
+def access(request: Request, key: str) -> Reply:
+    request.require_admin("os_compute_api:os-flavor-access")
+    if _get(request, key)[PUBLIC]:
+        raise Refusal(404, "Access list not available for public flavors.")
+    grants = request.cloud[ACCESS].find("flavor_id", key)
+    return Reply(200, {"flavor_access": [{"flavor_id": key, "tenant_id": each["tenant_id"]} for each in grants]})
+
+
+@nova.route("POST", "/flavors/{}/action")
+def change_access(request: Request, key: str) -> Reply:
+    request.require_admin("os_compute_api:os-flavor-access:add_tenant_access")
+    adds, table = "addTenantAccess" in request.json, request.cloud[ACCESS]
+    project = request.body("addTenantAccess" if adds else "removeTenantAccess")["tenant"]
+    grant = table.get(f"{key} {project}")
+    if adds and _get(request, key)[PUBLIC]:
+        raise Refusal(409, "Can not add access to a public flavor.")
+    if adds and grant:
+        raise Refusal(409, f"Flavor access already exists for flavor {key} and project {project} combination.")
+    if adds:
+        table.add({"id": f"{key} {project}", "flavor_id": key, "tenant_id": project})
+    elif grant:
+        table.remove(grant)
+    else:
+        raise Refusal(404, f"Flavor access not found for {key} / {project} combination.")
+    return access(request, key)
 
 
 @nova.route("GET", "/os-availability-zone")

@@ -99,7 +99,7 @@ stacks:
       description: The number of its last good revision.
       type: int
     resources:
-      description: Its resources, each with its address, type and id.
+      description: Its resources, each with C(address), C(type), C(id), C(status) and whether it is C(retired) or C(external).
       type: list
       elements: dict
     servers:
@@ -113,7 +113,17 @@ stacks:
     state_store:
       description: Where its state lives.
       type: str
-    lock:
+    awaits_finalize:
+      description: Whether a run has stopped before its commit.
+      type: bool
+    protect:
+      description: The protected address patterns.
+      type: list
+      elements: str
+    groups:
+      description: The names of the members, by the address of their group.
+      type: dict
+    lock_holder:
       description: Who holds its lock, if anyone.
       type: raw
     drift:

@@ -19,7 +19,10 @@
       The cloud has drifted:
       {% for stack in hearth_result.stacks %}
       {% for drift in stack.drift %}
-      - {{ stack.name }}: {{ drift.address }} ({{ drift.type }}), {{ drift.kind }}: {{ drift.detail }}
+      - {{ stack.name }}: {{ '{address} ({type}), {kind}: {detail}'.format(**drift) | hearth.openstack.printable }}
+      {% for property in drift.properties %}
+          {{ property.name }}: {{ property.before | to_json }} -> {{ property.after | to_json }}
+      {% endfor %}
       {% endfor %}
       {% endfor %}
       The deploy role repairs it. With hearth_drift=strict it also removes what others added.

@@ -11,6 +11,6 @@
     msg: |-
       The template uses types that are not supported:
       {% for resource in hearth_result.unsupported %}
-      - {{ resource.address }} ({{ resource.type }}): {{ resource.advice }}
+      - {{ '{address} ({type}): {advice}'.format(**resource) | hearth.openstack.printable }}
       {% endfor %}
   when: hearth_result.unsupported | length > 0

@@ -103,15 +103,19 @@ class FloatingIPAssociation(ResourceType):
         address = subject.world.get(FLOATING_IPS, subject.before["floatingip_id"])
         return address if address and address["port_id"] == subject.before["port_id"] else None
 
+    def _identity(self, subject: Subject) -> Body:
+        """One that repairs a lost association has its id, so the clean-up of the lost one leaves the link alone."""
+        return {"id": f"{subject.before['floatingip_id']}:{subject.before['port_id']}"}
+
     def find(self, subject: Subject) -> list[Body]:
-        return [{"id": subject.record.key}] if subject.refresh() else []
+        return [self._identity(subject)] if subject.refresh() else []
 
     def read(self, subject: Subject) -> Properties:
         return {"fixed_ip_address": subject.body["fixed_ip_address"]}
 
     def create(self, subject: Subject) -> Body:
         self.update(subject)
-        return {"id": subject.record.key}
+        return self._identity(subject)
 
     def update(self, subject: Subject) -> None:
         given = subject.properties

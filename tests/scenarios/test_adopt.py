@@ -154,16 +154,59 @@ def test_stack_that_was_changed_after_the_adoption_is_released(stack, project, h
 
 
 @lab_only
-def test_release_is_refused_when_heat_would_act_on_a_changed_attribute(stack, project, heat):
-    def template(name):
-        return hot(one=port(name=name), other=resource("Neutron::Net", name=attr("one", "name")))
+def test_heat_does_not_pass_on_an_attribute_that_changed_after_the_adoption(stack, project, heat):
+    def pair(name):
+        return {"one": port(name=name), "other": resource("Neutron::Net", name=attr("one", "name"))}
 
-    heat.deploy(template("old"))
+    def deploy(by, outer, inner):
+        return by.deploy(hot(**pair(outer), nested=resource("pair.yaml")), files={"pair.yaml": hot(**pair(inner))})
+
+    deploy(heat, "outer", "inner")
     adopt(stack).succeeded()
-    stack.deploy(template("new")).succeeded()
-    adopt(stack, release=True).failed("name of one")
-    stack.deploy(template("old")).succeeded()
+    deploy(stack, "outer-2", "inner-2").succeeded()
+    adopt(stack, release=True).failed("read name of nested/one, which")
+    deploy(stack, "outer-3", "inner").succeeded()
+    project.cloud.network.put(
+        f"/networks/{project.network('networks', name='outer-3')[0]['id']}", json={"network": {"name": "untouched"}}
+    )
     release(stack, project, heat)
+
+
+@lab_only
+def test_other_types_are_taken_over_and_released(stack, project, heat):
+    template = hot(
+        **own_network(),
+        router=resource("Neutron::Router"),
+        gateway=resource("Neutron::RouterGateway", router_id=ref("router"), network="public"),
+        interface=resource("Neutron::RouterInterface", router=ref("router"), subnet=ref("subnet")),
+        route=resource(
+            "Neutron::ExtraRoute",
+            ["interface"],
+            router_id=ref("router"),
+            destination="10.9.0.0/24",
+            nexthop="192.168.24.9",
+        ),
+        port=port(ref("net"), fixed_ips=[{"subnet": ref("subnet")}]),
+        address=resource("Neutron::FloatingIP", floating_network="public"),
+        link=resource(
+            "Neutron::FloatingIPAssociation",
+            ["interface", "gateway"],
+            floatingip_id=ref("address"),
+            port_id=ref("port"),
+        ),
+        firewall=resource("Neutron::SecurityGroup", rules=[{"direction": "egress", "protocol": "udp"}]),
+        rule=resource("Neutron::SecurityGroupRule", security_group=ref("firewall"), protocol="icmp"),
+        apart=resource("Nova::ServerGroup", policies=["anti-affinity"]),
+        bucket=resource("Swift::Container"),
+        pause=resource("Heat::Delay"),
+        nothing=resource("Heat::None"),
+        chain=resource("Heat::ResourceChain", resources=["OS::Heat::RandomString"]),
+        outputs={"bucket": ref("bucket"), "route": ref("route"), "chain": attr("chain", "refs")},
+    )
+    outputs = heat.deploy(template)
+    assert adopt(stack).succeeded().returned["drift"] == []
+    release(stack, project, heat)
+    assert stack.deploy(template).unchanged().outputs == outputs
 
 
 @lab_only

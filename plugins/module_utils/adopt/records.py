@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import uuid
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterator
 from typing import Any
 
 from ..errors import HearthError
@@ -15,12 +13,12 @@ from ..plan.resolving import Resolver, resolve
 from ..plan.steps import Plan, Step
 from ..plan.unsupported import problem_of
 from ..plan.walking import Hints, Walk
-from ..resources.collections import PORTS, Body
+from ..resources.collections import Body
 from ..resources.configs import Config, MultipartMime
 from ..resources.registry import BY_NAME
 from ..resources.servers import SERVER
 from ..resources.subject import Subject
-from ..resources.wait_conditions import Moment, WaitCondition
+from ..resources.wait_conditions import WaitCondition
 from ..resources.wait_handles import Handle
 from ..resources.wait_senders import HANDLE_ID, senders
 from ..resources.world import World
@@ -28,66 +26,11 @@ from ..state.model import GroupState, Record, Stack
 from ..template.expansion import Expansion
 from ..template.nodes import Container, Group, Leaf, Members
 from ..template.problems import Problem, TemplateError
-from ..values import Secret, has_secret, is_known
+from ..values import has_secret, is_known
 from . import servers
 from .heat import Tree
+from .particulars import LINKS, NOTES
 from .pins import pins_of
-
-_LINKS = ("OS::Cinder::VolumeAttachment", "OS::Neutron::FloatingIPAssociation")
-"""They are no objects, and Heat gives them another's id or one of its own making."""
-_OPEN_EGRESS = [
-    dict.fromkeys(
-        ("remote_ip_prefix", "description", "protocol", "port_range_min", "port_range_max", "remote_group_id")
-    )
-    | {"direction": "egress", "ethertype": family, "remote_mode": "remote_ip_prefix"}
-    for family in ("IPv4", "IPv6")
-]
-
-
-def _random_string(subject: Subject, heat: Tree) -> None:
-    value = heat.attribute(subject.record.address, "value")
-    if not value:
-        raise HearthError(f"Heat does not tell the value of {subject.record.address}, so the stack cannot be adopted.")
-    subject.data["value"] = Secret(value)
-
-
-def _keypair(subject: Subject, heat: Tree) -> None:
-    subject.data["user"] = subject.cloud.user_id
-    if subject.live is not None:
-        subject.data["public_key"] = subject.body["public_key"]
-    if subject.properties["save_private_key"] and (key := heat.attribute(subject.record.address, "private_key")):
-        subject.data["private_key"] = Secret(key)
-
-
-def _security_group(subject: Subject, heat: Tree) -> None:
-    subject.data["initial_rules"] = [dict(rule) for rule in _OPEN_EGRESS]
-
-
-def _server_group(subject: Subject, heat: Tree) -> None:
-    subject.data["namesakes"] = []
-
-
-def _pool_member(subject: Subject, heat: Tree) -> None:
-    ports = PORTS.search(subject.cloud, fixed_ips=f"ip_address={subject.properties['address']}")
-    ours = {each.id for each in heat.resources.values()}
-    subject.data["servers"] = [port["device_id"] for port in ports if port["device_id"] in ours - {""}]
-
-
-def _wait_condition(subject: Subject, heat: Tree) -> None:
-    said = heat.attribute(subject.record.address, subject.type.attributes[0])
-    subject.data["start"] = asdict(Moment(said=json.loads(said or "{}")))
-
-
-_NOTES: dict[str, Callable[[Subject, Tree], None]] = {
-    "OS::Heat::RandomString": _random_string,
-    "OS::Nova::KeyPair": _keypair,
-    "OS::Neutron::SecurityGroup": _security_group,
-    "OS::Nova::ServerGroup": _server_group,
-    "OS::Octavia::PoolMember": _pool_member,
-    "OS::Heat::WaitCondition": _wait_condition,
-    "AWS::CloudFormation::WaitCondition": _wait_condition,
-}
-"""For the types that keep `data` which only their create would learn."""
 
 
 class Takeover:
@@ -190,7 +133,7 @@ class Takeover:
             step.type.vet(subject)
             step.type.reserve(subject)
             return str(subject.data["container"])
-        if step.type.name in _LINKS:
+        if step.type.name in LINKS:
             return subject.record.key
         return self._heat.resources[step.address].id or str(uuid.uuid5(uuid.NAMESPACE_OID, subject.record.key))
 
@@ -200,8 +143,9 @@ class Takeover:
             subject.data["default_name"] = name
         if type is SERVER:
             subject.data.update(servers.notes(subject, self._ids), nova_ports=self._nova_ports)
-        elif type.name in _NOTES:
-            _NOTES[type.name](subject, self._heat)
+        elif type.name in NOTES:
+            NOTES[type.name](subject, self._heat)
+            subject.live = type.look(subject)
         elif type.service is None:
             type.reserve(subject)
 

@@ -6,26 +6,26 @@ So each nested stack is updated by itself, from the top down, since an update re
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..cloud.errors import CloudError, OutcomeUnknown
 from ..errors import HearthError
+from ..plan.addresses import lineage
 from ..plan.forecast import read_attribute
 from ..plan.observing import observe
-from ..resources.markers import short_hash
 from ..resources.registry import type_named
 from ..resources.wait_conditions import WaitCondition
 from ..resources.wait_handles import Handle, UpdateHandle
 from ..resources.world import World
 from ..state.model import GroupState, Record, Stack
+from ..template.containers import STACK
 from ..values import reveal
 from . import heat as api
 from .heat import HeatStack, Tree
 from .pins import plain_collection
-from .retaining import calmed, calmed_files, guarding, retaining, unretained
+from .retaining import calmed, calmed_files, frozen, guarding, retaining, unretained
 
 _AT_ONCE = 4
 _RESTLESS = ("show", "network", "subnets", "status")
@@ -36,10 +36,6 @@ _WAY_OUT = (
 )
 
 
-def _digest(value: Any) -> str:
-    return short_hash(json.dumps(reveal(value), sort_keys=True))
-
-
 def release_notes(heat: Tree, records: list[Record], groups: Mapping[str, GroupState]) -> dict[str, Any]:
     """What a release must know of the stack as Heat left it, however the stack changes meanwhile."""
     objects, read = {}, {}
@@ -48,13 +44,15 @@ def release_notes(heat: Tree, records: list[Record], groups: Mapping[str, GroupS
         if type.service and not (record.owner or record.external or isinstance(type, Handle | WaitCondition)):
             objects[record.address] = [record.type, reveal(record.properties.get("instance_uuid"))]
             if record.attributes:
-                read[record.address] = {name: _digest(value) for name, value in record.attributes.items()}
+                read[record.address] = {
+                    name: None if name in _RESTLESS else value for name, value in record.attributes.items()
+                }
     return {
         "identity": heat.identity(),
         "version": heat.version(),
         "objects": objects,
         "read": read,
-        "resized": any(group.scaled_size is not None for group in groups.values()),
+        "resized": [address for address, group in groups.items() if group.scaled_size is not None],
         "renewed": [record.address for record in records if record.type == UpdateHandle.name],
     }
 
@@ -63,6 +61,7 @@ class Release:
     def __init__(self, stack: Stack, heat: Tree, world: World, progress: Callable[[str], None]) -> None:
         self._stack, self._heat, self._world, self._progress = stack, heat, world, progress
         self._notes, self._cloud = stack.adopted["heat"], world.cloud
+        self._stale: dict[tuple[str, str], Any] = {}
         self._deleting = heat.facts["stack_status"].startswith("DELETE")
 
     def check(self) -> None:
@@ -84,24 +83,34 @@ class Release:
             )
         if notes["renewed"]:
             raise HearthError(f"{refusal}: any update in Heat replaces {', '.join(notes['renewed'])}. {_WAY_OUT}")
-        if stale := list(self._stale_attributes()):
+        for group in notes["resized"]:
+            if any(heat.resources[address].type == STACK for address in lineage(group)):
+                raise HearthError(f"{refusal}: any update in Heat would reset the size of {group}. {_WAY_OUT}")
+        self._stale = dict(self._stale_attributes())
+        template = heat.get("template")
+        # An update of the outermost stack restores the templates of all others, so only its own can be mended.
+        if lost := [
+            key for key, value in self._stale.items() if "/" in key[0] or frozen(template, *key, value) is None
+        ]:
             raise HearthError(
-                f"{refusal}: other resources read {', '.join(stale[:10])}, which changed after the adoption. "
-                f"Heat would apply that to them. {_WAY_OUT}"
+                f"{refusal}: other resources read {', '.join(f'{name} of {at}' for at, name in lost[:10])}, "
+                f"which changed after the adoption. Heat would apply that to them. {_WAY_OUT}"
             )
 
-    def _stale_attributes(self) -> Iterator[str]:
+    def _stale_attributes(self) -> Iterator[tuple[tuple[str, str], Any]]:
+        """What Heat would now read otherwise than it did, with the value that it did read."""
         read, resources = self._notes["read"], self._heat.resources
         records = [each for each in self._stack.records.values() if each.address in read and not each.retired]
-        subjects = {each.record.address: each for each in observe(self._world, records)}
-        for address, digests in read.items():
+        subjects = {
+            each.record.address: each
+            for each in observe(self._world, records)
+            if each.live is not None and each.id in (resources[each.record.address].id, each.record.key)
+        }
+        for address, values in read.items():
             subject = subjects.get(address)
-            is_same = subject and subject.live is not None and subject.id in (resources[address].id, subject.record.key)
-            for name, digest in digests.items():
-                if not (
-                    subject and is_same and (name in _RESTLESS or _digest(read_attribute(subject, name)) == digest)
-                ):
-                    yield f"{name} of {address}"
+            for name, value in values.items():
+                if not subject or (name not in _RESTLESS and reveal(read_attribute(subject, name)) != reveal(value)):
+                    yield (address, name), value
 
     def carry_out(self) -> None:
         heat = self._heat
@@ -120,11 +129,15 @@ class Release:
         for _ in self._world.rounds(f"Heat to delete its stack {heat.root.name}"):
             facts = api.facts_of(self._cloud, heat.root)
             if facts is None:
-                return
+                break
             if facts["stack_status"] == "DELETE_FAILED" and _state(facts) != _state(heat.facts):
                 raise HearthError(f"Heat could not delete its stack: {facts['stack_status_reason']}")
             if facts["stack_status"] == "DELETE_IN_PROGRESS":
                 heat.facts = facts
+        # Heat holds on to the name for a moment after DELETE_COMPLETE.
+        for _ in self._world.rounds("Heat to free the name", self._cloud.pace.outage):
+            if not self._cloud.orchestration.get("/stacks", params={"id": heat.root.id})["stacks"]:
+                break
 
     def _exists(self, address: str) -> bool:
         """Heat refuses to update what points at a deleted object, and deleting what is gone harms nothing.
@@ -147,11 +160,13 @@ class Release:
         raise HearthError(f"Heat did not update its stack {stack.name}.")
 
     def _retain(self, stack: HeatStack, names: list[str]) -> None:
-        heat, resized = self._heat, self._notes["resized"]
+        heat, resized = self._heat, bool(self._notes["resized"])
         before, template = self._at_rest(stack), heat.get("template", stack)
         if not unretained(template, names) and before["stack_status"].endswith("COMPLETE"):
             return
         self._progress(f"Heat's stack {stack.name}: setting deletion_policy to Retain")
+        for (address, name), value in self._stale.items() if stack == heat.root else ():
+            template = frozen(template, address, name, value) or template
         request = {
             "template": calmed(retaining(template, names), resized),
             "files": calmed_files(heat.get("files", stack), resized),
@@ -176,7 +191,10 @@ class Release:
             ) from error
         after = self._at_rest(stack, unlike=_state(before))
         if after["stack_status"] != "UPDATE_COMPLETE":
-            raise HearthError(f"Heat's stack {stack.name} is {after['stack_status']}: {after['stack_status_reason']}")
+            raise HearthError(
+                f"Heat's stack {stack.name} is {after['stack_status']}, and still holds the resources: "
+                f"{after['stack_status_reason']}"
+            )
 
     def _check_objects(self) -> None:
         now = api.read(self._cloud, self._heat.root)

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ..resources.collections import Body
-from ..template.containers import AUTOSCALING_GROUP
+from ..template.calls import Misuse, follow
 from ..template.loader import plain, template_in
+from ..template.registry import TEMPLATE_SUFFIXES
 
 _DEEPEST = 8
 
@@ -28,6 +29,32 @@ def retaining(template: Body, names: Collection[str]) -> Body:
     return template | {section: resources}
 
 
+def frozen(template: Body, resource: str, attribute: str, value: Any) -> Body | None:
+    """With `value` wherever a resource reads the attribute. None unless each of them takes plain text from it."""
+    texts = []
+
+    def edit(data: Any) -> Any:
+        if isinstance(data, list):
+            return [edit(item) for item in data]
+        if not isinstance(data, dict):
+            return data
+        path = data.get("get_attr") or data.get("Fn::GetAtt") if len(data) == 1 else None
+        if not isinstance(path, list) or (isinstance(path[0], str) and path[0] != resource):
+            return {key: edit(item) for key, item in data.items()}
+        is_literal = len(path) > 1 and all(isinstance(step, str | int) for step in path)
+        if is_literal and path[1] != attribute:
+            return data
+        texts.append(follow(value, path[2:]) if is_literal else None)
+        return texts[-1]
+
+    section, _ = _spelling(template)
+    try:
+        resources = edit(template[section])
+    except Misuse:
+        return None
+    return template | {section: resources} if all(isinstance(text, str) for text in texts) else None
+
+
 def calmed(data: Any, resized: bool) -> Any:
     """Without what makes any update act: a port that is always replaced, and the size that a group has left."""
     if isinstance(data, list):
@@ -39,7 +66,9 @@ def calmed(data: Any, resized: bool) -> Any:
     if "type" in result and isinstance(properties, dict):
         if properties.get("replacement_policy") == "REPLACE_ALWAYS":
             properties["replacement_policy"] = "AUTO"
-        if resized and (result["type"] == AUTOSCALING_GROUP or {"resource", "max_size"} <= properties.keys()):
+        # By its properties, since an environment may give the type another name.
+        is_group = {"resource", "max_size"} <= properties.keys() and not str(result["type"]).endswith(TEMPLATE_SUFFIXES)
+        if resized and is_group:
             properties.pop("desired_capacity", None)
     return result
 

@@ -192,7 +192,7 @@ def _write(session: Session, world: World, revision: Revision | None, release: R
         commit(session, journal, revision)
     try:
         if not stack.adopted["marked"]:
-            _mark(world, stack)
+            _mark(world, journal)
             note(marked=True)
         if release:
             note(releasing=True)
@@ -209,7 +209,7 @@ def _write(session: Session, world: World, revision: Revision | None, release: R
     return None
 
 
-def _mark(world: World, stack: Stack) -> None:
+def _mark(world: World, journal: Journal) -> None:
     def mark(subject: Subject) -> None:
         body = subject.body
         if isinstance(subject.type, Handle):
@@ -218,7 +218,8 @@ def _mark(world: World, stack: Stack) -> None:
             world.warn(f"{subject.record.address} gets no marker, as Nova takes no change of it now. Its id is known.")
         elif not ailment(subject):
             subject.type.mark(subject)
+            journal.put(subject.record)
 
-    subjects = observe(world, (each for each in stack.records.values() if not each.external and not each.retired))
+    subjects = observe(world, (each for each in journal.records() if not each.external and not each.retired))
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(mark, [each for each in subjects if each.live is not None]))

@@ -90,8 +90,11 @@ class NovaFloatingIPAssociation(ResourceType):
         port = subject.world.get(PORTS, address["port_id"])
         return address if port and port["device_id"] == subject.before["server_id"] else None
 
+    def _identity(self, subject: Subject) -> Body:
+        return {"id": f"{subject.before['floating_ip']}:{subject.before['server_id']}"}
+
     def find(self, subject: Subject) -> list[Body]:
-        return [{"id": subject.record.key}] if subject.refresh() else []
+        return [self._identity(subject)] if subject.refresh() else []
 
     def attribute(self, subject: Subject, name: str) -> Any:
         return None
@@ -121,7 +124,7 @@ class NovaFloatingIPAssociation(ResourceType):
         point_floating_ip(
             subject.world, subject.properties["floating_ip"], subject.data["port"], subject.data["fixed_ip"]
         )
-        return {"id": subject.record.key}
+        return self._identity(subject)
 
     def delete(self, subject: Subject) -> None:
         if subject.refresh():

@@ -146,6 +146,9 @@ class _Routes(_OnRouter):
 
     def create(self, subject: Subject) -> Body:
         self._change(subject, "add", self.owned(subject))
+        return self.identity(subject)
+
+    def identity(self, subject: Subject) -> Body:
         return {"id": subject.record.key}
 
     def update(self, subject: Subject) -> None:
@@ -190,11 +193,10 @@ class ExtraRoute(_Routes):
         return next((route for route in self.owned(subject) if route in there), None)
 
     def find(self, subject: Subject) -> list[Body]:
-        return [{"id": subject.record.key}] if subject.refresh() else []
+        return [self.identity(subject)] if subject.refresh() else []
 
-    def reference(self, subject: Subject) -> Any:
-        parts = [subject.properties[name] for name in self.properties]
-        return ":".join(parts) if all(isinstance(part, str) for part in parts) else subject.id
+    def identity(self, subject: Subject) -> Body:
+        return {"id": ":".join(subject.before[name] for name in self.properties)}
 
 
 class ExtraRouteSet(_Routes):
@@ -218,7 +220,7 @@ class ExtraRouteSet(_Routes):
         return None if there is None else {"routes": [route for route in self.owned(subject) if route in there]}
 
     def find(self, subject: Subject) -> list[Body]:
-        return [{"id": subject.record.key}] if subject.refresh() and subject.body["routes"] else []
+        return [self.identity(subject)] if subject.refresh() and subject.body["routes"] else []
 
     def read(self, subject: Subject) -> Properties:
         held, wanted = subject.body["routes"], self.routes(subject.properties)

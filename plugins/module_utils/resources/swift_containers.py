@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from ..cloud.errors import NotFound
 from ..errors import HearthError
@@ -92,8 +92,7 @@ class SwiftContainer(ResourceType):
         "X-Account-Meta": Prop("map", "update", default={}, canonical=_metadata),
         "PurgeOnDelete": Prop("boolean", "update", default=False),
     }
-    attributes = ("BytesUsed", "HeadContainer", "ObjectCount", "RootURL", "WebsiteURL")
-    refused_attributes = {"DomainName": "Heat 27 leaves it null in outputs too; take the host from RootURL"}
+    attributes = ("BytesUsed", "DomainName", "HeadContainer", "ObjectCount", "RootURL", "WebsiteURL")
 
     def prepare(self, properties: Properties, world: World) -> Properties:
         given = reveal(properties)
@@ -166,6 +165,7 @@ class SwiftContainer(ResourceType):
     def attribute(self, subject: Subject, name: str) -> Any:
         root, head = subject.cloud.object_store.url, subject.body
         return {
+            "DomainName": urlsplit(root).hostname,
             "RootURL": root,
             "WebsiteURL": f"{root}/{subject.id}",
             "ObjectCount": head.get("x-container-object-count"),

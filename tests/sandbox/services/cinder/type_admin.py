@@ -1,4 +1,4 @@
-"""Changing, sharing and deleting volume types."""
+"""Changing and sharing volume types."""
 
 from ...web import Refusal, Reply, Request
 from .api import cinder
@@ -12,18 +12,10 @@ def change(request: Request, key: str) -> Reply:
     row, changes = get_type(request, key), request.body("volume_type")
     if request.cloud[TYPES].first("name", changes.get("name")) not in (None, row):
         raise Refusal(409, f"Volume Type {changes['name']} already exists.")
+    for volume in request.cloud[VOLUMES].find("volume_type", row["name"]):
+        request.cloud[VOLUMES].update(volume, {"volume_type": changes.get("name", row["name"])})
     request.cloud[TYPES].update(row, changes)
     return show(request, key)
-
-
-@cinder.route("DELETE", "/types/{}")
-def delete(request: Request, key: str) -> Reply:
-    request.require_admin("volume_extension:type_delete")
-    row = get_type(request, key)
-    if any(volume["volume_type"] in (row["name"], key) for volume in request.cloud[VOLUMES]):
-        raise Refusal(400, "Target volume type is still in use.")
-    request.cloud[TYPES].remove(row)
-    return Reply(202)
 
 
 @cinder.route("POST", "/types/{}/extra_specs")

@@ -50,7 +50,8 @@ lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansi
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy -p $(PACKAGE).plugins
-	$(VENV)/bin/mypy tests/sandbox tests/lab $(wildcard tests/benchmarks) tools
+	$(VENV)/bin/mypy tests/sandbox tests/benchmarks tools
+	MYPYPATH=tests/lab $(VENV)/bin/mypy tests/lab/*.py
 	$(call inside,$(VENV)) tools/lint-collection
 
 generated: $(VENV)/.installed | $(LINK) ## Write the roles' argument specs anew

@@ -31,7 +31,7 @@ options:
       events: What the last runs did.
       bundle: The stored template, environments and files.
   project:
-    description: Only stacks of this project. The project of the login is the only one that is read.
+    description: Only stacks of the project with this id. The project of the login is the only one that is read.
     type: str
     aliases: [project_id]
   owner:

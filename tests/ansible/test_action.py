@@ -1,9 +1,10 @@
 """What only real Ansible can show: files, vault, secrets at -vvv, connections, async and cancelling."""
 
 import json
+import os
 import signal
+from pathlib import Path
 
-import psutil
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
 
@@ -99,11 +100,11 @@ def test_stopped_run_starts_nothing_new_and_frees_the_lock(playbook, stack, proj
     with project.faults(NOVA_IS_BUSY):
         run = start(playbook, [task], *remote, hosts=hosts, prefix=("env", "--default-signal=INT"))
         until(lambda: project.faulted() or not run.running())
-        main = psutil.Process(run.process.pid)
+        main = run.process
         if how == "task timeout":
             # The limit is an alarm in the worker; ringing it by hand spares a race with a slow start.
-            for worker in main.children():
-                worker.send_signal(signal.SIGALRM)
+            for worker in Path(f"/proc/{main.pid}/task/{main.pid}/children").read_text().split():
+                os.kill(int(worker), signal.SIGALRM)
         elif how == "SIGINT":
             main.send_signal(signal.SIGINT)
         else:

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.ansible.plays import role, start
 from tests.support.hot import group, hot, param, resource, server
 
@@ -11,6 +13,7 @@ TEMPLATE = hot(
 )
 
 
+@pytest.mark.lab_smoke
 def test_playbooks_take_a_stack_through_its_life(playbook, project):
     # The roles have a main.yml of their own, which must not be taken for the user's.
     role(playbook, "deploy", template="main.yml", environment="", files={"main.yml": TEMPLATE}).succeeded()

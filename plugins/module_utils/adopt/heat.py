@@ -36,6 +36,7 @@ class HeatResource:
     id: str
     """The physical id, which may be empty."""
     status: str
+    reason: str
     created_at: str
     nested: HeatStack | None
 
@@ -125,9 +126,9 @@ def _resources(cloud: Cloud, root: HeatStack, prefix: str) -> Iterator[tuple[str
             name, id, nested = body["resource_name"], body["physical_resource_id"] or "", _linked(body, "nested")
             # To Heat, the stack of an OS::Heat::Stack is not a nested one.
             remote = find(cloud, id) if body["resource_type"] == STACK and id and not nested else None
-            status, created_at = body["resource_status"], body.get("creation_time") or ""
+            state = body["resource_status"], body.get("resource_status_reason") or "", body.get("creation_time") or ""
             address = prefix + name
-            yield address, HeatResource(stack, name, body["resource_type"], id, status, created_at, nested or remote)
+            yield address, HeatResource(stack, name, body["resource_type"], id, *state, nested or remote)
             if remote:
                 yield from _resources(cloud, remote, f"{address}/")
             elif nested:

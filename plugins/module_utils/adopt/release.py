@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ..cloud.errors import CloudError, OutcomeUnknown
 from ..errors import HearthError
 from ..plan.addresses import lineage
 from ..plan.forecast import read_attribute
 from ..plan.observing import observe
+from ..resources.collections import PORTS, Body
 from ..resources.registry import type_named
 from ..resources.wait_conditions import WaitCondition
 from ..resources.wait_handles import Handle, UpdateHandle
@@ -23,9 +23,10 @@ from ..state.model import GroupState, Record, Stack
 from ..template.containers import STACK
 from ..values import reveal
 from . import heat as api
+from .edits import calmed, calmed_files, frozen, guarding
 from .heat import HeatStack, Tree
 from .pins import plain_collection
-from .retaining import calmed, calmed_files, frozen, guarding, retaining, unretained
+from .retention import Retention, state_of
 
 _AT_ONCE = 4
 _RESTLESS = ("show", "network", "subnets", "status")
@@ -39,10 +40,15 @@ _WAY_OUT = (
 def release_notes(heat: Tree, records: list[Record], groups: Mapping[str, GroupState]) -> dict[str, Any]:
     """What a release must know of the stack as Heat left it, however the stack changes meanwhile."""
     objects, read = {}, {}
+    novas = {id for record in records for id in record.data.get("nova_ports", ())}
+    ports: dict[str, list[str | None]] = {}
     for record in records:
         type = type_named(record.type)
+        if record.owner and type.kind == "port" and record.id not in novas:
+            ports.setdefault(record.owner, []).append(record.id)
         if type.service and not (record.owner or record.external or isinstance(type, Handle | WaitCondition)):
-            objects[record.address] = [record.type, reveal(record.properties.get("instance_uuid"))]
+            server = record.id if type.kind == "server" else reveal(record.properties.get("instance_uuid"))
+            objects[record.address] = [record.type, server]
             if record.attributes:
                 read[record.address] = {
                     name: None if name in _RESTLESS else value for name, value in record.attributes.items()
@@ -52,6 +58,7 @@ def release_notes(heat: Tree, records: list[Record], groups: Mapping[str, GroupS
         "version": heat.version(),
         "objects": objects,
         "read": read,
+        "ports": ports,
         "resized": [address for address, group in groups.items() if group.scaled_size is not None],
         "renewed": [record.address for record in records if record.type == UpdateHandle.name],
     }
@@ -66,11 +73,11 @@ class Release:
 
     def check(self) -> None:
         """Refuses where Heat's update would do more than take note of the policy."""
-        if self._deleting and self._stack.adopted.get("releasing"):
+        if self._deleting and self._stack.adopted.get("retained"):
             return
         heat, notes = self._heat, self._notes
         refusal = f"Heat's stack '{heat.root.name}' was not released"
-        if self._stack.adopted.get("releasing"):
+        if self._stack.adopted.get("releasing") and not self._deleting:
             changed = heat.identity() != notes["identity"]
         elif troubles := heat.troubles():
             raise HearthError(f"{refusal}: {'; '.join(troubles[:10])}.")
@@ -112,101 +119,75 @@ class Release:
                 if not subject or (name not in _RESTLESS and reveal(read_attribute(subject, name)) != reveal(value)):
                     yield (address, name), value
 
-    def carry_out(self) -> None:
+    def retain(self) -> None:
+        """Returns once Heat has confirmed that deleting its stack harms nothing."""
+        if self._deleting:
+            return
         heat = self._heat
-        at_risk = {address for address in self._notes["objects"] if address in heat.resources and self._exists(address)}
-        depths = {each.stack: address.count("/") for address, each in heat.resources.items()}
-        names = {stack: [each.name for at, each in heat.inside(stack).items() if at in at_risk] for stack in depths}
+        held = [address for address in self._notes["objects"] if address in heat.resources]
+        at_risk = {address for address in held if self._exists(address)}
+        stranding = {address for address in held if address not in at_risk and self._left_ports(address)}
+        levels: dict[int, list[Retention]] = {}
+        for stack, depth in {each.stack: address.count("/") for address, each in heat.resources.items()}.items():
+            names, gone = (
+                [each.name for address, each in heat.inside(stack).items() if address in chosen]
+                for chosen in (at_risk, stranding)
+            )
+            if names or gone:
+                levels.setdefault(depth, []).append(Retention(heat, self._world, stack, names, gone, self._edited))
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            for depth in sorted(set(depths.values())) if not self._deleting else ():
-                level = [stack for stack in depths if depths[stack] == depth and names[stack]]
-                list(pool.map(lambda stack: self._retain(stack, names[stack]), level))
-            if not self._deleting:
-                self._check_objects()
-            list(pool.map(lambda stack: self._verify(stack, names[stack]), filter(names.get, depths)))
-        self._progress(f"Heat's stack {heat.root.name}: all is retained; deleting it")
-        self._cloud.orchestration.delete(heat.root.path)
-        for _ in self._world.rounds(f"Heat to delete its stack {heat.root.name}"):
-            facts = api.facts_of(self._cloud, heat.root)
-            if facts is None:
-                break
-            if facts["stack_status"] == "DELETE_FAILED" and _state(facts) != _state(heat.facts):
-                raise HearthError(f"Heat could not delete its stack: {facts['stack_status_reason']}")
-            if facts["stack_status"] == "DELETE_IN_PROGRESS":
-                heat.facts = facts
-        # Heat holds on to the name for a moment after DELETE_COMPLETE.
-        for _ in self._world.rounds("Heat to free the name", self._cloud.pace.outage):
-            if not self._cloud.orchestration.get("/stacks", params={"id": heat.root.id})["stacks"]:
-                break
+            for depth in sorted(levels):
+                self._progress(f"Heat's stack {heat.root.name}: setting deletion_policy to Retain, at depth {depth}")
+                list(pool.map(Retention.apply, levels[depth]))
+                now = self._settled()
+            for level in levels.values():
+                list(pool.map(lambda each: each.verify(now), level))
+
+    def _edited(self, stack: HeatStack, template: Body) -> Body:
+        """The body of an update."""
+        heat, resized = self._heat, bool(self._notes["resized"])
+        for (address, name), value in self._stale.items() if stack == heat.root else ():
+            template = frozen(template, address, name, value) or template
+        return {
+            "template": calmed(template, resized),
+            "files": calmed_files(heat.get("files", stack), resized),
+            "environment": guarding(heat.get("environment", stack)),
+            "disable_rollback": True,
+        }
 
     def _exists(self, address: str) -> bool:
-        """Heat refuses to update what points at a deleted object, and deleting what is gone harms nothing.
-
-        A server is retained even so: Heat would delete the ports that it made for it.
-        """
+        """Heat cannot update what is gone or points at what is gone, and deleting that harms nothing."""
         name, server = self._notes["objects"][address]
         if server:
             return self._world.get(self._world.servers, server) is not None
         collection = plain_collection(type_named(name))
         return collection is None or self._world.get(collection, self._heat.resources[address].id) is not None
 
-    def _at_rest(self, stack: HeatStack, unlike: Any = None) -> dict[str, Any]:
-        for _ in self._world.rounds(f"Heat to update its stack {stack.name}"):
-            facts = api.facts_of(self._cloud, stack)
+    def _left_ports(self, server: str) -> bool:
+        """Heat may delete the ports that it made along with a server, even one that is gone."""
+        return any(self._world.get(PORTS, id) for id in self._notes["ports"].get(server, ()))
+
+    def _settled(self) -> Tree:
+        for _ in self._world.rounds("Heat to end its updates"):
+            now = api.read(self._cloud, self._heat.root)
+            if now is None or now.identity() != self._notes["identity"]:
+                break
+            if not any(each.status.endswith("IN_PROGRESS") for each in now.resources.values()):
+                return now
+        raise HearthError("Heat's stack holds other objects than at the adoption, so it was not deleted.")
+
+    def delete(self) -> None:
+        root, before = self._heat.root, self._heat.facts
+        self._progress(f"Heat's stack {root.name}: all is retained; deleting it")
+        self._cloud.orchestration.delete(root.path)
+        for _ in self._world.rounds(f"Heat to delete its stack {root.name}"):
+            facts = api.facts_of(self._cloud, root)
             if facts is None:
-                raise HearthError(f"Someone deleted Heat's stack {stack.name} during the release.")
-            if not facts["stack_status"].endswith("IN_PROGRESS") and _state(facts) != unlike:
-                return facts
-        raise HearthError(f"Heat did not update its stack {stack.name}.")
-
-    def _retain(self, stack: HeatStack, names: list[str]) -> None:
-        heat, resized = self._heat, bool(self._notes["resized"])
-        before, template = self._at_rest(stack), heat.get("template", stack)
-        if not unretained(template, names) and before["stack_status"].endswith("COMPLETE"):
-            return
-        self._progress(f"Heat's stack {stack.name}: setting deletion_policy to Retain")
-        for (address, name), value in self._stale.items() if stack == heat.root else ():
-            template = frozen(template, address, name, value) or template
-        request = {
-            "template": calmed(retaining(template, names), resized),
-            "files": calmed_files(heat.get("files", stack), resized),
-            "environment": guarding(heat.get("environment", stack)),
-            "disable_rollback": True,
-        }
-        # Heat's time stamps count in seconds, and only they tell this update's end from the last one's.
-        self._cloud.sleep(1 if before.get("updated_time") else 0)
-        try:
-            # A PATCH keeps the parameters, hidden ones too.
-            self._cloud.orchestration.patch(stack.path, request, repeatable=False)
-        except OutcomeUnknown:
-            rounds = self._world.rounds("a lost reply", self._cloud.pace.lost_reply)
-            if all(_state(api.facts_of(self._cloud, stack) or {}) == _state(before) for _ in rounds):
-                raise
-        except CloudError as error:
-            if error.status != 400:
-                raise
-            raise HearthError(
-                f"Heat no longer accepts its own template: {error} If it misses an image, a flavor or a keypair, "
-                f"any of that name will do until the release is over."
-            ) from error
-        after = self._at_rest(stack, unlike=_state(before))
-        if after["stack_status"] != "UPDATE_COMPLETE":
-            raise HearthError(
-                f"Heat's stack {stack.name} is {after['stack_status']}, and still holds the resources: "
-                f"{after['stack_status_reason']}"
-            )
-
-    def _check_objects(self) -> None:
-        now = api.read(self._cloud, self._heat.root)
-        if now is None or now.identity() != self._notes["identity"]:
-            raise HearthError("Heat's stack holds other objects than at the adoption, so it was not deleted.")
-        if troubles := now.troubles():
-            raise HearthError(f"Heat's stack was not deleted: {'; '.join(troubles[:10])}.")
-
-    def _verify(self, stack: HeatStack, names: list[str]) -> None:
-        if lacking := unretained(self._heat.get("template", stack), names):
-            raise HearthError(f"Heat's stack was not deleted: {stack.name} does not retain {', '.join(lacking)}.")
-
-
-def _state(facts: Mapping[str, Any]) -> tuple[Any, ...]:
-    return facts.get("stack_status"), facts.get("updated_time")
+                break
+            if facts["stack_status"] == "DELETE_FAILED" and state_of(facts) != state_of(before):
+                raise HearthError(f"Heat could not delete its stack: {facts['stack_status_reason']}")
+            before = facts
+        # Heat holds on to the name for a moment after DELETE_COMPLETE.
+        for _ in self._world.rounds("Heat to free the name", self._cloud.pace.outage):
+            if not self._cloud.orchestration.get("/stacks", params={"id": root.id})["stacks"]:
+                break

@@ -196,7 +196,9 @@ def _write(session: Session, world: World, revision: Revision | None, release: R
             note(marked=True)
         if release:
             note(releasing=True)
-            release.carry_out()
+            release.retain()
+            note(retained=True)
+            release.delete()
         if session.request.release:
             journal.event("", stack.status, "Heat has forgotten the stack.")
             note(released=True)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ..resources.collections import Body
-from ..template.calls import Misuse, follow
+from ..template.calls import follow
 from ..template.loader import plain, template_in
 from ..template.registry import TEMPLATE_SUFFIXES
 
@@ -29,6 +29,10 @@ def retaining(template: Body, names: Collection[str]) -> Body:
     return template | {section: resources}
 
 
+def description_key(template: Body) -> str:
+    return "description" if "heat_template_version" in template else "Description"
+
+
 def frozen(template: Body, resource: str, attribute: str, value: Any) -> Body | None:
     """With `value` wherever a resource reads the attribute. None unless each of them takes plain text from it."""
     texts = []
@@ -48,10 +52,7 @@ def frozen(template: Body, resource: str, attribute: str, value: Any) -> Body | 
         return texts[-1]
 
     section, _ = _spelling(template)
-    try:
-        resources = edit(template[section])
-    except Misuse:
-        return None
+    resources = edit(template[section])
     return template | {section: resources} if all(isinstance(text, str) for text in texts) else None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -104,9 +105,13 @@ def taint(value: Any, secrets: set[str]) -> Any:
     return Secret(value) if isinstance(value, str) and any(_betrays(value, text) for text in secrets) else value
 
 
+def _spellings(secret: str) -> set[str]:
+    return {secret, repr(secret)[1:-1], base64.b64encode(secret.encode(errors="replace")).decode()}
+
+
 def scrub(message: str, secrets: set[str]) -> str:
     """Masks the secrets in a message that may quote them, as the cloud's errors do."""
     for secret in sorted(secrets, key=len, reverse=True):
-        for spelling in {secret, repr(secret)[1:-1]} if len(secret) >= 4 else ():
+        for spelling in _spellings(secret) if len(secret) >= 4 else ():
             message = message.replace(spelling, MASK)
     return message

@@ -9,7 +9,9 @@ from tests.sweeps.journeys import CLOUD_WRITE, JOURNEYS, Counter, points, shape
 def comparable(snapshot):
     """A rule that was dropped and made again is the same rule."""
     for group in snapshot.get("security_groups", {}).values():
-        rules = [{key: value or None for key, value in rule.items() if key != "id"} for rule in group["security_group_rules"]]
+        rules = [
+            rule | {"id": None, "description": rule["description"] or ""} for rule in group["security_group_rules"]
+        ]
         group["security_group_rules"] = sorted(rules, key=lambda rule: str(sorted(rule.items())))
     return snapshot
 

@@ -166,11 +166,8 @@ def test_a_then_b_is_the_preview_and_ends_as_b(stack, project, site, tmp_path, s
     for write in run.writes:
         # A call names the object that it changes last; a server or a router before it only carries it.
         touched = [ids[id] for id in UUID.findall(write) if id in ids]
-        carried = (
-            "os-volume_attachments" in write
-            and "mount" in shown
-            or "router_interface" in write
-            and "interface" in shown
+        carried = ("os-volume_attachments" in write and "mount" in shown) or (
+            "router_interface" in write and "interface" in shown
         )
         assert carried or not touched or touched[0] in shown or after.get(UUID.findall(write)[0]) in shown, write
 

@@ -28,7 +28,9 @@ def aimed(held: Subject, step: Step, goal: Goal) -> Subject:
 def compare(subject: Subject, goal: Goal) -> Difference:
     touched = subject.record.saved is not None or subject.record.phase != "ready"
     observes = touched or (goal.drift != "ignore" and not goal.undoing)
-    return differ(subject, observes=observes, repairs=touched or goal.repairs(subject.record.address))
+    # A scale brings back a member that is missing, but writes to none that is there.
+    repairs = goal.repairs(subject.record.address) and goal.resize is None
+    return differ(subject, observes=observes, repairs=touched or repairs)
 
 
 class Chooser:

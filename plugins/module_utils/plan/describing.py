@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -10,61 +9,13 @@ from typing import Any
 from ..resources.comparing import same
 from ..resources.schema import Prop
 from ..resources.subject import Subject
-from ..values import Secret, Unknown, conceal, has_secret, is_known, reveal, secret_texts, shown, taint
+from ..values import is_known, reveal, shown
 from .addresses import is_within, membership, natural_order
 from .changes import Change, Drift, OutputChange, Preview, PropertyChange
 from .observing import ailment, exists
 from .ordering import is_reversible
-from .resolving import ONLY_NETWORK
 from .steps import Plan, Step, is_retained
-
-
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-
-class Wording:
-    """Shows values as the template gave them: names for ids, and no secrets."""
-
-    def __init__(self, plan: Plan) -> None:
-        lookups = [
-            *(each.record.lookups for each in plan.observed.values()),
-            *(each.lookups for each in plan.steps.values()),
-        ]
-        self._names = {
-            each.record.id: f"{each.record.address} ({each.record.id[:8]})"
-            for each in plan.observed.values()
-            if each.record.id and _UUID.fullmatch(each.record.id)
-        } | {
-            id: name
-            for found in lookups
-            for key, id in found.items()
-            if isinstance(id, str) and (name := key.partition(":")[2]) and not key.startswith(ONLY_NETWORK)
-        }
-
-    def value(self, value: Any) -> Any:
-        if isinstance(value, Unknown) and value.source:
-            return f"(the id of {value.source}, known after the run)"
-        if isinstance(value, dict):
-            return {key: self.value(item) for key, item in value.items() if item is not None}
-        if isinstance(value, list):
-            return [self.value(item) for item in value]
-        return self._names.get(value, value) if isinstance(value, str) else shown(value)
-
-    def change(self, subject: Subject, name: str, before: Any, after: Any, **flags: bool) -> PropertyChange:
-        recorded = subject.record.properties.get(name)
-        before = _hidden_like(_hidden_like(before, recorded), after if before != recorded else None)
-        before = taint(before, secret_texts([recorded, after]))
-        shown_before, shown_after = self.value(before), self.value(after)
-        if shown_before == shown_after and not has_secret([before, after]):
-            shown_before, shown_after = shown(before), shown(after)
-        return PropertyChange(name, shown_before, shown_after, **flags)
-
-
-def _hidden_like(value: Any, model: Any) -> Any:
-    """What the cloud holds in the place of a secret is likely to be one."""
-    if isinstance(model, dict) and isinstance(value, dict):
-        return {key: _hidden_like(item, model.get(key)) for key, item in value.items()}
-    return conceal(value) if isinstance(model, Secret) and value is not None else value
+from .wording import Wording
 
 
 class Describer:
@@ -99,14 +50,15 @@ class Describer:
     def _of_leaver(self, subject: Subject) -> Change:
         record = subject.record
         change = Change(record.owner or record.address, record.type, "delete", after=record.depends_on)
+        if record.owner and (owner := self.plan.steps.get(record.owner)):
+            return Change(record.owner, owner.type.name, "update", f"drops its {record.address.rpartition('@')[2]}")
         if is_retained(subject):
             change.reason = "only forgotten: it is " + ("external" if record.external else "retained")
             return change
-        still_served = record.address in self.plan.steps
-        change.reason = (
-            "the one that was replaced" if still_served else "a port that it no longer needs" if record.owner else ""
-        )
-        change.reason = "after a snapshot" if record.deletion_policy == "Snapshot" else change.reason
+        if record.deletion_policy == "Snapshot":
+            change.reason = "after a snapshot"
+        elif record.address in self.plan.steps:
+            change.reason = "the one that was replaced"
         change.data_loss = (
             subject.type.holds_data and record.deletion_policy != "Snapshot" and record.phase != "creating"
         )
@@ -227,10 +179,8 @@ class Describer:
         return changes
 
     def notes(self) -> list[str]:
-        plan, notes = self.plan, list(self.plan.notes)
+        plan, notes = self.plan, [*self.plan.notes, *self.plan.kept_notes()]
         for step in plan.steps.values():
-            if step.kept:
-                notes.append(f"{step.address} keeps its {' and '.join(sorted(step.kept))}, which cannot be undone.")
             if step.ailment:
                 notes.append(f"{step.address} is left alone: {step.ailment}.")
         for roll in plan.rolls:

@@ -23,9 +23,10 @@ def _violations(plan: Plan) -> Iterator[str]:
     for step in plan.acting():
         if step.owner is None and (words := _violation(step, patterns, plan)):
             yield words
+    established = {subject.record.address for subject in plan.observed.values() if subject.record.committed}
     for subject in plan.leaving():
         record = subject.record
-        doomed = record.committed and not record.retired and exists(subject) and not is_retained(subject)
+        doomed = record.address in established and not record.retired and exists(subject) and not is_retained(subject)
         replaced = record.address in plan.steps
         if doomed and not replaced and not record.owner and (pattern := matches(record.address, patterns)):
             yield f"{record.address} would be deleted, but protect names '{pattern}'"

@@ -56,6 +56,11 @@ class Step:
     """Those that other resources read, as far as they are known."""
 
     @property
+    def comes_after(self) -> list[str]:
+        """What its record must be deleted before."""
+        return list(dict.fromkeys([*self.depends_on, *(server.address for server in self.followed)]))
+
+    @property
     def is_new(self) -> bool:
         return self.subject.record.id is None
 
@@ -107,6 +112,10 @@ class Plan:
         """Its own, and those of the containers around it."""
         outer = [address for each in lineage(parent_of(leaf.address)) for address in self.containers[each].depends_on]
         return list(dict.fromkeys([*leaf.depends_on, *outer]))
+
+    def kept_notes(self) -> list[str]:
+        kept = ((step.address, " and ".join(sorted(step.kept))) for step in self.steps.values() if step.kept)
+        return [f"{address} keeps its {names}, which cannot be undone." for address, names in kept]
 
     def acting(self) -> list[Step]:
         return [step for step in self.steps.values() if step.action]

@@ -92,9 +92,8 @@ class KeyPair(ResourceType):
 
     def find(self, subject: Subject) -> list[Body]:
         key = subject.world.fetch(_KEYS, subject.before["name"])
-        ours = (
-            key is not None and key["public_key"].strip() == subject.data.get("public_key", key["public_key"]).strip()
-        )
+        sent = subject.data.get("public_key")
+        ours = key is not None and (sent is None or key["public_key"].strip() == sent.strip())
         return [{"id": subject.before["name"]}] if ours else []
 
     def reference(self, subject: Subject) -> Any:

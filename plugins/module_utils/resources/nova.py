@@ -145,7 +145,7 @@ class Machine:
 
     def resize(self, flavor: Body) -> None:
         def has_flavor(server: Body) -> bool:
-            return flavor["name"] == server["flavor"].get("original_name") or flavor["id"] == server["flavor"].get("id")
+            return bool(flavor["name"] == server["flavor"].get("original_name"))
 
         earlier = self.requests()
         server = self.act({"resize": {"flavorRef": flavor["id"]}}, lambda now: has_flavor(now) or not is_idle(now))

@@ -134,6 +134,9 @@ class Port(RestType):
         for name in ("device_id", "device_owner", "dns_name"):
             if not subject.properties[name] or port["device_owner"].startswith("compute:"):
                 observed.pop(name, None)
+        if subject.properties["security_groups"] is None and subject.before["security_groups"]:
+            default = subject.world.lookups.find("security_group", "default")["id"]
+            observed["security_groups"] = None if port["security_groups"] == [default] else port["security_groups"]
         declared = subject.properties["fixed_ips"]
         if declared and is_known(declared):
             met = _same_addresses(self._declared_addresses(subject, port["fixed_ips"]), port["fixed_ips"])

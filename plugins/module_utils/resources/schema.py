@@ -13,6 +13,7 @@ from typing import Any, Literal
 from ..errors import HearthError, did_you_mean
 from ..template.coercion import to_boolean, to_integer, to_number, to_string
 from ..values import MASK, UNKNOWN, Secret, Unknown, conceal, has_secret
+from .markers import METADATA_KEY, STACK_KEY
 
 Properties = dict[str, Any]
 Kind = Literal["string", "integer", "number", "boolean", "list", "map", "any"]
@@ -55,6 +56,8 @@ class Prop:
     """Others may add items or keys: those are reported, and removed only under strict drift."""
     canonical: Callable[[Any], Any] | None = None
     """Maps the spellings of one known value to the same thing, for comparing."""
+    reserved: tuple[str, ...] = ()
+    """The keys of a free map that hold the marker."""
     secret: bool = False
     refused: str | None = None
     """Why it is not supported. Its default, or an empty value, is still accepted."""
@@ -167,6 +170,8 @@ class Checker:
     def _map(self, prop: Prop, value: Any, path: str, hidden: bool) -> Any:
         if not isinstance(value, dict):
             return self._complain(path, "must be a map")
+        if taken := [key for key in prop.reserved if key in value]:
+            return self._complain(path, f"cannot have the key '{taken[0]}', which holds the stack's marker")
         if prop.fields is None:
             return value
         if hidden:
@@ -213,5 +218,5 @@ def text_map(values: Any) -> Any:
 
 NAME = Prop(change="update", reset=None)
 TAGS = Prop("list", "update", default=[], item=Prop(), api="", unordered=True, additive=True)
-METADATA = Prop("map", "update", default={}, additive=True, canonical=text_map)
+METADATA = Prop("map", "update", default={}, additive=True, canonical=text_map, reserved=(METADATA_KEY, STACK_KEY))
 ADMIN_STATE_UP = Prop("boolean", "update", default=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..errors import HearthError
 from .collections import Body
 from .schema import text_map
-from .server_table import devices, encoded
+from .server_table import devices, encoded, per_port
 from .subject import Subject
 
 
@@ -56,7 +56,7 @@ def _boot_devices(subject: Subject) -> list[Body]:
 
 def boot_request(subject: Subject) -> Body:
     given = subject.properties
-    tags = dict(zip(given["ports"], (entry["tag"] for entry in given["networks"]), strict=False))
+    tags = per_port(given, "tag")
     mappings = _boot_devices(subject)
     if mappings and given["image"] and not any(device["boot_index"] == 0 for device in mappings):
         root = {"uuid": given["image"], "source_type": "image", "destination_type": "local", "boot_index": 0}

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
-from ..values import reveal
+from ..cloud.errors import NotFound
 from .collections import PORTS, Body
 from .nova import Machine, macs_of, volumes_of
-from .server_table import boot_volume, given_volumes
+from .server_table import boot_volume, given_volumes, per_port
 from .subject import Subject
 
 
@@ -23,6 +24,12 @@ def attached_ports(subject: Subject) -> list[str]:
     return sorted(ports, key=position)
 
 
+def guest_volumes(subject: Subject) -> list[str]:
+    """Those that the stack did not attach."""
+    own = {*given_volumes(subject.before), *subject.data.get("made_volumes", volumes_of(subject.body))}
+    return [id for id in volumes_of(subject.body) if id not in own and not subject.world.attaches(subject.id, id)]
+
+
 def inventory(subject: Subject) -> dict[str, Any]:
     """What is attached, and which of it others attached."""
     world, ports = subject.world, attached_ports(subject)
@@ -34,16 +41,14 @@ def inventory(subject: Subject) -> dict[str, Any]:
         {"id": each["volumeId"], "device": each.get("device"), "flag": flags.get(each["volumeId"], False)}
         for each in sorted(attachments, key=lambda each: (len(each.get("device") or ""), each.get("device") or ""))
     ]
-    ours = {*given_volumes(subject.before), *subject.data.get("made_volumes", [])}
-    if volumes:
-        ours.update(reveal(record.properties.get("volume_id")) for record in world.records())
+    guests = guest_volumes(subject)
     declared = {port for ports in subject.declared_values("ports")[1:] for port in ports or []}
     return {
         "ports": ports,
         "volumes": volumes,
         "guests": {
             "ports": [port for port in ports if port not in declared and world.record_with_id(port) is None],
-            "volumes": [volume for volume in volumes if volume["id"] not in ours],
+            "volumes": [volume for volume in volumes if volume["id"] in guests],
         },
     }
 
@@ -64,9 +69,12 @@ def set_ports(subject: Subject, machine: Machine, guests: list[str]) -> None:
     wanted, attached = list(subject.properties["ports"]), attached_ports(subject)
     ours = {port for ports in subject.declared_values("ports") for port in ports or []}
     leaving = [port for port in attached if port not in wanted and (port in ours or subject.strict)]
-    staying = [port for port in attached if port in wanted]
+    # A tag is given with the attach, so a new one takes a detach.
+    tags, old_tags = per_port(subject.properties, "tag"), per_port(subject.before, "tag")
+    leaving += [port for port in attached if port in wanted and tags.get(port) != old_tags.get(port)]
+    staying = [port for port in attached if port in wanted and port not in leaving]
     # Nova only appends. A port that someone took off is put back without disturbing those behind it.
-    if wanted != subject.before["ports"] or subject.record.attempted[:-1] or subject.restoring:
+    if leaving or wanted != subject.before["ports"] or subject.record.attempted[:-1] or subject.restoring:
         remaining = iter(staying)
         in_order = next((index for index, port in enumerate(wanted) if port not in remaining), len(wanted))
         leaving += [port for port in staying if port not in wanted[:in_order]]
@@ -79,7 +87,6 @@ def set_ports(subject: Subject, machine: Machine, guests: list[str]) -> None:
     subject.data["order"] = [port for port in attached if port not in leaving] + missing
     if missing:
         subject.save()
-    tags = dict(zip(wanted, (entry["tag"] for entry in subject.properties["networks"]), strict=False))
     for port in missing:
         machine.attach_port(port, tags.get(port))
 
@@ -116,7 +123,9 @@ def spare_devices(subject: Subject, machine: Machine) -> None:
             # Only the end of the stack honours the flag of a volume that the stack did not make.
             wanted = flag and world.outlook.ending and not never_committed and world.record_with_id(volume) is None
         if wanted != flag:
-            machine.set_delete_flag(volume, wanted)
+            # The clean-up may have detached the volume since the server was read.
+            with suppress(NotFound):
+                machine.set_delete_flag(volume, wanted)
     # Nova deletes a port that it made, unless the port no longer points at the server.
     for port in subject.data.get("nova_ports", []):
         body = world.fetch(PORTS, port)

@@ -76,6 +76,7 @@ PROPERTIES = {
     "personality": Prop("map", refused="Nova no longer injects files; use user_data"),
     "deployment_swift_data": Prop("map", refused="it serves software deployments; use user_data or Ansible tasks"),
     "ports": Prop("list", "update", internal=True),
+    "volumes": Prop("list", "update", internal=True),
 }
 
 
@@ -102,6 +103,18 @@ def check(given: Properties) -> None:
 
 def _entries(value: Any) -> list[Body]:
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def declared_ports(properties: Properties) -> list[Any]:
+    return properties["ports"] if isinstance(properties["ports"], list) else []
+
+
+def per_port(given: Properties, key: str) -> dict[Any, Any]:
+    """What the entries of `networks` give under a key, by port."""
+    if not isinstance(given["ports"], list) or not isinstance(given["networks"], list):
+        return {}
+    pairs = zip(given["ports"], given["networks"], strict=False)
+    return {port: entry[key] for port, entry in pairs if isinstance(entry, dict) and entry.get(key)}
 
 
 def _check_devices(given: Properties) -> None:

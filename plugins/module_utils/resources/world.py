@@ -15,6 +15,7 @@ from ..cloud.lookup import Lookups
 from ..cloud.watch import Watcher
 from ..errors import HearthError
 from ..state.model import Record
+from ..values import reveal
 from . import collections
 from .bulk import BulkCreator
 from .collections import Body, Source
@@ -60,6 +61,7 @@ class World:
         self.offline = cloud is None
         self._cloud = cloud
         self._by_id: dict[str, Record] = {}
+        self._attachments: set[tuple[Any, Any]] = set()
         self._seen: dict[tuple[Source, str], Body | None] = {}
         self._turns: defaultdict[Hashable, threading.RLock] = defaultdict(threading.RLock)
         self._lock = threading.Lock()
@@ -77,6 +79,12 @@ class World:
     def know(self, record: Record) -> None:
         if record.id:
             self._by_id[record.id] = record
+        if "instance_uuid" in record.properties:
+            self._attachments.add((reveal(record.properties["instance_uuid"]), reveal(record.properties["volume_id"])))
+
+    def attaches(self, server: str, volume: str) -> bool:
+        """Whether one of the stack's records attaches that volume to that server."""
+        return (server, volume) in self._attachments
 
     def record_with_id(self, id: object) -> Record | None:
         return self._by_id.get(id) if isinstance(id, str) else None

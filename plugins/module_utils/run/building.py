@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from ..errors import HearthError
 from ..plan.addresses import lineage
 from ..plan.choosing import compare
-from ..plan.claims import Claims
 from ..plan.diffing import leave_out
-from ..plan.followers import disturbs
-from ..plan.forecast import StepValues, check_attribute, read_attribute
 from ..plan.observing import ailment, observe
 from ..plan.ordering import BatchEnd, run_graph
 from ..plan.resolving import Resolver
 from ..plan.steps import Plan, Step
-from ..resources.base import Claim, use_of
 from ..resources.schema import Properties
 from ..resources.subject import Subject
 from ..state.model import Record
 from ..values import Unknown
+from .clearing import Clearer
+from .facts import Facts
 from .progress import Failure, Progress
 from .scheduler import walk
 from .writing import Writer
@@ -35,38 +33,16 @@ _WORDS = {
 }
 
 
-class Facts(StepValues):
-    """What each resource is worth once its step has ended."""
-
-    def __init__(self, plan: Plan, done: dict[str, Subject], for_outputs: bool = False) -> None:
-        super().__init__(plan.steps)
-        self._done, self._for_outputs = done, for_outputs
-
-    def _subject(self, address: str) -> Subject:
-        return self._done.get(address) or self.steps[address].subject
-
-    def reference(self, address: str) -> Any:
-        return self.steps[address].type.reference(self._subject(address))
-
-    def attribute(self, address: str, name: str) -> Any:
-        step, subject = self.steps[address], self._subject(address)
-        check_attribute(step.type, name)
-        if not self._for_outputs and name in step.attributes:
-            return step.attributes[name]
-        if subject.live is None:
-            subject.live = step.type.look(subject)
-        value = read_attribute(subject, name) if subject.live is not None else subject.record.attributes.get(name)
-        return step.attributes.setdefault(name, value) if step.type.service and not self._for_outputs else value
-
-
 class Builder:
     def __init__(self, plan: Plan, writer: Writer, progress: Progress) -> None:
         self.plan, self.writer, self.progress = plan, writer, progress
         self.world, self.journal = writer.world, writer.journal
         self.done: dict[str, Subject] = {}
         self.facts = Facts(plan, self.done)
-        self._stood_back: set[Step] = set()
-        self._claims = Claims(plan) if plan.acting() else None
+
+    @cached_property
+    def _clearer(self) -> Clearer:
+        return Clearer(self.plan, self.writer)
 
     def key_of(self, step: Step) -> str:
         """The record that serves the address; a run may keep one that its plan meant to replace."""
@@ -135,12 +111,12 @@ class Builder:
         record.retired, record.lookups = False, step.lookups
         record.deletion_policy = step.leaf.deletion_policy
         # Until the commit, a rollback or a delete must respect the old dependencies as well as the new.
-        record.depends_on = list(dict.fromkeys([*step.depends_on, *record.depends_on]))
+        record.depends_on = list(dict.fromkeys([*step.comes_after, *record.depends_on]))
 
     def _make(self, step: Step, properties: Properties) -> None:
         subject = replace(step.subject, declared=properties, record=replace(step.subject.record, properties=properties))
         self._stamp(step, subject)
-        self._clear_the_way(step, subject, step.displaced)
+        self._clearer.clear(step, subject, step.displaced)
         subject.siblings = self._siblings(step, subject.record.key)
         self._retire(subject.siblings)
         self.done[step.address] = subject
@@ -153,7 +129,7 @@ class Builder:
             self.journal.put(
                 replace(self.journal.get(key) or kept.record, external=False, properties=kept.record.properties)
             )
-        self._clear_the_way(step, replace(kept, declared=properties), displaced, disturbing=kept is step.subject)
+        self._clearer.clear(step, replace(kept, declared=properties), displaced, disturbing=kept is step.subject)
         with self.writer.holding(key) as held:
             if held is None:
                 raise HearthError("it was deleted while the run went on")
@@ -185,65 +161,6 @@ class Builder:
                 if (current := self.journal.get(record.key)) and not current.retired:
                     self.journal.put(replace(current, retired=True))
 
-    def _clear_the_way(self, step: Step, subject: Subject, displaced: list[Subject], disturbing: bool = True) -> None:
-        for follower in step.followers if disturbing else ():
-            if disturbs(step, follower):
-                self._stand_back(follower)
-        for holder in displaced:
-            if not holder.record.external:
-                self._displace(holder, subject, set(), makes_way=holder.type is subject.type)
-        for holder, claims in self._claims.in_the_way(subject) if self._claims else ():
-            self._displace(holder, subject, claims)
-
-    def _stand_back(self, follower: Step) -> None:
-        with self.writer.holding((follower.previous or follower.subject).record.key) as held:
-            if held is not None and follower not in self._stood_back:
-                self._stood_back.add(follower)
-                self.writer.touch(held)
-                held.saved["followed"] = True
-                held.save()
-                held.type.stand_back(held)
-                self.writer.note(held)
-
-    def _displace(self, holder: Subject, successor: Subject, claims: set[Claim], makes_way: bool = False) -> None:
-        reason = self._claims.why_deleted_first(holder, successor, claims) if self._claims else None
-        if reason and holder.record.key not in self.plan.early and holder.record.committed and not holder.type.moves:
-            raise HearthError(f"{holder.record.address} would have to be deleted first, which the plan did not show")
-        stops = makes_way and holder.type.kind == "server"
-        if reason or stops:
-            for user in self._claims.users(holder.record.id) if self._claims else ():
-                self._let_go(user.record.key, {use_of(holder.record.id)})
-        if reason:
-            self._delete_early(holder.record.key)
-        elif claims:
-            self._let_go(holder.record.key, claims)
-        elif stops:
-            with self.writer.holding(holder.record.key) as held:
-                if held is not None:
-                    self.writer.touch(held)
-                    held.type.make_way(held)
-
-    def _let_go(self, key: str, claims: set[Claim]) -> None:
-        with self.writer.holding(key) as held:
-            claims = claims.intersection(held.type.holds(held)) if held else set()
-            if held is not None and claims and held.type.releases_by_deleting(claims):
-                self._delete_early(key)
-            elif held is not None and claims:
-                self.writer.touch(held)
-                held.type.release(held, claims)
-                self.writer.note(held)
-
-    def _delete_early(self, key: str) -> None:
-        with self.writer.holding(key) as held:
-            if held is None:
-                return
-            self.writer.touch(held)
-            if held.type.moves:
-                held.record.deletion_policy = "Delete"
-            self.writer.remove(held)
-            held.record.phase = "gone"
-            self.writer.note(held)
-
     def _end_batch(self, batch: BatchEnd) -> None:
         members = set(batch.members)
         for step in self.plan.acting() if batch.sweeps else ():
@@ -252,7 +169,7 @@ class Builder:
                     with self.progress.of(
                         step.address, old.type.name, "delete", "deleting the old one", "old one deleted"
                     ):
-                        self._delete_early(old.record.key)
+                        self._clearer.delete_early(old.record.key)
         self.world.cloud.sleep(batch.pause)
 
     def verify(self) -> list[Failure]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from ..errors import HearthError
 from ..plan.changes import Change, Preview
 from ..resources.collections import PORTS, ROUTERS
+from ..resources.markers import short_hash
 from ..resources.subject import Subject
 from ..state.model import Record
 from .ownership import marked_objects
+from .proposal import require_approval
 from .request import Outcome
 from .session import Session
 
@@ -40,6 +42,8 @@ def dispose(session: Session, delete: bool) -> Outcome:
         Change(each.id, each.type.name, "delete", reason, delete and each.type.holds_data, reversible=False)
         for each in subjects
     ]
+    preview = Preview(session.stack.name, changes, digest=short_hash(delete, sorted(each.id for each in subjects)))
+    require_approval(session, preview.digest)
     if subjects:
         session.console.warn("Keypairs, server groups and containers carry no marker: look for this stack's by hand.")
     for subject in subjects if not session.request.check_mode else ():
@@ -54,4 +58,4 @@ def dispose(session: Session, delete: bool) -> Outcome:
             (subject.type.delete if delete else subject.type.unmark)(subject)
         except HearthError as error:
             raise HearthError(f"{subject.type.name} {subject.id}: {error}") from error
-    return Outcome(bool(subjects), preview=Preview(session.stack.name, changes))
+    return Outcome(bool(subjects), preview=preview)

@@ -20,6 +20,7 @@ from ..values import reveal
 from . import report
 from .engine import pursue, undo_goal
 from .ownership import refuse_if_taken
+from .proposal import require_approval
 from .request import Access, Console, Outcome, Request
 from .session import Session, open_session
 
@@ -161,10 +162,7 @@ def abandon(access: Access, request: Request, console: Console) -> Outcome:
             Change(address, type, "delete", "only forgotten: the stack is abandoned") for address, type in shown.items()
         ]
         preview = Preview(request.name, changes, digest=short_hash("abandon", session.stack.id, session.stack.revision))
-        if request.plan_digest not in (None, preview.digest):
-            raise HearthError(
-                f"This is not the approved plan, and nothing was changed: its plan_digest is {preview.digest}."
-            )
+        require_approval(session, preview.digest)
         if not request.check_mode:
             for subject in present:
                 subject.type.unmark(subject)

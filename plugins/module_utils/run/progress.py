@@ -28,9 +28,9 @@ class Failure(Exception):
 
 
 class Progress:
-    def __init__(self, console: Console, journal: Journal) -> None:
+    def __init__(self, console: Console, journal: Journal, secrets: set[str]) -> None:
         self._console, self._journal = console, journal
-        self.secrets: set[str] = set()
+        self.secrets = secrets
 
     @contextmanager
     def of(self, address: str, type: str, action: str, doing: str, done: str) -> Iterator[list[Any]]:

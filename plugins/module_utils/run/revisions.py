@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from ..plan.changes import Preview
@@ -11,7 +12,6 @@ from ..plan.steps import Plan, Step
 from ..resources.servers import SERVER
 from ..state.model import Record, Revision
 from ..values import is_known
-from .building import Builder
 from .journal import Journal, now
 from .session import Session
 
@@ -43,7 +43,7 @@ def _settled(step: Step, record: Record) -> Record:
         retired=False,
         committed=True,
         saved=None,
-        depends_on=step.depends_on,
+        depends_on=step.comes_after,
         deletion_policy=step.leaf.deletion_policy,
         attributes=dict(step.attributes),
     )
@@ -54,9 +54,9 @@ def _settled(step: Step, record: Record) -> Record:
     return replace(record, properties=record.properties | known, lookups=dict(step.lookups))
 
 
-def settle_records(plan: Plan, builder: Builder, journal: Journal) -> list[Record]:
+def settle_records(plan: Plan, key_of: Callable[[Step], str], journal: Journal) -> list[Record]:
     """Marks the records that serve as committed, and all others as retired. Returns the former."""
-    serving = {builder.key_of(step): step for step in plan.steps.values() if not step.temporary}
+    serving = {key_of(step): step for step in plan.steps.values() if not step.temporary}
     settled = []
     for record in journal.records():
         if record.key in serving:

@@ -21,8 +21,9 @@ _MOST_RESENDS = 5
 
 
 class Writer:
-    def __init__(self, world: World, journal: Journal, restoring: bool) -> None:
+    def __init__(self, world: World, journal: Journal, restoring: bool, unanswered: set[str]) -> None:
         self.world, self.journal, self.restoring = world, journal, restoring
+        self._unanswered = unanswered
         self.stuck: set[str] = set()
         """The ids of what the clean-up could not delete."""
 
@@ -56,6 +57,8 @@ class Writer:
             if self.world.failing.is_set():
                 raise Interrupted("it was not begun")
             subject.type.reserve(subject)
+            if subject.record.key in self._unanswered:
+                subject.data["resent"] = True
             if subject.type.service:
                 subject.save()
             subject.record.id = self._send(subject)["id"]

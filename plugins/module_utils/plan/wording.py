@@ -1,0 +1,59 @@
+"""How a plan shows values."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ..resources.subject import Subject
+from ..values import Secret, Unknown, conceal, has_secret, secret_texts, shown, taint
+from .changes import PropertyChange
+from .resolving import ONLY_NETWORK
+from .steps import Plan
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class Wording:
+    """Shows values as the template gave them: names for ids, and no secrets."""
+
+    def __init__(self, plan: Plan) -> None:
+        lookups = [
+            *(each.record.lookups for each in plan.observed.values()),
+            *(each.lookups for each in plan.steps.values()),
+        ]
+        self._names = {
+            each.record.id: f"{each.record.address} ({each.record.id[:8]})"
+            for each in plan.observed.values()
+            if each.record.id and _UUID.fullmatch(each.record.id)
+        } | {
+            id: name
+            for found in lookups
+            for key, id in found.items()
+            if isinstance(id, str) and (name := key.partition(":")[2]) and not key.startswith(ONLY_NETWORK)
+        }
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, Unknown) and value.source:
+            return f"(the id of {value.source}, known after the run)"
+        if isinstance(value, dict):
+            return {key: self.value(item) for key, item in value.items() if item is not None}
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        return self._names.get(value, value) if isinstance(value, str) else shown(value)
+
+    def change(self, subject: Subject, name: str, before: Any, after: Any, **flags: bool) -> PropertyChange:
+        recorded = subject.record.properties.get(name)
+        before = _hidden_like(_hidden_like(before, recorded), after if before != recorded else None)
+        before = taint(before, secret_texts([recorded, after]))
+        shown_before, shown_after = self.value(before), self.value(after)
+        if shown_before == shown_after and not has_secret([before, after]):
+            shown_before, shown_after = shown(before), shown(after)
+        return PropertyChange(name, shown_before, shown_after, **flags)
+
+
+def _hidden_like(value: Any, model: Any) -> Any:
+    """What the cloud holds in the place of a secret is likely to be one."""
+    if isinstance(model, dict) and isinstance(value, dict):
+        return {key: _hidden_like(item, model.get(key)) for key, item in value.items()}
+    return conceal(value) if isinstance(model, Secret) and value is not None else value

@@ -1,0 +1,77 @@
+"""Clears the way for a step: followers stand back, predecessors stop, and holders let go of their claims."""
+
+from __future__ import annotations
+
+from ..errors import HearthError
+from ..plan.claims import Claims
+from ..plan.followers import disturbs
+from ..plan.steps import Plan, Step
+from ..resources.base import Claim, use_of
+from ..resources.subject import Subject
+from .writing import Writer
+
+
+class Clearer:
+    def __init__(self, plan: Plan, writer: Writer) -> None:
+        self.plan, self.writer = plan, writer
+        self._claims = Claims(plan)
+        self._stood_back: set[Step] = set()
+
+    def clear(self, step: Step, subject: Subject, displaced: list[Subject], disturbing: bool = True) -> None:
+        for follower in step.followers if disturbing else ():
+            if disturbs(step, follower):
+                self._stand_back(follower)
+        for holder in displaced:
+            if not holder.record.external:
+                self._displace(holder, subject, set(), makes_way=holder.type is subject.type)
+        for holder, claims in self._claims.in_the_way(subject):
+            self._displace(holder, subject, claims)
+
+    def _stand_back(self, follower: Step) -> None:
+        with self.writer.holding((follower.previous or follower.subject).record.key) as held:
+            if held is not None and follower not in self._stood_back:
+                self._stood_back.add(follower)
+                self.writer.touch(held)
+                held.saved["followed"] = True
+                held.save()
+                held.type.stand_back(held)
+                self.writer.note(held)
+
+    def _displace(self, holder: Subject, successor: Subject, claims: set[Claim], makes_way: bool = False) -> None:
+        reason = self._claims.why_deleted_first(holder, successor, claims)
+        if reason and holder.record.key not in self.plan.early and holder.record.committed and not holder.type.moves:
+            raise HearthError(f"{holder.record.address} would have to be deleted first, which the plan did not show")
+        stops = makes_way and holder.type.kind == "server"
+        if reason or stops:
+            for user in self._claims.users(holder.record.id):
+                self._let_go(user.record.key, {use_of(holder.record.id)})
+        if reason:
+            self.delete_early(holder.record.key)
+        elif claims:
+            self._let_go(holder.record.key, claims)
+        elif stops:
+            with self.writer.holding(holder.record.key) as held:
+                if held is not None:
+                    self.writer.touch(held)
+                    held.type.make_way(held)
+
+    def _let_go(self, key: str, claims: set[Claim]) -> None:
+        with self.writer.holding(key) as held:
+            claims = claims.intersection(held.type.holds(held)) if held else set()
+            if held is not None and claims and held.type.releases_by_deleting(claims):
+                self.delete_early(key)
+            elif held is not None and claims:
+                self.writer.touch(held)
+                held.type.release(held, claims)
+                self.writer.note(held)
+
+    def delete_early(self, key: str) -> None:
+        with self.writer.holding(key) as held:
+            if held is None:
+                return
+            self.writer.touch(held)
+            if held.type.moves:
+                held.record.deletion_policy = "Delete"
+            self.writer.remove(held)
+            held.record.phase = "gone"
+            self.writer.note(held)

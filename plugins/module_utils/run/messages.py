@@ -1,0 +1,58 @@
+"""What a failed run tells its user: what failed, what was undone, what was not, and what to do next."""
+
+from __future__ import annotations
+
+from ..cloud.errors import Interrupted
+from ..plan.changes import Preview
+from ..plan.observing import exists
+from ..plan.steps import Plan, is_retained
+from .progress import Failure
+
+_FAILURES_SHOWN = 5
+_ADDRESSES_SHOWN = 12
+
+NOT_ROLLED_BACK = "Nothing was rolled back. Run the task again to go on, or stack_rollback to undo it."
+
+
+def some(addresses: list[str]) -> str:
+    more = f" and {len(addresses) - _ADDRESSES_SHOWN} more" if len(addresses) > _ADDRESSES_SHOWN else ""
+    return (", ".join(addresses[:_ADDRESSES_SHOWN]) or "nothing") + more
+
+
+def causes(failures: list[Failure]) -> list[Failure]:
+    """Steps that merely gave up because of another's failure explain nothing."""
+    return [each for each in failures if not isinstance(each.cause, Interrupted)] or failures[:1]
+
+
+def what_failed(failures: list[Failure]) -> str:
+    real = causes(failures)
+    more = f" And {len(real) - _FAILURES_SHOWN} more failed." if len(real) > _FAILURES_SHOWN else ""
+    return " ".join(each.message for each in real[:_FAILURES_SHOWN]) + more
+
+
+def rolled_back(plan: Plan, preview: Preview, revision: int) -> str:
+    remade = [step.address for step in plan.acting() if step.is_new and not step.type.moves and not step.owner]
+    left = [each.record for each in plan.leaving() if exists(each) and is_retained(each) and not each.record.external]
+    sentences = [f"Rolled back: {some([change.address for change in preview.changes])}."]
+    if revision:
+        sentences.append(f"The stack is back at revision {revision}.")
+    elif not left:
+        sentences.append("Nothing of the stack is left.")
+    sentences += plan.kept_notes()
+    if remade:
+        sentences.append(f"Made again under a new id: {some(remade)}.")
+    if left:
+        sentences.append(f"Retained by deletion_policy: {some([f'{each.address} ({each.id})' for each in left])}.")
+    return " ".join([*sentences, "Remove the cause and run again."])
+
+
+def left_alone(plan: Plan) -> str | None:
+    """The failure of a run that did all the rest."""
+    sick = [step for step in plan.steps.values() if step.ailment]
+    if not sick:
+        return None
+    means = "server_replace" if sick[0].type.kind == "server" else "the option replace"
+    listed = [f"{step.address} ({step.type.name}) was left alone: {step.ailment}." for step in sick[:_FAILURES_SHOWN]]
+    if rest := [step.address for step in sick[_FAILURES_SHOWN:]]:
+        listed.append(f"So were {some(rest)}.")
+    return f"{' '.join(listed)} All else is as the template says. Mend it, or replace it with {means}."

@@ -1,26 +1,52 @@
 """The life of every resource type that makes something in the cloud."""
 
+import json
 import re
+from collections import Counter
 
 import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils.resources.registry import ALL
 
 from tests.sandbox.tap import Drop
-from tests.support.hot import resource
+from tests.support.hot import hot, resource
 from tests.support.type_cases import CASES, make_admin
 from tests.support.web import web as web
 
-every_type = pytest.mark.parametrize("case", CASES, ids=lambda case: case.type)
+
+def with_url(template, web):
+    return template | {"parameters": {"url": {"type": "string", "default": f"{web}/disk"}}}
 
 
-@pytest.fixture
-def template(case, project, web):
-    if case.admin:
-        make_admin(project)
-    if "Glance" in case.type and project.site.is_lab:
-        pytest.skip("the lab's Glance downloads from no server that a test can start")
-    parameters = {"parameters": {"url": {"type": "string", "default": f"{web}/disk"}}}
-    return lambda *args, **more: case.template(*args, **more) | parameters
+class Together:
+    """Many cases in one stack, each in its own template: a run on the lab costs much the same for one as for all."""
+
+    def __init__(self, stack, cases, web):
+        self.stack, self.web = stack, web
+        self.cases = {case.type.replace("::", "-"): case for case in cases}
+
+    def deploy(self, version):
+        """Version None is only what surrounds each resource."""
+        files = {
+            f"{name}.yaml": with_url(hot(**case.around) if version is None else case.template(version), self.web)
+            for name, case in self.cases.items()
+        }
+        return self.stack.deploy(hot(**{name: resource(f"{name}.yaml") for name in self.cases}), files=files)
+
+    def objects(self):
+        """For each case, those that are, or point at, one of its resources."""
+        resources = self.stack.call("stack_info").returned["stacks"][0]["resources"]
+        found = {}
+        for name, case in self.cases.items():
+            ids = [each["id"] for each in resources if each["address"].startswith(f"{name}/")]
+            texts = ((each, json.dumps(each, default=dict)) for each in case.objects(self.stack.project))
+            found[name] = [each for each, text in texts if any(id in text for id in ids)]
+        return found
+
+    def seen(self):
+        return {name: [self.cases[name].shows(each) for each in found] for name, found in self.objects().items()}
+
+    def expected(self, version):
+        return {name: [case.values[version]] for name, case in self.cases.items()}
 
 
 def test_every_type_of_these_services_has_a_case():
@@ -28,43 +54,54 @@ def test_every_type_of_these_services_has_a_case():
     assert {f"OS::{case.type}" for case in CASES} == {type.name for type in ALL if ours.match(type.name)}
 
 
-@every_type
-def test_life(stack, project, case, template):
-    first, second = ([value] for value in case.values)
-    # The first POST of a subnet pool is that of the stack's lock.
-    lost_reply = {"call": case.create, "status": 504, "after": True, "skip": int("SubnetPool" in case.type)}
-    with project.faults(lost_reply):
-        stack.deploy(template(0)).succeeded()
-    assert project.faulted() or (project.site.is_lab and case.create.startswith("swift"))
-    assert case.seen(project) == first
-    stack.deploy(template(0)).unchanged()
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("user", ["admin", "member"])
+def test_life(stack, project, web, user):
+    if user == "admin":
+        make_admin(project)
+    # The lab's Glance downloads nothing from loopback.
+    possible = [case for case in CASES if not (project.site.is_lab and "Glance" in case.type)]
+    cases = [case for case in possible if case.admin == (user == "admin")]
+    together = Together(stack, cases, web)
 
-    assert stack.deploy(template(1)).succeeded().actions() == {"it": case.action}
-    assert case.seen(project) == second
-    stack.deploy(template(1)).unchanged()
+    together.deploy(None).succeeded()
+    # The first POST of a subnet pool is that of the stack's lock. The lab cannot fault Swift.
+    creates = Counter(case.create for case in cases if not (project.site.is_lab and "Swift" in case.type))
+    lost = {"status": 504, "after": True}
+    with project.faults(*(lost | {"call": c, "times": n, "skip": int("subnetpools" in c)} for c, n in creates.items())):
+        together.deploy(0).succeeded()
+    faulted = [call["call"] for call in project.calls() if call["fault"]]
+    assert {create: sum(bool(re.match(create, call)) for call in faulted) for create in creates} == creates
+    assert together.seen() == together.expected(0)
+    together.deploy(0).unchanged()
 
-    case.spoil(project, case.objects(project)[0])
-    assert case.seen(project) != second
-    assert list(stack.deploy(template(1)).succeeded().actions()) == ["it"]
-    assert case.seen(project) == second
+    actions = {f"{name}/it": case.action for name, case in together.cases.items()}
+    assert together.deploy(1).succeeded().actions() == actions
+    assert together.seen() == together.expected(1)
 
-    stack.deploy(template(1, "renamed")).succeeded()
-    assert case.seen(project) == second
-    stack.deploy(template(1, "renamed")).unchanged()
+    for name, (found,) in together.objects().items():
+        together.cases[name].spoil(project, found)
+    assert together.deploy(1).succeeded().actions().keys() == actions.keys()
+    assert together.seen() == together.expected(1)
+    together.deploy(1).unchanged()
 
     stack.delete().succeeded()
-    assert case.seen(project) == []
+    assert [case.type for case in cases if case.objects(project)] == []
 
 
-@every_type
-def test_create_that_was_never_heard_of_is_found_and_a_failed_update_undone(stack, project, sandbox, case, template):
-    runs = []
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.type)
+def test_broken_off_create_undone_update_and_new_address(stack, project, sandbox, web, case):
+    def template(*args, **more):
+        return with_url(case.template(*args, **more), web)
 
     def stop_the_run(call):
         if runs and re.match(case.create, str(call)) and b"hearth-lock" not in call.request.data:
             runs.pop().cancel()
             raise Drop
 
+    if case.admin:
+        make_admin(project)
+    runs = []
     with sandbox.hooks(after=stop_the_run):
         runs.append(run := stack.start("stack", **stack.inputs(template(0))))
         run.finish().failed()
@@ -72,8 +109,11 @@ def test_create_that_was_never_heard_of_is_found_and_a_failed_update_undone(stac
     stack.deploy(template(0)).succeeded()
     assert [each.get("id") for each in case.objects(project)] == made and case.seen(project) == [case.values[0]]
 
-    stack.deploy(template(1, bomb=resource("Heat::TestResource", ["it"], fail=True))).failed("bomb")
-    assert stack.call("stack_info").returned["stacks"][0]["status"] == "ROLLBACK_COMPLETE"
+    failed = stack.deploy(template(1, bomb=resource("Heat::TestResource", ["it"], fail=True))).failed("bomb")
+    assert failed.returned["stack"]["status"] == "ROLLBACK_COMPLETE"
+    assert case.seen(project) == [case.values[0]]
+
+    stack.deploy(template(0, "renamed")).succeeded()
     assert case.seen(project) == [case.values[0]]
     stack.delete().succeeded()
     assert case.seen(project) == []

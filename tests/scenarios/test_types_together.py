@@ -69,6 +69,16 @@ def test_nova_association_follows_its_server_and_its_port(stack, project):
         stack.deploy(each).unchanged()
 
 
+@pytest.mark.sandbox_only
+def test_external_server_shows_its_addresses(stack, project):
+    made = stack.deploy(hot(web=server("web"), outputs={"id": ref("web")})).succeeded().outputs
+    theirs = {"type": "OS::Nova::Server", "external_id": made["id"]}
+    template = hot(theirs=theirs, outputs={"ips": attr("theirs", "networks", "private")})
+    stack.call("template_info", name=None, cloud=None, **stack.inputs(template)).succeeded()
+    assert stack.deploy(template, name="onlooker").succeeded().outputs["ips"] == project.interfaces("web")[0][2]
+    stack.delete(name="onlooker").succeeded()
+
+
 def test_gateway_is_renamed_under_a_floating_ip(stack, project):
     def template(name):
         gateway = resource("Neutron::RouterGateway", router_id=ref("router"), network="public")

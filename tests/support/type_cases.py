@@ -309,7 +309,7 @@ CASES = [
         "Neutron::RouterGateway",
         {"router_id": ref("a"), "network_id": "public"},
         {"router_id": ref("b")},
-        *("replace", "neutron PUT .*/routers/"),
+        *("replace", "neutron PUT .*/routers/[^/]+$"),
         lambda project: [router for router in routers(project) if router["external_gateway_info"]],
         *(itemgetter("name"), ("a", "b"), set_router(external_gateway_info={})),
         {name: resource("Neutron::Router", name=name) for name in "ab"},

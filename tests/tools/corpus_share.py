@@ -2,7 +2,8 @@
 
     python -m tests.tools.corpus_share FOLDER [--verbose]
 
-FOLDER holds TEMPLATES.tsv, with the columns `path`, `role`, `environment` and `note`. No URL is fetched.
+FOLDER holds TEMPLATES.tsv, with the columns `path`, `role` (`top` counts), `environment` and `note` (`nested-dir`
+searches the folder `nested` too). No URL is fetched.
 """
 
 import argparse

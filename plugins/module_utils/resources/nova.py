@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -60,7 +61,7 @@ class Machine:
 
         `begun` tells, after a lost reply, whether Nova took it.
         """
-        lost = refused = 0
+        lost, explained = 0, time.monotonic()
         failure: CloudError | None = None
         try:
             for _ in self.world.rounds(f"server {self.id} to be neither locked nor busy"):
@@ -70,7 +71,7 @@ class Machine:
                     lost += 1
                     if any(begun() for _ in self.world.rounds("a lost reply", self.world.cloud.pace.lost_reply / 3)):
                         return
-                    if lost > 5:
+                    if lost > 5 and time.monotonic() - explained > self.world.cloud.pace.outage:
                         raise
                 except CloudError as error:
                     if lost and begun():
@@ -78,9 +79,10 @@ class Machine:
                     if not isinstance(error, Conflict):
                         raise
                     failure, server = error, self.read()
-                    # The task that was in the way may have ended between the refusal and this look.
-                    refused += is_idle(server) and not server.get("locked")
-                    if refused > 3:
+                    if not is_idle(server) or server.get("locked"):
+                        explained = time.monotonic()
+                    # Not every task shows, and one may have ended between the refusal and this look.
+                    if time.monotonic() - explained > 3 * self.world.cloud.pace.lost_reply:
                         raise
                 else:
                     return

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
 from ..values import reveal
 from .base import Claim, Effect, use_of
-from .collections import PORTS, Body
+from .collections import Body
 from .octavia_api import LISTENERS, MONITORS, POLICIES, POOLS, Objects, members_of
 from .octavia_base import DESCRIPTION, PORT_NUMBER, PROJECT, OctaviaType, balancer_above, claim, not_ours, parent_of
 from .schema import ADMIN_STATE_UP, NAME, Invalid, Prop, Properties
@@ -153,17 +153,6 @@ class PoolMember(OctaviaType):
     def holds(self, subject: Subject) -> Iterable[Claim]:
         # Octavia puts a port of its own on a member's subnet.
         return [*self.wants(subject), *([use_of(subject.body["subnet_id"])] if subject.body["subnet_id"] else [])]
-
-    def needs(self, subject: Subject) -> Iterable[Hashable]:
-        """So that it is deleted before its server, even if the template ties both only to a port."""
-        return [("id", server) for server in subject.data.get("servers", ())]
-
-    def settle(self, subject: Subject) -> None:
-        super().settle(subject)
-        ports = PORTS.search(subject.cloud, fixed_ips=f"ip_address={subject.body['address']}")
-        subject.data["servers"] = [
-            port["device_id"] for port in ports if subject.world.record_with_id(port["device_id"])
-        ]
 
     def stand_back(self, subject: Subject) -> None:
         """Disabled rather than deleted: it keeps its id, and one call brings it back."""

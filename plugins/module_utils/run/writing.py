@@ -17,8 +17,6 @@ from ..resources.world import World
 from ..values import reveal
 from .journal import Journal
 
-_MOST_RESENDS = 5
-
 
 class Writer:
     def __init__(self, world: World, journal: Journal, restoring: bool, unanswered: set[str]) -> None:
@@ -66,15 +64,16 @@ class Writer:
             self.settle(subject)
 
     def _send(self, subject: Subject) -> Body:
-        for resends in range(_MOST_RESENDS + 1):
+        began, resends = time.monotonic(), 0
+        while True:
             try:
                 return subject.type.create(subject)
             except OutcomeUnknown:
                 for _ in self.world.rounds("a lost reply", self.world.cloud.pace.lost_reply):
                     if found := subject.type.find(subject):
                         return self._heard(subject, found[0])
-                subject.data["resent"] = True
-                if resends == _MOST_RESENDS:
+                subject.data["resent"], resends = True, resends + 1
+                if time.monotonic() - began > self.world.cloud.pace.outage:
                     raise
             except CloudError as error:
                 # The first request may have come through late, and be what the second collides with.
@@ -83,7 +82,6 @@ class Writer:
                 if not resends and not isinstance(error, Unavailable):
                     self.journal.drop(subject.record.key)
                 raise
-        raise HearthError("the create was not answered")
 
     def _heard(self, subject: Subject, body: Body) -> Body:
         subject.record.id = body["id"]

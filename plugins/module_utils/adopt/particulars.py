@@ -16,7 +16,6 @@ from .heat import Tree
 
 LINKS = (
     "OS::Cinder::VolumeAttachment",
-    "OS::Neutron::ExtraRoute",
     "OS::Neutron::ExtraRouteSet",
     "OS::Neutron::FloatingIPAssociation",
     "OS::Nova::FloatingIPAssociation",

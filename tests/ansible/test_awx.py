@@ -23,7 +23,8 @@ TEMPLATE = hot(
 
 @pytest.fixture
 def launch(stack, project):
-    def launch(job, answers, **hooks):
+    # Given no cancel_callback, ansible-runner takes over this process's SIGINT and SIGTERM.
+    def launch(job, answers, cancel_callback=lambda: False, **hooks):
         home = stack.folder()
         (home / "project").mkdir()
         (home / "project/main.yaml").write_text(json.dumps(TEMPLATE))
@@ -43,6 +44,7 @@ def launch(stack, project):
             envvars=environment,
             settings={"pexpect_timeout": 0.1},
             quiet=True,
+            cancel_callback=cancel_callback,
             **hooks,
         )
 

@@ -25,6 +25,10 @@ def watched_console(progress_file: str | None) -> Console:
             progress_file = None
         else:
             console.progress = lambda line: _append(descriptor, line)
+            # ansible-runner cancels with SIGKILL to Ansible's process group, which before ansible-core 2.19 holds
+            # the module too. Outside it, the module lives to save its state and free its lock.
+            with contextlib.suppress(OSError):
+                os.setsid()
 
     # A handler that set the event itself could interrupt the main thread while that holds the event's lock.
     signalled, tell = os.pipe()

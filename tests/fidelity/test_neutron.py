@@ -193,3 +193,10 @@ def test_subnet_pool_carries_a_lease(project, neutron, make):
     assert f"{parsedate_to_datetime(reply.headers['Date']):%Y-%m-%dT%H:%M:%SZ}" >= renewed["updated_at"]
     neutron(f"DELETE /subnetpools/{pool['id']}", None, 204)
     neutron(f"GET /subnetpools/{pool['id']}", None, 404, "SubnetPoolNotFound")
+
+
+def test_fields_that_a_template_sees_through_show(neutron, make):
+    port = make("port", network_id=make.subnet()["network_id"])
+    network = neutron(f"GET /networks/{port['network_id']}")
+    assert network["qinq"] is False and "is_default" not in network
+    assert neutron(f"GET /ports/{port['id']}")["qos_network_policy_id"] is None

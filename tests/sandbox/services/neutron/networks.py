@@ -53,6 +53,7 @@ class Networks(Collection):
     computed = {
         "status": "ACTIVE",
         "subnets": [],
+        "qinq": False,
         "availability_zones": [],
         "ipv4_address_scope": None,
         "ipv6_address_scope": None,
@@ -84,7 +85,8 @@ class Networks(Collection):
             request.cloud[SUBNETS].remove(request.cloud[SUBNETS][key])
 
     def view(self, request: Request, row: Row) -> Row:
-        return {name: value for name, value in shown(row).items() if request.caller.admin or name not in PROVIDER}
+        hidden = (*(() if request.caller.admin else PROVIDER), *(() if row["router:external"] else ("is_default",)))
+        return {name: value for name, value in shown(row).items() if name not in hidden}
 
     def _check_segment(self, request: Request, row: Row) -> None:
         if row[PROVIDER[2]] is None:

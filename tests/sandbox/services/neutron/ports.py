@@ -34,7 +34,12 @@ class Ports(Collection):
         "binding:host_id": "",
         "binding:profile": {},
     }
-    computed = {"status": "DOWN", "binding:vif_type": "unbound", "binding:vif_details": {}}
+    computed = {
+        "status": "DOWN",
+        "binding:vif_type": "unbound",
+        "binding:vif_details": {},
+        "qos_network_policy_id": None,
+    }
     required = create_only = ("network_id",)
     admin_only = ("binding:host_id", "binding:profile")
     indexed_fields = ("network_id", "device_id", "name", "description", "mac_address")

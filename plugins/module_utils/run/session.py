@@ -90,7 +90,11 @@ def open_session(access: Access, request: Request, console: Console) -> Iterator
         cloud, store = exits.enter_context(reach(access, console))
         ledger = Ledger(store, request.name, access.state_passphrase, access.previous_state_passphrase)
         if not request.check_mode:
-            exits.enter_context(ledger.locked(access.lock_timeout, _holder(), console.progress, console.cancelled))
+
+            def waiting(holder: str) -> None:
+                console.progress(f"Waiting for the lock of stack '{request.name}', held by {holder}")
+
+            exits.enter_context(ledger.locked(access.lock_timeout, _holder(), waiting, console.cancelled))
             cloud.guard = ledger.check_lock
         session = read_session(access, request, console, cloud, ledger)
         session.start_clock()

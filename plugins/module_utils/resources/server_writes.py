@@ -43,7 +43,7 @@ class ServerWrites(ResourceType):
     def settle(self, subject: Subject) -> None:
         machine, given = Machine(subject.world, subject.id), given_volumes(subject.properties)
         subject.live = machine.idle("to boot")
-        if subject.body["status"] == "ERROR":
+        if subject.body["status"] == "ERROR" or self.is_leaving(subject):
             raise HearthError(fault_of(subject.body))
         guests = subject.data.get("inherited") or {"ports": [], "volumes": []}
         foreign = {*given, *(volume["id"] for volume in guests["volumes"])}

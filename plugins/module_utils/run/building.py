@@ -11,7 +11,7 @@ from ..errors import HearthError
 from ..plan.addresses import lineage
 from ..plan.choosing import compare
 from ..plan.diffing import leave_out
-from ..plan.observing import ailment, observe
+from ..plan.observing import ailment, exists, observe
 from ..plan.ordering import BatchEnd, run_graph
 from ..plan.resolving import Resolver
 from ..plan.steps import Plan, Step
@@ -188,6 +188,6 @@ class Builder:
         return failures
 
     def _trouble(self, subject: Subject) -> str | None:
-        if subject.live is None:
+        if not exists(subject):
             return "it is not in the cloud after all"
         return None if self.plan.goal.undoing else ailment(subject) or subject.type.shortfall(subject)

@@ -4,9 +4,10 @@ import json
 import time
 
 import pytest
+from ansible_collections.hearth.openstack.plugins.module_utils.adopt import edits
 
 from tests.support.hot import attr, group, hot, own_network, param, port, ref, resource, server, site
-from tests.support.project import until
+from tests.support.project import WRITE, until
 
 lab_only = pytest.mark.lab_only
 STRING, HIDDEN = {"type": "string"}, {"type": "string", "hidden": True}
@@ -54,9 +55,10 @@ def adopt(stack, *flags, **options):
 
 
 def release(stack, project, heat, **options):
-    """The cloud's log of writes holds the engine's own; the snapshot shows Heat's too."""
-    before = project.snapshot()
-    assert adopt(stack, release=True, **options).succeeded().writes == []
+    """The log holds Heat's calls too. It may try to delete what is gone already."""
+    before, began = project.snapshot(), time.time()
+    adopt(stack, release=True, **options).succeeded()
+    assert [call for call in project.calls(began) if WRITE.match(call["call"]) and call["status"] != 404] == []
     assert heat.stacks() == []
     assert project.snapshot() == before
     adopt(stack, release=True, **options).unchanged()
@@ -117,8 +119,9 @@ def test_groups_keep_their_members_and_neither_roll_nor_resize(stack, project, h
             outputs={"refs": attr("ports", "refs"), "group": ref("ports"), "cell": attr("cell", "name")},
         )
 
+    rules = {"cell": {"grow": {"restricted_actions": "update"}}, "ports": {"hooks": "pre-delete"}}
     heat.deploy(template(3), files)
-    outputs = heat.deploy(template(2, ["1"]), files)
+    outputs = heat.deploy(template(2, ["1"]), files, environment={"resource_registry": {"resources": rules}})
     cell = next(each for each in heat.stacks() if each["stack_name"] == outputs["cell"])
     heat.api.post(f"/stacks/{cell['stack_name']}/{cell['id']}/resources/grow/signal", raise_exc=True)
     until(
@@ -207,6 +210,21 @@ def test_other_types_are_taken_over_and_released(stack, project, heat):
     assert adopt(stack).succeeded().returned["drift"] == []
     release(stack, project, heat)
     assert stack.deploy(template).unchanged().outputs == outputs
+
+
+@lab_only
+def test_load_balancer_is_taken_over_and_released(stack, project, heat):
+    if not any(each["type"] == "load-balancer" for each in project.cloud.service_catalog):
+        pytest.skip("the lab runs without Octavia")
+    template = hot(
+        balancer=resource("Octavia::LoadBalancer", vip_subnet="private"),
+        pool=resource("Octavia::Pool", loadbalancer=ref("balancer"), protocol="TCP", lb_algorithm="ROUND_ROBIN"),
+        member=resource("Octavia::PoolMember", pool=ref("pool"), address="192.0.2.7", protocol_port=80),
+    )
+    heat.deploy(template)
+    assert adopt(stack).succeeded().returned["drift"] == []
+    release(stack, project, heat)
+    stack.deploy(template).unchanged()
 
 
 @lab_only
@@ -314,3 +332,25 @@ def test_name_that_holds_another_stack_is_refused(stack):
 @pytest.mark.sandbox_only
 def test_cloud_without_heat_is_explained(stack):
     assert adopt(stack).failed("Heat", "legacy").writes == []
+
+
+def test_release_freezes_an_attribute_only_where_all_take_plain_text_from_it():
+    def template(*path):
+        return hot(user=port(name=attr("web", *path), dns_name=attr("web", "name")), outputs={"all": attr("web")})
+
+    networks = {"private": ["10.0.0.7"]}
+    frozen = edits.frozen(template("networks", "private", 0), "web", "networks", networks)
+    assert frozen["resources"]["user"] == port(name="10.0.0.7", dns_name=attr("web", "name"))
+    for path in [(), ("networks",), ("networks", param("which"), 0), (param("what"),)]:
+        assert edits.frozen(template(*path), "web", "networks", networks) is None
+
+
+def test_release_drops_only_what_would_make_heat_act():
+    def template(policy, **size):
+        pool = resource("Heat::AutoScalingGroup", min_size=1, max_size=3, resource=port(), **size)
+        return hot(pool=pool, ports=group(2, port(replacement_policy=policy)))
+
+    written = template("REPLACE_ALWAYS", desired_capacity=2)
+    assert edits.calmed(written, resized=False) == template("AUTO", desired_capacity=2)
+    assert edits.calmed(written, resized=True) == template("AUTO")
+    assert edits.calmed_files({"a.yaml": json.dumps(template("AUTO")), "boot.sh": "#!/bin/sh"}, resized=True) == {}

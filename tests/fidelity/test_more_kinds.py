@@ -20,19 +20,10 @@ def test_trunk_holds_its_ports(neutron, make):
     neutron(f"DELETE {path}", None, 204)
 
 
-def test_bound_port_neither_gains_nor_loses_a_trunk(project, neutron, make):
-    def bind(port, host):
-        Api(project.admin.network)(f"PUT /ports/{port['id']}", {"port": {"binding:host_id": host}})
-
+def test_bound_port_gains_and_loses_a_trunk(project, neutron, make):
     parent = make.port()
-    bind(parent, "lab")
-    make("trunk", 409, "ParentPortInUse", port_id=parent["id"])
-    bind(parent, "")
-    path = f"/trunks/{make('trunk', port_id=parent['id'])['id']}"
-    bind(parent, "lab")
-    neutron(f"DELETE {path}", None, 409, "TrunkInUse")
-    bind(parent, "")
-    neutron(f"DELETE {path}", None, 204)
+    Api(project.admin.network)(f"PUT /ports/{parent['id']}", {"port": {"binding:host_id": "lab"}})
+    neutron(f"DELETE /trunks/{make('trunk', port_id=parent['id'])['id']}", None, 204)
 
 
 def test_grant_is_unique_and_has_no_description(neutron, make):

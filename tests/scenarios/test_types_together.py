@@ -48,6 +48,9 @@ def test_trunk_comes_before_its_server_outlives_it_and_moves_to_another_parent(s
     assert moved["port_id"] == project.interfaces("web")[0][0] != trunk["port_id"]
     assert moved["sub_ports"] == trunk["sub_ports"]
 
+    writes = [call.split("/")[-2] for call in stack.delete().succeeded().writes]
+    assert writes.index("servers") < writes.index("trunks")
+
 
 @pytest.mark.sandbox_only
 def test_nova_association_follows_its_server_and_its_port(stack, project):

@@ -49,7 +49,7 @@ class Trunk(RestType):
         return subject.declared["port"] if name == "port_id" else super().predict(subject, name)
 
     def provides(self, subject: Subject) -> Iterable[Hashable]:
-        """Most drivers neither make nor delete a trunk while its parent port is bound."""
+        """The Open vSwitch driver neither makes nor deletes a trunk while its parent port is bound."""
         return [("trunk on", subject.properties["port"])]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:

@@ -1,4 +1,4 @@
-"""Trunks, on a driver that neither makes nor deletes one while its parent port is bound."""
+"""Trunks, on a driver that, like the lab's and OVN's, does not mind a parent port that is bound."""
 
 from ...cloud import Cloud, Row
 from ...web import Refusal, Reply, Request
@@ -18,13 +18,8 @@ class Trunks(Collection):
     first_revision = 0
 
     def build(self, request: Request, row: Row, given: Row) -> None:
-        if _free_port(request, row["port_id"])["binding:host_id"]:
-            raise _parent_in_use(row["port_id"])
+        _free_port(request, row["port_id"])
         _check_sub_ports(request, row | {"sub_ports": []}, row["sub_ports"])
-
-    def release(self, request: Request, row: Row) -> None:
-        if request.cloud[PORTS][row["port_id"]]["binding:host_id"]:
-            raise Refusal(409, f"Trunk {row['id']} is currently in use.", "TrunkInUse")
 
 
 def _parent_in_use(key: str) -> Refusal:

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.support.hot import SITE_COUNTS, attr, hot, param, port, ref, resource, server, site
 from tests.support.project import until
 
 
+@pytest.mark.lab_smoke
 def test_create_then_rerun_changes_nothing(stack, project):
     outputs = stack.deploy(site()).succeeded().outputs
     web = project.servers()["web"]

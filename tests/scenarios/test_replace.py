@@ -21,6 +21,7 @@ def test_replaced_server_keeps_port_floating_ip_and_volume(stack, project, slow)
     assert [a["server_id"] for a in project.volumes()[0]["attachments"]] == [after["server"]]
 
 
+@pytest.mark.lab_smoke
 def test_failed_replacement_gives_the_old_server_its_port_back(stack, project):
     stack.deploy(site()).succeeded()
     before = project.picture()

@@ -55,6 +55,7 @@ def parent(count, sick="nobody"):
     )
 
 
+@pytest.mark.lab_smoke
 def test_guests_signal_success(stack, project):
     with project.guests():
         outputs = stack.deploy(parent(2), files={"child.yaml": CHILD}).succeeded().outputs

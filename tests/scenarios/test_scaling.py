@@ -126,6 +126,7 @@ def test_scale_needs_no_template_and_outlives_a_rerun(stack, project):
     assert sorted(ids(project)) == ["n0", "n1", "n2"]
 
 
+@pytest.mark.lab_smoke
 def test_removing_one_member_twice_removes_one(stack, project):
     stack.deploy(workers(3)).succeeded()
     before = ids(project)

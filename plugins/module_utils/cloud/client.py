@@ -38,6 +38,7 @@ class Services(Control):
         super().__init__(cancelled)
         access = login.access()
         self.project_id: str = access.project_id or ""
+        self.project_name: str = access.project_name or ""
         self.user_id: str = access.user_id or ""
         self.is_admin = "admin" in (role.lower() for role in access.role_names or ())
         self.region = catalog.region

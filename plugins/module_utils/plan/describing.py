@@ -12,6 +12,7 @@ from ..resources.subject import Subject
 from ..values import is_known, reveal, shown
 from .addresses import is_within, membership, natural_order
 from .changes import Change, Drift, OutputChange, Preview, PropertyChange
+from .diffing import Difference
 from .observing import ailment, exists
 from .ordering import is_reversible
 from .steps import Plan, Step, is_retained
@@ -109,9 +110,10 @@ class Describer:
                 difference.before[name],
                 step.subject.declared.get(name),
                 forces_replacement=name in forcing,
-                drifted=name not in difference.edited,
+                drifted=name not in difference.edited and old.record.saved is None,
             )
-            for name in visible or [name for name in names if name in difference.drifted or name in difference.added]
+            for name in visible
+            or [name for name in names if old.record.saved is None and name not in difference.edited]
         ]
         for change in changes:
             change.name = prefix + change.name
@@ -147,14 +149,15 @@ class Describer:
     def drift(self) -> list[Drift]:
         found = []
         for step in self.plan.steps.values() if self.plan.goal.drift != "ignore" else ():
-            address, difference = step.owner or step.address, step.difference
+            address = step.owner or step.address
             old = step.previous or step.subject
             what = f"its {step.address.rpartition('@')[2]} " if step.owner else ""
             if step.missing:
                 found.append(Drift(address, step.type.name, "missing", f"{what}was deleted by someone else"))
             elif old.record.committed and not old.record.external and (sickness := ailment(old)):
                 found.append(Drift(address, step.type.name, "failed", sickness))
-            declared = step.subject.declared
+            # What an unfinished run of the stack's own did to an object is no drift.
+            declared, difference = step.subject.declared, step.difference if old.record.saved is None else Difference()
             for kind, values in (("changed", difference.drifted), ("added", difference.added)):
                 changes = [
                     self.wording.change(

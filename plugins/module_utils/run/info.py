@@ -51,6 +51,7 @@ def _describe(session: Session, include: Collection[str]) -> dict[str, Any]:
     groups = {*(revision.groups if revision else ()), *(stack.pending.target.groups if stack.pending else ())}
     facts = report.stack_facts(stack, revision) | {
         "project_id": session.cloud.project_id,
+        "project_name": session.cloud.project_name,
         "revision": stack.revision,
         "awaits_finalize": bool(stack.pending and stack.pending.unfinalized),
         "protect": stack.protect,

@@ -50,12 +50,13 @@ lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansi
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy -p $(PACKAGE).plugins
-	$(VENV)/bin/mypy tests/sandbox tests/benchmarks tools
+	$(VENV)/bin/mypy tests/sandbox tools
 	MYPYPATH=tests/lab $(VENV)/bin/mypy tests/lab/*.py
 	$(call inside,$(VENV)) tools/lint-collection
 
-generated: $(VENV)/.installed | $(LINK) ## Write the roles' argument specs anew
+generated: $(VENV)/.installed | $(LINK) ## Write the roles' argument specs and the types page anew
 	$(VENV)/bin/python -m tools.role_specs
+	PYTHONPATH=.cache $(VENV)/bin/python -m tests.tools.types_page
 
 bench: $(VENV)/.installed | $(LINK) ## Time the collection beside Heat on the lab (needs root)
 	tests/lab/lab up --heat

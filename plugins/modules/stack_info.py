@@ -31,7 +31,7 @@ options:
       events: What the last runs did.
       bundle: The stored template, environments and files.
   project:
-    description: Only stacks of the project with this id. The project of the login is the only one that is read.
+    description: Only stacks of the project with this id or name. The project of the login is the only one that is read.
     type: str
     aliases: [project_id]
   owner:
@@ -94,6 +94,9 @@ stacks:
       elements: dict
     project_id:
       description: The project that it belongs to.
+      type: str
+    project_name:
+      description: That project's name.
       type: str
     revision:
       description: The number of its last good revision.

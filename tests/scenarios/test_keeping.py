@@ -1,6 +1,6 @@
 """What a stack leaves alone: retained and external objects, older data, and a stack whose state is lost."""
 
-from tests.support.hot import SITE_COUNTS, attr, hot, port, ref, resource, server, site
+from tests.support.hot import PUBLIC_KEY, SITE_COUNTS, attr, hot, port, ref, resource, server, site
 from tests.support.project import until
 
 
@@ -132,3 +132,30 @@ def test_store_that_refuses_a_write_stops_the_run(stack, project, sandbox):
     assert "servers" not in project.inventory()
     stack.deploy(site()).succeeded()
     assert project.counts() == SITE_COUNTS
+
+
+def test_external_object_is_taken_over_and_handed_back(stack, project):
+    net = project.cloud.network.create_network(name="theirs")
+    external = hot(net=resource("Neutron::Net") | {"external_id": net.id})
+    stack.deploy(external).succeeded()
+    stack.deploy(hot(net=resource("Neutron::Net", name="ours"))).succeeded()
+    assert [(each["id"], each["name"]) for each in project.network("networks")] == [(net.id, "ours")]
+    stack.deploy(external).succeeded()
+    stack.delete().succeeded()
+    assert project.inventory() == {"networks": [net.id]}
+    project.cloud.network.delete_network(net)
+
+
+def test_failed_create_retains_what_asks_for_it_and_names_it(stack, project):
+    disk = resource("Cinder::Volume", size=1) | {"deletion_policy": "Retain"}
+    message = stack.deploy(hot(disk=disk, web=server("web", image="broken", depends_on=["disk"]))).failed("web").message
+    [volume] = project.volumes()
+    assert volume["id"] in message and project.counts() == {"volumes": 1}
+    remove_volumes(project)
+
+
+def test_deleted_key_blocks_no_update_of_its_server(stack, project):
+    project.cloud.compute.create_keypair(name="old", public_key=PUBLIC_KEY)
+    stack.deploy(hot(web=server("web", key_name="old"))).succeeded()
+    project.cloud.compute.delete_keypair("old")
+    assert stack.deploy(hot(web=server("www", key_name="old"))).succeeded().actions() == {"web": "update"}

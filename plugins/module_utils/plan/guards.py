@@ -107,9 +107,13 @@ def check_parameters(plan: Plan, world: World) -> None:
     if plan.expansion is None:
         return
     base, problems = plan.base, []
-    if base and not plan.goal.revision and any(each.immutable for each in plan.expansion.parameter_schemas.values()):
+    if plan.goal.action != "deploy":
+        # The values are a stored revision's, and met their constraints then.
+        plan.checked = list(stored.checked) if (stored := plan.goal.revision or base) else []
+        return
+    if base and any(each.immutable for each in plan.expansion.parameter_schemas.values()):
         plan.expansion.check_immutable(Expansion(Bundle.from_data(base.bundle), Identity("", "")))
-    met = {*(base.checked if base else ()), *(plan.goal.revision.checked if plan.goal.revision else ())}
+    met = set(base.checked if base else ())
     ours = {
         step.subject.properties.get("name")
         for step in plan.steps.values()

@@ -24,10 +24,11 @@ from .choosing import Chooser
 from .forecast import Forecast
 from .moves import Destinations
 from .observing import exists
-from .resolving import Resolver, located, resolve
+from .resolving import ONLY_NETWORK, Resolver, located, resolve
 from .steps import Plan, Resolve, Step
 
-_PINNED_UNTIL_REBORN = ("image", "flavor")
+# An object outlives the image, flavor, key or snapshot that it was made from, but not these.
+_STILL_NEEDED = ("network", "subnet", "port", "router", "floatingip", "security_group", "qos_policy", ONLY_NETWORK)
 
 
 @dataclass
@@ -85,9 +86,7 @@ class Walk:
         if pins and any(step.action for step in steps):
             # What is about to be sent to the cloud must still be there.
             reborn = steps[-1].is_new
-            resolver = Resolver(
-                self.world, pins, self.hints.promised, lambda kind: reborn or kind not in _PINNED_UNTIL_REBORN
-            )
+            resolver = Resolver(self.world, pins, self.hints.promised, lambda kind: reborn or kind in _STILL_NEEDED)
             for step in steps:
                 del self.plan.steps[step.address]
             steps = self._plan_leaf(leaf, type, resolver)

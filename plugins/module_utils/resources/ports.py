@@ -178,11 +178,7 @@ class Port(RestType):
         return self._heard(subject, subject.world.bulk.create(PORTS, self.request(subject)))
 
     def remember(self, subject: Subject) -> dict[str, Any]:
-        floating = subject.world.fetch(FLOATING_IPS_OF_PORT, subject.id) or {"items": []}
-        return {
-            "fixed_ips": subject.body["fixed_ips"],
-            "floating": {address["id"]: address["fixed_ip_address"] for address in floating["items"]},
-        }
+        return {"fixed_ips": subject.body["fixed_ips"], "floating": {}}
 
     def _addresses(self, subject: Subject) -> list[Body]:
         """What the port should hold, keeping each address that the template allows."""
@@ -280,6 +276,8 @@ class Port(RestType):
         # Neutron refuses to take an address away from under a floating IP.
         for address in floating["items"]:
             if address["fixed_ip_address"] not in staying:
+                subject.saved["floating"].setdefault(address["id"], address["fixed_ip_address"])
+                subject.save()
                 point_floating_ip(subject.world, address["id"], None)
         try:
             self.put(subject, {"fixed_ips": addresses})

@@ -85,7 +85,12 @@ class ServerWrites(ResourceType):
         if "ports" in changed or gave_way or retagged:
             server_devices.set_ports(subject, machine, subject.saved.get("guests", {}).get("ports", []))
         if gave_way:
-            server_devices.take_volumes(subject, machine, subject.saved.get("volumes", []))
+            # A volume that a resource attaches may be on its way to another server. But a server that an undo
+            # starts again must find all its disks.
+            everything = subject.restoring and gave_way != "partly"
+            volumes = subject.saved.get("volumes", [])
+            own = [each for each in volumes if everything or not subject.world.attaches(subject.id, each["id"])]
+            server_devices.take_volumes(subject, machine, own)
         if "flavor" in changed and self.read(subject)["flavor"] != subject.properties["flavor"]:
             machine.resize(flavor_notes(subject))
         if changed & {"image", "user_data"}:
@@ -127,14 +132,14 @@ class ServerWrites(ResourceType):
             request["user_data"] = server_table.encoded(given["user_data"]) or None
         machine.rebuild(request, "2.57" if "user_data" in request else None)
 
-    def _note_giving_way(self, subject: Subject) -> Machine:
-        if not subject.data.get("gave_way"):
-            subject.data["gave_way"] = True
+    def _note_giving_way(self, subject: Subject, extent: str) -> Machine:
+        if subject.data.get("gave_way") not in (extent, "wholly"):
+            subject.data["gave_way"] = extent
             subject.save()
         return Machine(subject.world, subject.id)
 
     def make_way(self, subject: Subject) -> None:
-        machine = self._note_giving_way(subject)
+        machine = self._note_giving_way(subject, "wholly")
         try:
             machine.stop()
             subject.live = machine.read()
@@ -148,7 +153,7 @@ class ServerWrites(ResourceType):
             raise
 
     def release(self, subject: Subject, claims: set[Claim]) -> None:
-        machine = self._note_giving_way(subject)
+        machine = self._note_giving_way(subject, "partly")
         ports = [str(claim[1]) for claim in claims if claim[0] == "port"]
         if made := set(ports) & set(subject.data.get("nova_ports", [])):
             raise HearthError(

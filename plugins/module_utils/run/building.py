@@ -75,7 +75,7 @@ class Builder:
             secrets.append(properties)
             step.lookups = resolver.found
             if step.subject.record.external:
-                self.writer.note(step.subject)
+                self._refer(step)
             elif not step.is_new:
                 self._keep(step, step.subject, properties)
             elif step.previous is not None and self._can_stay(step, step.previous, properties):
@@ -83,6 +83,12 @@ class Builder:
                 self._keep(step, step.previous, properties)
             else:
                 self._make(step, properties)
+
+    def _refer(self, step: Step) -> None:
+        stored = self.journal.get(step.subject.record.key)
+        if stored is not None and not stored.external:
+            step.type.unmark(step.subject)
+        self.writer.note(step.subject)
 
     def _aim(self, step: Step, held: Subject, properties: Properties) -> Subject:
         return replace(
@@ -125,10 +131,11 @@ class Builder:
     def _keep(self, step: Step, kept: Subject, properties: Properties) -> None:
         key = kept.record.key
         displaced = [each for each in step.displaced if each.record.key != key]
-        if self.journal.get(key) is None or kept.record.phase == "changing":
-            self.journal.put(
-                replace(self.journal.get(key) or kept.record, external=False, properties=kept.record.properties)
-            )
+        with self.world.turn(key):
+            # One that a rollback revives, or that was external until now, is the plan's own record.
+            stored = self.journal.get(key)
+            if stored is None or stored.external:
+                self.journal.put(kept.record)
         self._clearer.clear(step, replace(kept, declared=properties), displaced, disturbing=kept is step.subject)
         with self.writer.holding(key) as held:
             if held is None:

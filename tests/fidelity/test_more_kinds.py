@@ -14,6 +14,7 @@ def test_trunk_holds_its_ports(neutron, make):
     neutron(f"DELETE /ports/{child['id']}", None, 409, "PortInUseAsSubPort")
     neutron(f"PUT {path}", {"trunk": {"admin_state_up": False}})
     neutron(f"PUT {path}/remove_subports", entries, 409, "TrunkDisabled")
+    neutron(f"DELETE {path}", None, 409, "TrunkDisabled")
     neutron(f"PUT {path}", {"trunk": {"admin_state_up": True}})
     neutron(f"PUT {path}/remove_subports", entries)
     neutron(f"PUT {path}/remove_subports", entries, 404, "SubPortNotFound")

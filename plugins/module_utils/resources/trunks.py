@@ -109,6 +109,12 @@ class Trunk(RestType):
         if subject.refresh() and subject.body["admin_state_up"] != enabled:
             self.put(subject, {"admin_state_up": enabled})
 
+    def delete(self, subject: Subject) -> None:
+        # Neutron deletes no trunk that is disabled.
+        if not subject.body["admin_state_up"]:
+            self.put(subject, {"admin_state_up": True})
+        super().delete(subject)
+
     def obstacles(self, subject: Subject) -> dict[str, str]:
         port = subject.world.fetch(PORTS, subject.body["port_id"])
         if port is None or not port["device_id"]:

@@ -21,6 +21,14 @@ class Trunks(Collection):
         _free_port(request, row["port_id"])
         _check_sub_ports(request, row | {"sub_ports": []}, row["sub_ports"])
 
+    def release(self, request: Request, row: Row) -> None:
+        _check_enabled(row)
+
+
+def _check_enabled(trunk: Row) -> None:
+    if not trunk["admin_state_up"]:
+        raise Refusal(409, f"Trunk {trunk['id']} is currently disabled.", "TrunkDisabled")
+
 
 def _parent_in_use(key: str) -> Refusal:
     return Refusal(
@@ -52,8 +60,7 @@ def change_sub_ports(request: Request, key: str, verb: str) -> Reply:
     trunk, entries = TRUNKS.get(request, key), request.json["sub_ports"]
     if verb == "add":
         _check_sub_ports(request, trunk, entries)
-    if not trunk["admin_state_up"]:
-        raise Refusal(409, f"Trunk {key} is currently disabled.", "TrunkDisabled")
+    _check_enabled(trunk)
     held = {each["port_id"]: each for each in trunk["sub_ports"]}
     for entry in entries:
         if verb == "add":

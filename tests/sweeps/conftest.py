@@ -8,11 +8,11 @@ from tests.support.stacks import InProcess
 def set_out(site, sandbox, tmp_path):
     """Gives a stack in a new project, at the start of a journey, and a snapshot of its last good revision."""
 
-    def set_out(journey):
+    def set_out(journey, pictured=True):
         stack = InProcess(Project(site), tmp_path)
         if journey.start:
             stack.deploy(journey.start).succeeded()
-        before = stack.project.snapshot()
+        before = stack.project.snapshot() if pictured else None
         journey.prepare(stack)
         return stack, before
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from tests.support.hot import group, hot, ref, resource, server, site
 
 FULL = os.environ.get("HEARTH_SWEEP") == "full"
-SEED = os.environ.get("HEARTH_SEED", "1")
+SEED = int(os.environ.get("HEARTH_SEED", "1"))
 CLOUD_WRITE = re.compile(r"(nova|neutron|cinder) (POST|PUT|DELETE) (?!.*subnetpools)")
 ANY_WRITE = re.compile(r"(nova|neutron|cinder|swift) (POST|PUT|DELETE) (?!.*subnetpools)")
 

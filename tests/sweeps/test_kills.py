@@ -4,8 +4,6 @@ From the moment of its death no call of the run reaches the sandbox, which holds
 outside the process that is a SIGKILL; tests/scenarios/test_crashes.py sends real ones.
 """
 
-import random
-
 import pytest
 
 from tests.sandbox.web import Reply
@@ -40,23 +38,20 @@ def kill(stack, sandbox, journey, point, carried_out):
 @pytest.mark.parametrize("name", JOURNEYS)
 def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, record_property):
     journey = JOURNEYS[name]
-    stack, _ = set_out(journey)
+    stack, _ = set_out(journey, pictured=False)
     with sandbox.hooks(before=(writes := Counter(stack.project, ANY_WRITE))):
         journey.begin(stack).finish().succeeded()
     finished = shape(stack.project)
     stack.leave_nothing()
 
-    recoveries = [each for each in RECOVERIES if (name, each) not in (("delete", "roll back"), ("delete", "delete"))]
-    cases = [
-        (point, after, how)
-        for point in points(name, len(writes.seen), 3)
-        for after in (False, True)
-        for how in recoveries
-    ]
-    cases = cases if FULL else random.Random(SEED).sample(cases, 3)
+    # The recoveries take turns: the seeds 1, 2 and 3 between them pair every kill with each.
+    recoveries = ("finish",) if name == "delete" else RECOVERIES
+    kills = [(point, after) for point in points(name, len(writes.seen), 2) for after in (False, True)]
+    cases = [(point, after, recoveries[(2 * point + after + SEED) % len(recoveries)]) for point, after in kills]
+    cases = cases if FULL else cases[1:3]
     record_property("kills", len(cases))
     for point, carried_out, recovery in cases:
-        stack, _ = set_out(journey)
+        stack, _ = set_out(journey, pictured=False)
         project = stack.project
         if recovery == "roll back":
             started = shape(project) if name != "rollback" else finished

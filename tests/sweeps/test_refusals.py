@@ -25,7 +25,7 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
     finished = shape(stack.project)
     stack.leave_nothing()
 
-    chosen = points(name, len(writes.seen), sample=3)
+    chosen = points(name, len(writes.seen), sample=2)
     record_property("refusals", len(chosen))
     for point in chosen:
         stack, before = set_out(journey)

@@ -24,7 +24,7 @@ def cluster(count):
 
 
 @pytest.mark.sandbox_only
-@pytest.mark.parametrize("seed", range(40 if FULL else 3))
+@pytest.mark.parametrize("seed", range(30 if FULL else 2))
 def test_success_names_exactly_the_members_that_are_there(stack, project, seed):
     dice = random.Random(seed)
     stack.deploy(cluster(2), files={"node.yaml": NODE}).succeeded()

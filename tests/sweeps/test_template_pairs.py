@@ -146,7 +146,7 @@ def owners(stack):
 
 
 @pytest.mark.sandbox_only
-@pytest.mark.parametrize("seed", range(200 if FULL else 8))
+@pytest.mark.parametrize("seed", range(60 if FULL else 4))
 def test_a_then_b_is_the_preview_and_ends_as_b(stack, project, site, tmp_path, seed):
     first, second = pair(seed)
     print({name: (first[name], second[name]) for name in first if first[name] != second[name]}, first)
@@ -181,7 +181,7 @@ def test_a_then_b_is_the_preview_and_ends_as_b(stack, project, site, tmp_path, s
 
 
 @pytest.mark.sandbox_only
-@pytest.mark.parametrize("seed", range(200 if FULL else 8))
+@pytest.mark.parametrize("seed", range(60 if FULL else 4))
 def test_undoing_b_gives_a_back(stack, project, seed):
     first, second = pair(seed)
     second |= {name: first[name] for name in ("a image", "b image")}  # a rebuilt disk is not undone

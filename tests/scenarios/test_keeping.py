@@ -159,3 +159,16 @@ def test_deleted_key_blocks_no_update_of_its_server(stack, project):
     stack.deploy(hot(web=server("web", key_name="old"))).succeeded()
     project.cloud.compute.delete_keypair("old")
     assert stack.deploy(hot(web=server("www", key_name="old"))).succeeded().actions() == {"web": "update"}
+
+
+def test_lost_state_finds_the_rarer_kinds_too(stack, project, tmp_path):
+    template = hot(
+        port=port(),
+        trunk=resource("Neutron::Trunk", port=ref("port")),
+        firewall=resource("Neutron::SecurityGroup"),
+        rule=resource("Neutron::SecurityGroupRule", security_group=ref("firewall")),
+        pool=resource("Neutron::SubnetPool", prefixes=["10.77.0.0/16"]),
+    )
+    stack.deploy(template, state_store=str(tmp_path / "lost")).succeeded()
+    stack.delete(lost_state="delete").succeeded()
+    assert project.inventory() == {}

@@ -159,3 +159,9 @@ def test_mistakes_are_named_before_any_write(stack):
         ("chicken", "egg"): hot(chicken=port(name=ref("egg")), egg=port(name=ref("chicken"))),
     }.items():
         assert stack.deploy(template).failed(*words).writes == []
+
+
+def test_name_is_not_taken_for_the_id_of_another_kind(stack, project):
+    key = resource("Nova::KeyPair", name="private")
+    stack.deploy(hot(key=key, port=resource("Neutron::Port", ["key"], network="private"))).succeeded()
+    assert len(project.ports()) == 1

@@ -7,6 +7,8 @@ from typing import Any
 
 from ..cloud.lookup import Ambiguous, NoSuchObject
 from ..resources.base import ResourceType
+from ..resources.markers import UUID
+from ..resources.registry import type_named
 from ..resources.schema import Checker, Invalid, LookUp, Properties
 from ..resources.world import World
 from ..template.nodes import Leaf, Values
@@ -34,11 +36,17 @@ class Resolver:
 
     def __call__(self, kind: str, name: str) -> Any:
         key = f"{kind}:{name}"
-        if self._world.record_with_id(name) is not None or name in self._world.outlook.planned:
+        if self._is_own_id(kind, name):
             return name
         if key not in self.found:
             self.found[key] = self._look_up(kind, name, self._pinned(kind, name))
         return self.found[key]
+
+    def _is_own_id(self, kind: str, name: str) -> bool:
+        record, planned = self._world.record_with_id(name), self._world.outlook.planned.get(name)
+        type = type_named(record.type) if record else planned.type if planned else None
+        # A keypair's or a container's id is its name, which an object of another kind may bear too.
+        return type is not None and (type.kind == kind or self._world.offline or bool(UUID.fullmatch(name)))
 
     def _pinned(self, kind: str, name: str) -> Any:
         ids = [id for key, id in self._pins.items() if key.startswith(f"{kind}:")]

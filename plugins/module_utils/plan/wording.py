@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
+from ..resources.markers import UUID
 from ..resources.subject import Subject
 from ..values import Secret, Unknown, conceal, has_secret, secret_texts, shown, taint
 from .changes import PropertyChange
 from .resolving import ONLY_NETWORK
 from .steps import Plan
-
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Wording:
@@ -25,7 +23,7 @@ class Wording:
         self._names = {
             each.record.id: f"{each.record.address} ({each.record.id[:8]})"
             for each in plan.observed.values()
-            if each.record.id and _UUID.fullmatch(each.record.id)
+            if each.record.id and UUID.fullmatch(each.record.id)
         } | {
             id: name
             for found in lookups

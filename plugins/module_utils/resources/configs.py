@@ -6,7 +6,6 @@ import email
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator
 from email.message import Message
 from email.mime.multipart import MIMEMultipart
@@ -15,6 +14,7 @@ from typing import Any
 
 from ..template.loader import dump_yaml
 from ..values import UNKNOWN, conceal, has_secret, is_known, reveal
+from .markers import UUID
 from .schema import Invalid, Prop, Properties
 from .subject import Subject
 from .values import StateOnly
@@ -28,7 +28,6 @@ _PORT = {
 }
 _INPUT = Prop("map", fields=_PORT | {"default": Prop("any"), "replace_on_change": Prop("boolean", default=False)})
 _OUTPUT = Prop("map", fields=_PORT | {"error_output": Prop("boolean", default=False)})
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Config(StateOnly):
@@ -126,7 +125,7 @@ class MultipartMime(Config):
             if any(isinstance(part[key], str) and not part[key].isprintable() for key in ("filename", "subtype")):
                 raise Invalid("a part's filename and subtype must be one line of printable text", "parts")
             config = part["config"]
-            is_id = isinstance(config, str) and _UUID.fullmatch(config)
+            is_id = isinstance(config, str) and UUID.fullmatch(config)
             if is_id and not world.offline and world.record_with_id(config) is None:
                 raise Invalid("a part is the id of a software config that is not in this stack", "parts")
         return properties

@@ -11,6 +11,7 @@ from typing import Any
 METADATA_KEY = "hearth"
 STACK_KEY = "hearth_stack"
 """Cinder lists volumes by it."""
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 DESCRIPTION_LIMIT = 255
 _SUFFIX = re.compile(r" ?\[hearth ([\w.-]+:[0-9a-f]+)\]$")
 

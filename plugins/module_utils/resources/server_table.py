@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import base64
-import uuid
 from typing import Any
 
 from ..values import Secret, Unknown, conceal, has_secret, is_known, reveal
 from .collections import Body
+from .markers import UUID
 from .ports import EXTRA_PROPERTIES
 from .schema import METADATA, NAME, TAGS, Invalid, Prop, Properties
 from .world import World
@@ -193,10 +193,6 @@ def user_data_text(user_data: Any, world: World) -> Any:
     if config is not None and "config" in config.data:
         text = config.data["config"]
         return conceal(text) if has_secret(text) or isinstance(user_data, Secret) else text
-    if isinstance(user_data, str) and len(user_data) == 36 and not world.offline:
-        try:
-            uuid.UUID(user_data)
-        except ValueError:
-            return user_data
+    if isinstance(user_data, str) and UUID.fullmatch(user_data) and not world.offline and config is None:
         raise Invalid("user_data is the id of a software config that is not in this stack", "user_data")
     return user_data

@@ -32,7 +32,7 @@ def _disconnect(router: Subject) -> None:
 
 def dispose(session: Session, delete: bool) -> Outcome:
     world, subjects = session.world(), []
-    for type, body in marked_objects(world):
+    for type, body in marked_objects(world, thorough=True):
         properties = {name: prop.default for name, prop in type.properties.items()}
         record = Record(body["id"], body["id"], type.name, body["id"], "ready", committed=True, properties=properties)
         subjects.append(Subject(world, type, record, properties))

@@ -16,7 +16,7 @@ from .session import Session
 _LISTED = 20
 
 
-def marked_objects(world: World) -> list[tuple[ResourceType, Body]]:
+def marked_objects(world: World, *, thorough: bool = False) -> list[tuple[ResourceType, Body]]:
     def look(type: ResourceType) -> list[Body]:
         try:
             return type.marked(world)
@@ -26,7 +26,7 @@ def marked_objects(world: World) -> list[tuple[ResourceType, Body]]:
                 return []
             raise
 
-    types = [type for type in ALL if type.service and type.telltale and world.cloud.has(type.service)]
+    types = [type for type in ALL if type.service and (type.telltale or thorough) and world.cloud.has(type.service)]
     with ThreadPoolExecutor(8) as pool:
         found = [(type, body) for type, bodies in zip(types, pool.map(look, types), strict=True) for body in bodies]
     ours = ((type, body) for type, body in found if (marker := marker_of(body)) and marker.label == world.label)

@@ -80,6 +80,13 @@ def calmed_files(files: Mapping[str, str], resized: bool) -> dict[str, str]:
     return {name: json.dumps(calm) for name, data in templates.items() if (calm := calmed(data, resized)) != data}
 
 
+def has_hooks(environment: Body) -> bool:
+    def search(rules: Any) -> bool:
+        return isinstance(rules, dict) and (bool(rules.get("hooks")) or any(map(search, rules.values())))
+
+    return search(environment.get("resource_registry"))
+
+
 def guarding(environment: Body) -> Body:
     """An environment in which Heat fails rather than replaces, and stops at no hook."""
     guard: Body = {}
@@ -91,8 +98,7 @@ def guarding(environment: Body) -> Body:
 
 def _lifted(rules: Body) -> Body:
     lifted: Body = {name: _lifted(rule) for name, rule in rules.items() if isinstance(rule, dict)}
-    # Null removes an entry.
-    hooks = {"hooks": None} if rules.get("hooks") else {}
+    hooks: Body = {"hooks": []} if rules.get("hooks") else {}
     return lifted | hooks | ({"restricted_actions": "replace"} if rules.get("restricted_actions") else {})
 
 

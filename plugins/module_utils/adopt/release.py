@@ -133,7 +133,8 @@ class Release:
                 [each.name for address, each in heat.inside(stack).items() if address in chosen]
                 for chosen in (at_risk, stranding)
             )
-            if names or gone:
+            # Even with nothing to retain, the outermost stack may have hooks that would stall its delete.
+            if names or gone or stack == heat.root:
                 levels.setdefault(depth, []).append(Retention(heat, self._world, stack, names, gone, self._edited))
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             for depth in sorted(levels):

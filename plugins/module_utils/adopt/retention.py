@@ -10,7 +10,7 @@ from ..cloud.errors import CloudError, OutcomeUnknown
 from ..errors import HearthError
 from ..resources.collections import Body
 from ..resources.world import World
-from .edits import description_key, retaining, unretained
+from .edits import description_key, has_hooks, retaining, unretained
 from .heat import HeatStack, Tree, facts_of
 
 _LAST_UPDATE = "Released by hearth.openstack. This update is meant to fail at servers that were replaced."
@@ -35,7 +35,8 @@ class Retention:
         facts, template = self._at_rest(), self.heat.get("template", self.stack)
         if template.get(description_key(template)) == _LAST_UPDATE:
             return
-        if unretained(template, self.names) or not _is_complete(facts):
+        hooked = has_hooks(self.heat.get("environment", self.stack))
+        if unretained(template, self.names) or hooked or not _is_complete(facts):
             template = retaining(template, self.names)
             facts = self._update(template, facts)
             if not _is_complete(facts):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..cloud.client import Cloud
 
 _LARGEST = 50
+_HEAD_START = 8
 
 
 class BulkCreator:
@@ -33,7 +34,10 @@ class BulkCreator:
                 del self._open[collection]
         if leads:
             self._gather(collection, batch)
-            self._send(collection, batch)
+            # What waits for the first few can begin while Neutron makes the rest.
+            cut = _HEAD_START if 2 * _HEAD_START < len(batch) < _LARGEST else 0
+            self._send(collection, batch[:cut])
+            self._send(collection, batch[cut:])
         made = reply.result()
         if made is None:
             made = collection.api(self._cloud).post(collection.path, {collection.singular: body})[collection.singular]

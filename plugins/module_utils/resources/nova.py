@@ -56,6 +56,11 @@ class Machine:
     def idle(self, what: str = "to come to rest") -> Body:
         return self._present(self.world.until(self.world.servers, self.id, is_idle, f"server {self.id} {what}"))
 
+    def booted(self) -> Body:
+        """May be a sketch: see `server_polls`."""
+        self.world.forget(self.world.servers, self.id)
+        return self._present(self.world.until(self.world.booting, self.id, is_idle, f"server {self.id} to boot"))
+
     def patiently(self, call: Callable[[], Any], begun: Callable[[], bool] = lambda: False) -> None:
         """Makes a call that Nova refuses while the server is busy or locked.
 
@@ -261,7 +266,8 @@ class Machine:
 
         for _ in self.world.rounds(f"server {self.id} to go", self.world.cloud.pace.lost_reply):
             self.patiently(lambda: self.api.delete(self.url))
-            left = self.world.until(self.world.servers, self.id, gone_or_stuck, f"server {self.id} to go")
+            left = self.world.until(self.world.leaving, self.id, gone_or_stuck, f"server {self.id} to go")
             if left is None:
+                self.world.note(self.world.servers, self.id, None)
                 return
         raise HearthError(f"Nova could not delete it: {fault_of(self.read())}")

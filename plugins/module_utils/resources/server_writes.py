@@ -14,6 +14,7 @@ from .nova import Machine, fault_of, is_idle, volumes_of
 from .schema import text_map
 from .server_boot import boot_request, flavor_notes, flavor_of
 from .server_groups import SERVER_GROUPS, policy_of
+from .server_polls import is_sketch
 from .server_table import declared_ports, given_volumes, per_port
 from .subject import Subject
 
@@ -42,10 +43,13 @@ class ServerWrites(ResourceType):
 
     def settle(self, subject: Subject) -> None:
         machine, given = Machine(subject.world, subject.id), given_volumes(subject.properties)
-        subject.live = machine.idle("to boot")
+        subject.live = machine.booted()
         if subject.body["status"] == "ERROR" or self.is_leaving(subject):
             raise HearthError(fault_of(subject.body))
         guests = subject.data.get("inherited") or {"ports": [], "volumes": []}
+        if is_sketch(subject.body):
+            plain = not (server_table.devices(subject.properties) or any(guests.values()) or subject.data.get("resent"))
+            subject.live = {} if plain else machine.read()
         foreign = {*given, *(volume["id"] for volume in guests["volumes"])}
         made = subject.data.setdefault("made_volumes", [id for id in volumes_of(subject.body) if id not in foreign])
         flags = {id: device["delete_on_termination"] for id, device in given.items()} | self._made_flags(subject, made)
@@ -56,6 +60,7 @@ class ServerWrites(ResourceType):
             server_devices.set_ports(subject, machine, guests["ports"])
         server_devices.take_volumes(subject, machine, guests["volumes"])
         subject.data.pop("inherited", None)
+        subject.live = subject.live or None
 
     def _made_flags(self, subject: Subject, made: list[str]) -> dict[str, bool]:
         """The volumes that Nova made boot with the flag on, unless they differ in it: see `boot_request`."""

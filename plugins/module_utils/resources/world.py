@@ -20,6 +20,7 @@ from . import collections
 from .bulk import BulkCreator
 from .collections import Body, Source
 from .markers import stack_label, stack_tag
+from .server_polls import Booting, Leaving
 
 if TYPE_CHECKING:
     from ..cloud.client import Cloud
@@ -50,6 +51,7 @@ class World:
         self.label = stack_label(stack_name)
         self.tag = stack_tag(stack_name)
         self.servers = collections.servers(self.tag)
+        self.booting, self.leaving = Booting(self.servers), Leaving(self.servers)
         self.volumes = collections.volumes(self.label)
         self.warn = warn
         self.outlook = Outlook()

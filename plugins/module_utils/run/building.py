@@ -145,6 +145,7 @@ class Builder:
             if held.record.phase == "creating":
                 held.siblings, held.data["resent"] = self._siblings(step, key), True
                 self.writer.settle(held)
+                held.refresh()
             subject = self.done[step.address] = self._aim(step, held, properties)
             difference = compare(subject, self.plan.goal)
             leave_out(subject, difference, subject.changed - step.difference.before.keys() - difference.edited)

@@ -172,3 +172,13 @@ def test_lost_state_finds_the_rarer_kinds_too(stack, project, tmp_path):
     stack.deploy(template, state_store=str(tmp_path / "lost")).succeeded()
     stack.delete(lost_state="delete").succeeded()
     assert project.inventory() == {}
+
+
+def test_old_server_is_not_given_up_for_a_new_one_that_has_failed_since(stack, project):
+    stack.deploy(site()).succeeded()
+    before = project.picture()
+    new = stack.deploy(site(key_name=None), finalize=False).succeeded().outputs["server"]
+    project.admin.compute.reset_server_state(new, "error")
+    assert stack.call("stack", state="finalized").failed("web", "stack_rollback").writes == []
+    stack.call("stack_rollback").succeeded()
+    assert project.picture() == before

@@ -59,8 +59,9 @@ class Chooser:
         """Why the object cannot serve, whatever its properties."""
         record, goal = subject.record, self.goal
         renewed = goal.resumes and not record.committed and not record.retired
-        if (sickness := ailment(subject)) and (record.phase == "creating" or (not record.committed and goal.undoing)):
-            return f"its create failed: {sickness}"
+        # What was never committed must work before anything older is given up for it.
+        if (sickness := ailment(subject)) and not record.committed:
+            return f"an earlier run made it, and {sickness}"
         if sickness and subject.strict:
             return sickness
         if self.step.owner is None and goal.asks_to_replace(record.address) and not renewed:
@@ -121,7 +122,7 @@ class Chooser:
             step.reason = "is taken back" if record.retired else "an earlier run left it half changed"
         sickness = ailment(step.subject)
         if sickness and not self.goal.undoing and step.action in (None, "update") and record.phase == "ready":
-            if step.action or self.goal.repairs(step.address) or not record.committed:
+            if step.action or self.goal.repairs(step.address):
                 step.ailment = sickness
             step.action = None
 

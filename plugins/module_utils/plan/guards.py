@@ -79,6 +79,16 @@ def check_addresses(plan: Plan) -> None:
         )
 
 
+def check_still_whole(plan: Plan) -> None:
+    """A commit deletes the old objects, so the new ones must be those that were tested."""
+    lost = [f"{step.address} ({step.reason or 'it is gone'})" for step in plan.acting() if step.is_new]
+    if plan.goal.only_new and lost:
+        raise HearthError(
+            f"The run cannot be finalized, and nothing changed: {', '.join(lost[:10])} would have to be made again. "
+            f"Repeat the run to make it, or undo the run with stack_rollback."
+        )
+
+
 def check_services(plan: Plan, world: World) -> None:
     problems = []
     for type, step in {step.type: step for step in plan.acting()}.items():

@@ -35,6 +35,7 @@ class Proposal:
         for sentence in expansion.warnings if expansion else ():
             session.console.warn(sentence)
         guards.check_addresses(plan)
+        guards.check_still_whole(plan)
         guards.check_services(plan, world)
         guards.check_parameters(plan, world)
         guards.check_protection(plan, world)

@@ -178,3 +178,11 @@ def test_port_that_asks_for_it_is_replaced_by_every_deploy(stack, project):
 def test_root_disk_that_would_shrink_is_refused(stack):
     stack.deploy(hot(web=server("web", flavor="m1.medium"))).succeeded()
     assert stack.deploy(hot(web=server("web"))).failed("web", "shrink").writes == []
+
+
+def test_port_that_names_no_address_leaves_the_named_ones_free(stack, project):
+    pinned = {f"p{last}": port(ref("net"), fixed_ips=[{"ip_address": f"192.168.24.{last}"}]) for last in range(2, 6)}
+    stack.deploy(
+        hot(**own_network("192.168.24.0/29"), anywhere=port(ref("net"), name="anywhere"), **pinned)
+    ).succeeded()
+    assert project.network("ports", name="anywhere")[0]["fixed_ips"][0]["ip_address"] == "192.168.24.6"

@@ -14,6 +14,16 @@ from .steps import Plan, Step, is_retained
 _EXCLUSIVE = {"port": "port", "ip": "address", "key name": "key name", "CIDR": "CIDR"}
 
 
+def _is_same_object(holder: Subject, subject: Subject, claim: Claim) -> bool:
+    """A link has no id of its own, so one that an interrupted undo made again answers to two records."""
+    if holder.record.key == subject.record.key:
+        return True
+    is_link = (
+        holder.type is subject.type and subject.record.id is not None and holder.type.releases_by_deleting({claim})
+    )
+    return is_link and holder.before == subject.before
+
+
 class Claims:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -31,7 +41,7 @@ class Claims:
         found: dict[str, tuple[Subject, set[Claim]]] = {}
         for claim in subject.type.wants(subject):
             for holder in self._holders.get(claim, ()):
-                if holder.record.key != subject.record.key and not self._keeps(holder, claim):
+                if not _is_same_object(holder, subject, claim) and not self._keeps(holder, claim):
                     found.setdefault(holder.record.key, (holder, set()))[1].add(claim)
         return list(found.values())
 

@@ -111,7 +111,12 @@ class Port(RestType):
         return subject.declared["network"] if name == "network_id" else super().predict(subject, name)
 
     def needs(self, subject: Subject) -> Iterable[Hashable]:
-        return [subnets_of(subject.properties["network"]), ("rules of", subject.properties["qos_policy"])]
+        # Neutron could give a port that names no address the very one that another is about to ask for.
+        pinned = [] if self.wants(subject) else [("pinned ports", subject.properties["network"])]
+        return [*pinned, subnets_of(subject.properties["network"]), ("rules of", subject.properties["qos_policy"])]
+
+    def provides(self, subject: Subject) -> Iterable[Hashable]:
+        return [("pinned ports", subject.properties["network"])] if self.wants(subject) else []
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         declared = subject.properties["fixed_ips"]

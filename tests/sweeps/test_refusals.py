@@ -36,7 +36,8 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
 
         with sandbox.hooks(before=refuse):
             result = journey.begin(stack).finish()
-        if len(counter.seen) > point:
+        # When a bulk create is refused, its ports are asked for one by one.
+        if len(counter.seen) > point and not (result.ok and counter.seen[point].endswith("POST /v2.0/ports")):
             where = f"write {point}, {counter.seen[point]}: {result.message}"
             result.failed("refused by the sweep")
             if "is in place" not in result.message:

@@ -31,7 +31,7 @@ def test_every_returned_key_is_documented(stack):
     for key in ("changes", "servers"):
         assert made[key][0].keys() == told[key]["contains"].keys()
     [found] = results["stack_info"].returned["stacks"]
-    assert found.keys() - ALIASES - {"project_name"} == documented("stack_info")["stacks"]["contains"].keys()
+    assert found.keys() - ALIASES == documented("stack_info")["stacks"]["contains"].keys()
 
 
 def test_stack_info_reads_only_the_given_project(stack, project):

@@ -74,7 +74,7 @@ argument_specs:
         type: raw
       hearth_project:
         description:
-          - Only stacks of the project with this id. The project of the login is the only one that is read.
+          - Only stacks of the project with this id or name. The project of the login is the only one that is read.
         type: raw
       hearth_region_name:
         description:

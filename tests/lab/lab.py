@@ -17,6 +17,7 @@ from provision import (
     create_octavia,
     create_schemas,
     register_octavia,
+    volumes_are_up,
 )
 from settings import BIN, CLOUDS, DATA, ETC, PORT, RUN
 
@@ -89,6 +90,7 @@ def up(*, heat: bool, octavia: bool) -> None:
         start_octavia()
     wait("nova-compute", compute_is_up)
     once(create_fixtures)
+    wait("cinder-volume", volumes_are_up)
     env()
 
 

@@ -150,6 +150,12 @@ def compute_is_up() -> bool:
     return reporting and bool(list(cloud.placement.resource_providers()))
 
 
+def volumes_are_up() -> bool:
+    """A scheduler that misses the backend's first report fails every volume until the next, a minute later."""
+    reply = admin().block_storage.get("/scheduler-stats/get_pools")
+    return bool(reply.ok and reply.json()["pools"])
+
+
 def create_fixtures() -> None:
     cloud = admin()
     manage("nova", "cell_v2", "discover_hosts")

@@ -174,3 +174,20 @@ def test_secret_is_masked_wherever_it_flows_and_nothing_else_is(stack, project):
     ]
     assert not [run.printed for run in runs if "s3cret" in run.printed]
     assert "visible" in runs[0].printed and "drifted" in runs[2].printed
+
+
+@pytest.mark.parametrize("address", ["", "members/0"])
+def test_immutable_parameter_keeps_its_value(stack, address):
+    sized = hot(
+        parameters={"size": {"type": "number", "immutable": True}}, it=resource("Heat::Value", value=param("size"))
+    )
+
+    def deploy(size, count=1):
+        if not address:
+            return stack.deploy(sized, parameters={"size": size})
+        return stack.deploy(hot(members=group(count, resource("sized.yaml", size=size))), files={"sized.yaml": sized})
+
+    deploy(1).succeeded()
+    deploy("1").unchanged()
+    deploy(2).failed("'size' is immutable", address)
+    deploy(1, count=2).succeeded()

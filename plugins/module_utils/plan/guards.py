@@ -9,8 +9,6 @@ from ..errors import HearthError, did_you_mean
 from ..resources.markers import short_hash
 from ..resources.world import World
 from ..template.bundle import Bundle
-from ..template.expansion import Expansion
-from ..template.nodes import Identity
 from ..template.problems import Problem, TemplateError
 from ..values import has_secret, reveal
 from .addresses import is_within, matches
@@ -121,8 +119,9 @@ def check_parameters(plan: Plan, world: World) -> None:
         # The values are a stored revision's, and met their constraints then.
         plan.checked = list(stored.checked) if (stored := plan.goal.revision or base) else []
         return
-    if base and any(each.immutable for each in plan.expansion.parameter_schemas.values()):
-        plan.expansion.check_immutable(Expansion(Bundle.from_data(base.bundle), Identity("", "")))
+    if base:
+        members = {address: group.members for address, group in base.groups.items()}
+        plan.expansion.check_immutable(Bundle.from_data(base.bundle), members)
     met = set(base.checked if base else ())
     ours = {
         step.subject.properties.get("name")

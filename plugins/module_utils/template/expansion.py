@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..values import UNKNOWN, Secret, Unknown, reveal
+from ..values import UNKNOWN, Secret, Unknown, is_known, reveal
 from .binding import bind
 from .bundle import Bundle
 from .environment import Given
@@ -60,6 +60,7 @@ class Expansion:
         self.outputs: list[Output] = []
         self.custom_constraints: list[CustomConstraint] = []
         """(constraint, value, parameter, place), each value of a list by itself. A hidden one is a Secret."""
+        self._immutable: list[tuple[str, str, Any, Place]] = []
 
     @property
     def has_secrets(self) -> bool:
@@ -71,16 +72,32 @@ class Expansion:
         yield from walk.top(scope)
         self.outputs = walk.outputs(scope)
         self.custom_constraints = list(walk.constraints.values())
-
-    def check_immutable(self, before: Expansion) -> None:
-        """Refuses a new value for a parameter that this template declares immutable."""
-        problems = [
-            Problem(f"parameter '{name}' is immutable, and cannot be changed", schema.place)
-            for name, schema in self.parameter_schemas.items()
+        self._immutable = [
+            (address, name, each.parameters(walk.now)[name], schema.place)
+            for address, each in walk.scopes.items()
+            for name, schema in each.document.parameters.items()
             if schema.immutable
-            and name in before.parameter_values
-            and reveal(before.parameter_values[name]) != reveal(self.parameter_values[name])
         ]
+
+    def check_immutable(self, earlier: Bundle, members: Mapping[str, Sequence[str]]) -> None:
+        """After a walk: refuses a new value for an immutable parameter, at any depth. `members` are by group."""
+        if not self._immutable:
+            return
+        before = Expansion(earlier, self._identity)
+        walk = Walk(
+            before._library,
+            self._identity,
+            Mode.SKETCH,
+            _Blind(),
+            lambda group: Members(tuple(members.get(group.address, ()))),
+        )
+        for _ in walk.top(before._scope()):
+            pass
+        problems = []
+        for address, name, value, place in self._immutable:
+            old = walk.scopes[address].parameters(walk.now).get(name, UNKNOWN) if address in walk.scopes else UNKNOWN
+            if is_known(old) and is_known(value) and reveal(old) != reveal(value):
+                problems.append(Problem(f"parameter '{name}' is immutable, and cannot be changed", place, address))
         if problems:
             raise TemplateError(problems)
 

@@ -68,6 +68,8 @@ class Walk:
     members: Callable[[Group], Members]
     problems: list[Problem] = field(default_factory=list)
     constraints: dict[tuple[str, str, str], CustomConstraint] = field(default_factory=dict)
+    scopes: dict[str, Scope] = field(default_factory=dict)
+    """Of the stacks that were entered, by address."""
     _memories: WeakKeyDictionary[Values, Memory] = field(default_factory=WeakKeyDictionary)
     _checked_calls: set[tuple[int, str]] = field(default_factory=set)
     _count: int = 0
@@ -102,6 +104,7 @@ class Walk:
     def _stack(self, scope: Scope, around: Surroundings) -> Iterator[Leaf | Container]:
         document = scope.document
         self.library.warn(*document.warnings)
+        self.scopes[scope.address] = scope
         self._note_constraints(scope)
         survey = Survey(scope, self.now, self.mode)
         order = survey.order()

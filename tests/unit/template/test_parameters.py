@@ -106,14 +106,6 @@ def test_parameters_are_shown_as_text_and_secret_ones_are_secrets():
     assert expansion.has_secrets
 
 
-def test_an_immutable_parameter_keeps_its_value():
-    first, same, other = (
-        expand(declaring("number", immutable=True), parameters={"p": p}).expansion for p in (1, "1", 2)
-    )
-    same.check_immutable(first)
-    assert "'p' is immutable" in refusal(other.check_immutable, first)
-
-
 def test_who_wins():
     template = declaring("string", default="template")
     environments = ["parameters: {p: first}", "parameters: {p: second}", "parameter_defaults: {p: default}"]

@@ -26,10 +26,11 @@ from ..resources.wait_handles import Handle
 from ..resources.world import World
 from ..state.model import Revision, Stack
 from ..template.expansion import Expansion
-from ..values import has_secret, reveal, scrub, secret_texts
+from ..values import reveal, scrub, secret_texts
 from . import report
 from .journal import Journal, now
 from .ownership import refuse_if_heat_holds, refuse_if_state_is_lost
+from .proposal import require_approval
 from .request import Outcome
 from .revisions import commit, target_of
 from .session import Session
@@ -51,10 +52,7 @@ def adopt_stack(session: Session) -> Outcome:
         release.check()
         preview.notes.append(f"Heat forgets its stack '{stack.adopted['name']}'. No resource is touched.")
     preview.digest = short_hash("adopt", stack.name, stack.id, stack.adopted["heat"]["version"], is_new, releases)
-    if request.plan_digest is not None and request.plan_digest.strip() != preview.digest:
-        raise HearthError(
-            f"This is not the approved plan, and nothing was changed: its plan_digest is {preview.digest}."
-        )
+    require_approval(session, preview.digest)
     changed, failure = is_new or releases or not stack.adopted["marked"], None
     if changed and not request.check_mode:
         failure = _write(session, world, revision if is_new else None, release)
@@ -142,9 +140,7 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
         session.console.warn(
             f"These are gone from the cloud, and the next deploy makes them again: {', '.join(missing)}."
         )
-    holds_secrets = expansion.has_secrets or any(has_secret(record.data) for record in revision.records)
-    if holds_secrets and not session.access.state_passphrase:
-        session.console.warn("The stack's state holds secrets, unencrypted. Give state_passphrase to encrypt it.")
+    session.warn_of_plain_secrets(expansion, revision.records)
     return revision, preview
 
 

@@ -11,7 +11,7 @@ from ..plan.observing import exists
 from ..plan.planner import evaluate_outputs
 from ..state.model import Pending, Revision
 from ..template.bundle import Bundle
-from ..values import has_secret, secret_texts
+from ..values import secret_texts
 from . import messages, report
 from .building import Builder
 from .cleanup import clean_up
@@ -82,7 +82,7 @@ class Run:
             self.journal.save_stack()
         if failures := self._build():
             return self._fail(failures)
-        self._warn_of_plain_secrets()
+        self.session.warn_of_plain_secrets(self.plan.expansion, self.journal.records())
         if is_new and not self.goal.finalize:
             stack.pending = Pending(self.target, self.goal.inputs, unfinalized=True)
             self._set_status("IN_PROGRESS", "Waiting for state: finalized, or for stack_rollback.")
@@ -134,12 +134,6 @@ class Run:
             return [self.progress.failure_of(error)]
         return failures
 
-    def _warn_of_plain_secrets(self) -> None:
-        given = self.plan.expansion is not None and self.plan.expansion.has_secrets
-        held = given or any(has_secret([record.data, record.properties]) for record in self.journal.records())
-        if held and not self.session.access.state_passphrase:
-            self.world.warn("The stack's state holds secrets, unencrypted. Give state_passphrase to encrypt it.")
-
     def _commit(self, is_new: bool) -> None:
         """If not `is_new`, the last good revision is stored again, with the records as they are now."""
         revision, base = self.target, self.session.base
@@ -163,7 +157,7 @@ class Run:
         if stale or respelt or gone or self.proposal.unanswered or self.session.ledger.needs_rewrite:
             for subject in gone:
                 self.journal.drop(subject.record.key)
-            self._warn_of_plain_secrets()
+            self.session.warn_of_plain_secrets(self.plan.expansion, self.journal.records())
             self._commit(is_new=False)
 
     def _clean_up(self) -> str | None:

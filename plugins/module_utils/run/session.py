@@ -7,7 +7,7 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -16,8 +16,10 @@ from ..cloud.connection import connect
 from ..errors import HearthError
 from ..resources.world import World
 from ..state.ledger import Ledger
-from ..state.model import Revision, Stack
+from ..state.model import Record, Revision, Stack
 from ..state.stores import Store, open_store
+from ..template.expansion import Expansion
+from ..values import has_secret
 from .journal import now
 from .request import Access, Console, Request
 
@@ -46,6 +48,12 @@ class Session:
     def require_stack(self) -> None:
         if not self.exists:
             raise HearthError(f"There is no stack '{self.stack.name}' in {self.ledger.store.location}.")
+
+    def warn_of_plain_secrets(self, expansion: Expansion | None, records: Iterable[Record]) -> None:
+        given = expansion is not None and expansion.has_secrets
+        held = given or any(has_secret([record.data, record.properties]) for record in records)
+        if held and not self.access.state_passphrase:
+            self.console.warn("The stack's state holds secrets, unencrypted. Give state_passphrase to encrypt it.")
 
 
 def _once(console: Console) -> Console:

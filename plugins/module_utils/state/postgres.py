@@ -201,7 +201,8 @@ class _AdvisoryLock(Lock):
             self._taken = False
             with suppress(StoreError):
                 self._store.delete(self._stack, _HOLDER)
-                # Closing would free it too, but only a moment after this run has ended.
+            # Closing would free it too, but only a moment after this run has ended.
+            with suppress(StoreError):
                 self._database.rows(self._session, "SELECT pg_advisory_unlock_all()")
             del self._store.sessions[self._stack]
         self._session.close()

@@ -50,6 +50,7 @@ class Catalog:
                 f"The cloud has no region '{self.region}'.{did_you_mean(self.region, regions)} "
                 f"Set region_name to one of: {', '.join(regions)}."
             )
+        self.urls = {api: url for api in APIS if (url := self._url(api))}
 
     def _regions(self) -> list[str]:
         """Nova's come first: Keystone and Swift may stand in a region of their own."""
@@ -57,7 +58,7 @@ class Catalog:
         names = (end.get("region_id") or end.get("region") for entry in services for end in entry.get("endpoints", []))
         return list(dict.fromkeys(name for name in names if name))
 
-    def url(self, api: Api) -> str | None:
+    def _url(self, api: Api) -> str | None:
         found = self._config.get_endpoint(api.types[0]) or self._listed(api)
         if not found:
             return None

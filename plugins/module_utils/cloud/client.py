@@ -49,7 +49,7 @@ class Services(Control):
         self._count_write: Callable[[], int] = itertools.count(1).__next__
         self._login = login
         self._versions = versions
-        self._services = {api: self._service(api, url) for api in apis.APIS if (url := catalog.url(api))}
+        self._services = {api: self._service(api, url) for api, url in catalog.urls.items()}
 
     def _service(self, api: Api, url: str) -> Service:
         transport = Transport(api.title, self._login, self.pace, self, Slots(self.concurrency), self._wrote)

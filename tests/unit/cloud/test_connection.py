@@ -32,6 +32,18 @@ def test_an_endpoint_override_is_used(stub, log_in):
     assert log_in(options).network.url == f"{stub.url}/elsewhere/v2.0"
 
 
+def test_a_proxy_is_chosen_for_each_host(stub, log_in, closed_url, monkeypatch):
+    for name in ("http_proxy", "HTTP_PROXY"):
+        monkeypatch.setenv(name, closed_url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(name, "127.0.0.1")
+    options = stub.options()
+    options["cloud"]["network_endpoint_override"] = stub.url.replace("127.0.0.1", "localhost")
+    with pytest.raises(Unavailable):
+        log_in(options).network.request("GET", "/ports", retries=False)
+    assert [seen.call for seen in stub.seen] == ["POST /v3/auth/tokens"]
+
+
 def test_the_only_cloud_serves(stub, log_in, clouds_yaml):
     clouds_yaml.write_text(json.dumps({"clouds": {"only": stub.options()["cloud"]}}))
     assert log_in({"cloud": None, "auth": None}).project_id == "p1"

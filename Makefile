@@ -11,6 +11,8 @@ PACKAGE := ansible_collections.hearth.openstack
 # What depends on the release of ansible-core or openstacksdk.
 COMPATIBILITY := tests/ansible tests/scenarios/test_roles.py tests/scenarios/test_lifecycle.py -m "not tooling"
 
+# The tests start Python hundreds of times, and each start would compile the collection.
+unexport PYTHONDONTWRITEBYTECODE
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache
 inside = PATH="$(CURDIR)/$(1)/bin:$$PATH"
 
@@ -30,7 +32,7 @@ demo: $(VENVS)/demo/.installed | $(LINK) ## Take a stack through its life on the
 	@$(call inside,$(VENVS)/demo) python -m tools.demo
 
 test: $(VENV)/.installed | $(LINK) ## Run the tests on the sandbox, Molecule included
-	$(call inside,$(VENV)) pytest -n 2 $(PYTEST_ARGS)
+	$(call inside,$(VENV)) pytest -n 3 --dist worksteal $(PYTEST_ARGS)
 
 test-oldest: $(VENVS)/oldest/.installed | $(LINK) ## Test with the oldest ansible-core and libraries
 	$(call inside,$(VENVS)/oldest) pytest -n 2 $(COMPATIBILITY) $(PYTEST_ARGS)

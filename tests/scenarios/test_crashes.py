@@ -38,6 +38,8 @@ def kill_during(stack, call, template):
         until(lambda: stack.project.faulted(began) or not run.running())
         assert stack.project.faulted(began), run.printed()
         run.kill()
+    if not stack.project.site.is_lab:
+        stack.project.end_leases()
 
 
 @pytest.mark.parametrize("kind", CREATES)

@@ -96,7 +96,7 @@ class Run:
 
 
 class Killable(Stack):
-    """The engine in a process of its own, without Ansible: quick to start, and at the tests' pace, lease included."""
+    """The engine in a process of its own, without Ansible: quick to start, and at the tests' pace."""
 
     def start(self, module: str, flags: tuple[str, ...] = (), **options) -> Run:
         home = self.folder()

@@ -157,6 +157,12 @@ class Project:
         finally:
             file.unlink()
 
+    def end_leases(self) -> None:
+        """Frees a dead run's lock, as time would; that it does is tested with the stores."""
+        for pool in self.network("subnetpools"):
+            if pool["name"].startswith("hearth-lock-"):
+                self.cloud.network.delete(f"/subnetpools/{pool['id']}", raise_exc=True)
+
     def faulted(self, since: float = 0) -> bool:
         return any(call["fault"] for call in self.calls(since))
 

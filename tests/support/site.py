@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ansible_collections.hearth.openstack.plugins.module_utils.cloud.pace import Pace
 
-QUICK = Pace(
-    first_poll=0.005, slowest_poll=0.05, first_retry=0.005, slowest_retry=0.05, outage=1.5, lost_reply=0.1, lease=4
-)
+QUICK = Pace(first_poll=0.01, slowest_poll=0.05, first_retry=0.005, slowest_retry=0.05, outage=1.5, lost_reply=0.1)
+"""The lease keeps its length, so that a busy machine does not end one."""
 
 
 class Site:
@@ -29,9 +28,11 @@ class Site:
         """A connection whose calls are not logged, faulted or hooked."""
         import openstack
 
-        return openstack.connect(
+        connection = openstack.connect(
             load_yaml_config=False, load_envvars=False, app_name="lab-observer", **self.credentials(user)
         )
+        connection.session.session.trust_env = False
+        return connection
 
     @cached_property
     def admin(self):

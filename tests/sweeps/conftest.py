@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from tests.support.project import Project
@@ -12,8 +10,6 @@ def set_out(site, sandbox, tmp_path):
 
     def set_out(journey, pictured=True):
         stack = InProcess(Project(site), tmp_path)
-        # No sweep waits for a lease to end, and a busy machine must not end one.
-        stack.project.pace = replace(stack.project.pace, lease=60)
         if journey.start:
             stack.deploy(journey.start).succeeded()
         before = stack.project.snapshot() if pictured else None

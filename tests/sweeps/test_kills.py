@@ -29,9 +29,7 @@ def kill(stack, sandbox, journey, point, carried_out):
 
     with sandbox.hooks(before=before, after=after):
         journey.begin(stack).finish()
-    # The lock's lease would run out; that it does is tested with the stores.
-    for pool in stack.project.network("subnetpools"):
-        stack.project.cloud.network.delete(f"/subnetpools/{pool['id']}")
+    stack.project.end_leases()
     return str(death.get("call"))
 
 

@@ -1,5 +1,6 @@
 """The quirks of trunks, grants, pools, QoS rules, flavors, volume types and images."""
 
+from tests.support.project import Project
 from tests.support.raw import Api
 from tests.support.type_cases import STRANGERS
 
@@ -34,6 +35,16 @@ def test_grant_is_unique_and_has_no_description(neutron, make):
     neutron("POST /rbac-policies", {"rbac_policy": grant | {"target_tenant": "*"}}, 403)
     neutron("POST /rbac-policies", {"rbac_policy": grant}, 201)
     neutron("POST /rbac-policies", {"rbac_policy": grant}, 409, "DuplicateRbacPolicy")
+
+
+def test_grant_to_one_project_makes_a_network_external_for_as_long_as_it_lasts(project, neutron, make):
+    admin, network = Api(project.admin.network), make("network")["id"]
+    grant = {"object_type": "network", "object_id": network, "action": "access_as_external"}
+    id = admin("POST /rbac-policies", {"rbac_policy": grant | {"target_tenant": project.id}}, 201)["id"]
+    assert neutron(f"GET /networks/{network}")["router:external"]
+    Api(Project(project.site).cloud.network)(f"GET /networks/{network}", None, 404)
+    admin(f"DELETE /rbac-policies/{id}", None, 204)
+    assert not neutron(f"GET /networks/{network}")["router:external"]
 
 
 def test_pool_merges_its_prefixes_and_gives_none_up(neutron, make):

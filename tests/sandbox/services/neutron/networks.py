@@ -65,7 +65,7 @@ class Networks(Collection):
     quota = 100
 
     def public(self, row: Row) -> bool:
-        return bool(row["shared"] or row["router:external"])
+        return bool(row["shared"] or (row["router:external"] and not row.get("_by_grant_only")))
 
     def build(self, request: Request, row: Row, given: Row) -> None:
         row["provider:network_type"] = row["provider:network_type"] or "vxlan"

@@ -50,6 +50,8 @@ class Grants(Collection):
         changes: Row = {"_granted": projects + [row["target_tenant"]] * granted}
         if row["target_tenant"] == "*":
             changes[FLAGS[row["action"]]] = granted
+        elif row["action"] == "access_as_external" and not kind.public(target):
+            changes |= {"router:external": bool(changes["_granted"]), "_by_grant_only": bool(changes["_granted"])}
         request.cloud[kind].update(target, changes)
 
 

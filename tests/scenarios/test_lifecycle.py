@@ -156,6 +156,7 @@ def test_mistakes_are_named_before_any_write(stack):
         ("web", "no-such-image"): hot(port=port(), web=server("web", image="no-such-image")),
         ("nowhere",): hot(port=port(), web=server("web", networks=[{"port": ref("nowhere")}])),
         ("size",): hot(parameters={"size": {"type": "string"}}, port=port(), web=server("web", flavor=param("size"))),
+        ("fixed_ips[0] needs subnet or ip_address",): hot(port=port(), blank=port(fixed_ips=[{"ip_address": ""}])),
         ("chicken", "egg"): hot(chicken=port(name=ref("egg")), egg=port(name=ref("chicken"))),
     }.items():
         assert stack.deploy(template).failed(*words).writes == []

@@ -25,6 +25,7 @@ _FIXED_IP = Prop(
         "subnet": Prop(lookup="subnet", old_names=("subnet_id",), api="subnet_id"),
         "ip_address": Prop(format="ip"),
     },
+    needs_a_field=True,
 )
 _ADDRESS_PAIR = Prop(
     "map", fields={"mac_address": Prop(format="mac"), "ip_address": Prop(required=True, format="ip_or_cidr")}

@@ -20,7 +20,11 @@ ROUTING = "routing"
 """Provided by routers, gateways and interfaces: a floating IP needs a way from its port to its network."""
 
 _AGENTS = "placing agents is left to Neutron's scheduler"
-_EXTERNAL_IP = Prop("map", fields={"ip_address": Prop(format="ip"), "subnet": Prop(lookup="subnet", api="subnet_id")})
+_EXTERNAL_IP = Prop(
+    "map",
+    fields={"ip_address": Prop(format="ip"), "subnet": Prop(lookup="subnet", api="subnet_id")},
+    needs_a_field=True,
+)
 _GATEWAY = {
     "network": Prop(required=True, lookup="network", api="network_id"),
     "enable_snat": Prop("boolean"),

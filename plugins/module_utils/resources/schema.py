@@ -43,6 +43,7 @@ class Prop:
     maximum: float | None = None
     format: Literal["ip", "cidr", "ip_or_cidr", "mac"] | None = None
     fields: Mapping[str, Prop] | None = None
+    needs_a_field: bool = False
     item: Prop | None = None
     lookup: str | None = None
     """The kind of object, in `cloud.lookup`, whose name or id this is."""
@@ -176,7 +177,10 @@ class Checker:
             return value
         if hidden:
             value = {key: Secret(item) for key, item in value.items()}
-        return self.table(prop.fields, value, f"{path}.")
+        checked = self.table(prop.fields, value, f"{path}.")
+        if prop.needs_a_field and all(item is None for item in checked.values()):
+            return self._complain(path, f"needs {' or '.join(prop.fields)}")
+        return checked
 
     def _scalar(self, prop: Prop, value: Any, path: str, hidden: bool) -> Any:
         try:

@@ -50,6 +50,8 @@ def _watching(look: Callable[[], None], if_orphaned: Callable[[], None]) -> Iter
     ended, parent = threading.Event(), os.getppid()
 
     def watch() -> None:
+        # Python runs handlers in the main thread alone, and a signal that this thread took would not wake that one.
+        signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM))
         last_round = False
         while not last_round:
             last_round = ended.wait(_LOOK_EVERY)

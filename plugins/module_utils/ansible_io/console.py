@@ -30,10 +30,12 @@ def watched_console(progress_file: str | None) -> Console:
             with contextlib.suppress(OSError):
                 os.setsid()
 
-    # A handler that set the event itself could interrupt the main thread while that holds the event's lock.
+    # Any thread may take a signal, but a handler runs only once the main thread wakes. The pipe hears of it at once.
     signalled, tell = os.pipe()
+    os.set_blocking(tell, False)
+    signal.set_wakeup_fd(tell, warn_on_full_buffer=False)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: os.write(tell, b"!"))
+        signal.signal(number, lambda *_: None)
     threading.Thread(target=_watch, args=(console.cancelled, signalled, progress_file), daemon=True).start()
     return console
 

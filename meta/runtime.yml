@@ -14,6 +14,8 @@ action_groups:
 
 plugin_routing:
   modules:
+    launcher:
+      private: true
     server_replace:
       action_plugin: hearth.openstack.stack
     stack_adopt:

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.ansible.plays import NOVA_IS_BUSY, check, fake_ssh, start
 from tests.support.hot import hot, param, port, ref, server
+from tests.support.playbook import ROOT
 from tests.support.project import until
 
 pytestmark = pytest.mark.sandbox_only
@@ -91,6 +94,20 @@ def test_in_the_background_on_another_host_with_a_task_environment(playbook, sta
     stack.delete(state_store=str(store)).succeeded()
 
 
+def test_interpreter_that_cannot_see_the_collection_gets_it_packed(playbook, stack, project, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os\n"
+        "access = os.access\n"
+        "os.access = lambda path, *more: 'module_utils' not in str(path) and access(path, *more)\n"
+    )
+    task = {
+        "hearth.openstack.stack": {"name": "app", **stack.inputs(hot(port=port()))},
+        "environment": {"PYTHONPATH": str(tmp_path)},
+    }
+    run = start(playbook, [task], "-vvv").finish().succeeded()
+    assert "modules/stack.py" in run.printed and len(project.ports()) == 1
+
+
 @pytest.mark.parametrize("how", ["task timeout", "SIGINT", "lost connection"])
 def test_stopped_run_starts_nothing_new_and_frees_the_lock(playbook, stack, project, tmp_path, how):
     template = hot(web=server("web"), later=port(name=ref("web")))
@@ -115,3 +132,16 @@ def test_stopped_run_starts_nothing_new_and_frees_the_lock(playbook, stack, proj
     assert project.counts() == {"ports": 1}
     stack.deploy(template).succeeded()
     assert project.counts() == {"ports": 2, "servers": 1}
+
+
+def test_signal_that_another_thread_takes_stops_the_module():
+    program = """
+import signal, threading
+from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.console import watched_console
+console = watched_console(None)
+threading.Timer(0.2, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
+console.cancelled.wait()
+print("stopped")
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT / ".cache", capture_output=True, timeout=60)
+    assert done.stdout == b"stopped\n", done.stderr

@@ -6,6 +6,7 @@ import time
 import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils.adopt import edits
 
+from tests.ansible.plays import role
 from tests.support.hot import attr, group, hot, own_network, param, port, ref, resource, server, site
 from tests.support.project import WRITE, until
 
@@ -90,6 +91,19 @@ def test_each_common_kind_is_taken_over_released_and_replaced(stack, project, he
     stack.call("server_replace", server="web").succeeded()
     assert project.interfaces("web") == interfaces and project.servers()["web"]["id"] != outputs["server"]
     stack.deploy(template).unchanged()
+
+
+@lab_only
+def test_playbooks_follow_the_guide(playbook, project, heat):
+    template = hot(web=server("web"))
+    heat.deploy(template)
+    before = project.picture()
+    assert role(playbook, "adopt", "--check", "--diff", heat_stack="legacy", release="").succeeded().writes == []
+    assert "destroys" in role(playbook, "adopt", heat_stack="legacy", release="").succeeded().printed
+    plan = role(playbook, "plan", template="shop.yaml", files={"shop.yaml": template}).succeeded()
+    assert "No changes" in plan.printed
+    role(playbook, "adopt", heat_stack="legacy", release="true").succeeded()
+    assert heat.stacks() == [] and project.picture() == before
 
 
 @lab_only

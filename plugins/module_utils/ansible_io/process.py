@@ -21,7 +21,8 @@ def serve(name: str) -> None:
     from .job import Job
     from .specs import SPECS
 
-    module = AnsibleModule(SPECS[name] | {SEALED: {"type": "str", "no_log": True}}, supports_check_mode=True)
+    from_action = {SEALED: {"type": "str", "no_log": True}, "launch": {"type": "dict"}}
+    module = AnsibleModule(SPECS[name] | from_action, supports_check_mode=True)
     parcel = Parcel.unseal(module.params[SEALED]) if module.params[SEALED] else Parcel()
     options = {option: module.params[option] for option in SPECS[name]} | parcel.options
     console = watched_console(parcel.progress_file)

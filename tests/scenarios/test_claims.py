@@ -23,6 +23,16 @@ def test_fixed_ip_moves_to_a_new_port_and_back(stack, project):
     assert project.picture() == before
 
 
+def test_mac_cannot_move_to_a_new_port_and_the_plan_says_so(stack):
+    def template(name):
+        return hot(**own_network(), **{name: port(ref("net"), mac_address="FA:16:3E:00:00:09")})
+
+    stack.deploy(template("old")).succeeded()
+    assert stack.deploy(template("new")).failed("mac_address", "old", "moved").writes == []
+    assert stack.call("stack", replace=["old"]).failed("mac_address").writes == []
+    assert stack.deploy(template("new"), moved={"old": "new"}).succeeded().writes == []
+
+
 def test_two_servers_swap_ports(stack, project):
     def template(first, second):
         servers = {name: server(name, networks=[{"port": ref(own)}]) for name, own in (("a", first), ("b", second))}

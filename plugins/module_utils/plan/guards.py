@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..cloud.errors import CloudError
 from ..errors import HearthError, did_you_mean
 from ..resources.markers import short_hash
+from ..resources.ports import Port
 from ..resources.world import World
 from ..template.bundle import Bundle
 from ..template.problems import Problem, TemplateError
@@ -85,6 +86,26 @@ def check_still_whole(plan: Plan) -> None:
             f"The run cannot be finalized, and nothing changed: {', '.join(lost[:10])} would have to be made again. "
             f"Repeat the run to make it, or undo the run with stack_rollback."
         )
+
+
+def check_macs(plan: Plan) -> None:
+    """Only an admin can take a MAC off a port, and a port that goes stays until the commit."""
+    holders = {
+        (each.body["network_id"], each.body["mac_address"]): each.record.owner or each.record.address
+        for each in plan.leaving()
+        if isinstance(each.type, Port) and exists(each) and each.record.key not in plan.early
+    }
+    problems = []
+    for step in plan.acting() if holders and not plan.goal.undoing else ():
+        wanted = step.subject.properties
+        if isinstance(step.type, Port) and (holder := holders.get((wanted["network"], wanted["mac_address"]))):
+            message = (
+                f"its mac_address belongs to the old port of {holder}, which stays until the commit. Keep that port "
+                f"(moved renames it), or take it out in one run and add the new one in the next"
+            )
+            problems.append(Problem(message, step.leaf.place, step.owner or step.address))
+    if problems:
+        raise TemplateError(problems)
 
 
 def check_services(plan: Plan, world: World) -> None:

@@ -36,6 +36,7 @@ class Proposal:
             session.console.warn(sentence)
         guards.check_addresses(plan)
         guards.check_still_whole(plan)
+        guards.check_macs(plan)
         guards.check_services(plan, world)
         guards.check_parameters(plan, world)
         guards.check_protection(plan, world)

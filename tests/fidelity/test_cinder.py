@@ -43,3 +43,7 @@ def test_quota_is_refused_with_413_and_its_use_can_be_read(project, cinder, make
     assert (usage["limit"], usage["in_use"]) == (2, 1)
     cinder(f"DELETE /volumes/{volume['id']}", None, 202)
     cinder.gone(f"/volumes/{volume['id']}")
+
+
+def test_member_may_not_filter_the_types(cinder):
+    cinder("GET /types?is_public=None", None, 400, "Invalid filters", "3.59")

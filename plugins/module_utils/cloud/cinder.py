@@ -9,7 +9,7 @@ from typing import Any
 from .errors import CloudError
 from .service import Params, Service
 
-_CAN_MATCH = frozenset({"name", "status", "volume_id", "metadata"})
+_CAN_MATCH = frozenset({"name", "status", "volume_id", "metadata", "is_public"})
 
 
 class Cinder(Service):
@@ -37,4 +37,6 @@ class Cinder(Service):
 def _matches(item: dict[str, Any], name: str, wanted: str) -> bool:
     if name == "metadata":
         return bool(json.loads(wanted).items() <= (item.get("metadata") or {}).items())
+    if name == "is_public":
+        return wanted in ("None", str(item.get(name)))
     return item.get(name) == wanted

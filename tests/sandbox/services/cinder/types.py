@@ -27,6 +27,9 @@ def get_type(request: Request, key: str) -> Row:
 
 @cinder.route("GET", "/types")
 def search(request: Request) -> Reply:
+    may_filter = request.caller.admin or request.cloud.settings.volume_filters
+    if "is_public" in request.query and request.version >= 52 and not may_filter:
+        raise Refusal(400, "Invalid filters is_public are found in query options.")
     rows = [row for row in request.cloud[TYPES] if _is_visible(request, row)]
     return request.listing("volume_types", rows, shown)
 

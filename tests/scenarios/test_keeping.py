@@ -1,5 +1,7 @@
 """What a stack leaves alone: retained and external objects, older data, and a stack whose state is lost."""
 
+import pytest
+
 from tests.support.hot import PUBLIC_KEY, SITE_COUNTS, attr, hot, port, ref, resource, server, site
 from tests.support.project import until
 
@@ -182,3 +184,15 @@ def test_old_server_is_not_given_up_for_a_new_one_that_has_failed_since(stack, p
     assert stack.call("stack", state="finalized").failed("web", "stack_rollback").writes == []
     stack.call("stack_rollback").succeeded()
     assert project.picture() == before
+
+
+@pytest.mark.lab_only
+def test_shelved_server_keeps_its_volume_through_a_rollback_and_blocks_no_delete(stack, project):
+    id = stack.deploy(site()).succeeded().outputs["server"]
+    project.cloud.compute.post(f"/servers/{id}/action", json={"shelve": None}, raise_exc=True)
+    until(lambda: project.servers()["web"]["status"] == "SHELVED_OFFLOADED")
+    before = project.picture()
+    stack.deploy(site()).unchanged()
+    stack.call("server_replace", server="web", timeout=60).failed("delete_old", "Rolled back")
+    assert project.picture() == before
+    stack.delete(timeout=90).succeeded()

@@ -215,10 +215,16 @@ class Machine:
             lambda: volume in volumes_of(self.read()),
         )
 
+    def _is_offloaded(self) -> bool:
+        """With no host to attach them to, its volumes stay `reserved`."""
+        return bool(self.read()["status"] == "SHELVED_OFFLOADED")
+
     def await_volume(self, volume: str) -> None:
         def attached(body: Body | None) -> bool:
             return body is not None and any(each["server_id"] == self.id for each in body["attachments"])
 
+        if self._is_offloaded() and volume in volumes_of(self.read()):
+            return
         for _ in self.world.rounds(f"volume {volume} to be attached"):
             if attached(wait_until_resting(self.world, volume)):
                 return
@@ -239,7 +245,8 @@ class Machine:
 
         if volume not in volumes_of(self.read()):
             return
-        if (self.world.fetch(self.world.volumes, volume) or {}).get("status") in ("reserved", "attaching"):
+        status = (self.world.fetch(self.world.volumes, volume) or {}).get("status")
+        if status in ("reserved", "attaching") and not self._is_offloaded():
             wait_until_resting(self.world, volume)
         earlier = self.requests()
         self.patiently(detach)

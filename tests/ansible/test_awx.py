@@ -70,7 +70,8 @@ def artifacts(job):
 
 def test_workflow_applies_just_the_approved_plan(launch, project):
     answers = {"hearth_parameter_size": "2", "hearth_parameters": ""}
-    approved = artifacts(launch("plan", answers))
+    approved = artifacts(plan := launch("plan", answers))
+    assert f"hearth_plan_digest={approved['hearth_plan_digest']}" in printed(plan)
     assert "workers/" in approved["hearth_plan"] and approved["hearth_has_changes"] is True
 
     assert "plan_digest is empty" in printed(launch("deploy", answers))

@@ -5,6 +5,11 @@
     hearth.openstack.stack_diff: "{{ lookup('hearth.openstack.options', 'stack_diff') }}"
   register: hearth_result
 
+- name: Show the digest that approves this plan
+  ansible.builtin.debug:
+    msg: hearth_plan_digest={{ hearth_result.plan_digest }}
+  when: hearth_result.plan_digest | length > 0
+
 - name: Publish the plan to the workflow
   ansible.builtin.set_stats:
     aggregate: false

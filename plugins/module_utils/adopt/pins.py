@@ -63,7 +63,7 @@ def pins_of(world: World, type: ResourceType, id: str, given: Properties) -> dic
     pins: dict[str, Any] = {}
 
     def look_up(kind: str, name: str) -> str:
-        if world.record_with_id(name) is None:
+        if world.record_with_id(kind, name) is None:
             is_root = kind == "image" and reveal(given.get("image")) == name
             # The image that runs is pinned whatever the name means now: anything else would rebuild the server.
             if pin := (is_root and _image_of(world, type, id)) or _forgotten(world, type, id, kind, name):

@@ -7,9 +7,9 @@ So each nested stack is updated by itself, from the top down, since an update re
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from ..cloud.gate import location
 from ..errors import HearthError
 from ..plan.addresses import lineage
 from ..plan.forecast import read_attribute
@@ -21,6 +21,7 @@ from ..resources.wait_handles import Handle, UpdateHandle
 from ..resources.world import World
 from ..state.model import GroupState, Record, Stack
 from ..template.containers import STACK
+from ..threads import side_by_side
 from ..values import reveal
 from . import heat as api
 from .edits import calmed, calmed_files, frozen, guarding
@@ -136,13 +137,12 @@ class Release:
             # Even with nothing to retain, the outermost stack may have hooks that would stall its delete.
             if names or gone or stack == heat.root:
                 levels.setdefault(depth, []).append(Retention(heat, self._world, stack, names, gone, self._edited))
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            for depth in sorted(levels):
-                self._progress(f"Heat's stack {heat.root.name}: setting deletion_policy to Retain, at depth {depth}")
-                list(pool.map(Retention.apply, levels[depth]))
-                now = self._settled()
-            for level in levels.values():
-                list(pool.map(lambda each: each.verify(now), level))
+        for depth in sorted(levels):
+            self._progress(f"Heat's stack {heat.root.name}: setting deletion_policy to Retain, at depth {depth}")
+            side_by_side(Retention.apply, levels[depth], _AT_ONCE)
+            now = self._settled()
+        for level in levels.values():
+            side_by_side(lambda each: each.verify(now), level, _AT_ONCE)
 
     def _edited(self, stack: HeatStack, template: Body) -> Body:
         """The body of an update."""
@@ -180,6 +180,8 @@ class Release:
     def delete(self) -> None:
         root, before = self._heat.root, self._heat.facts
         self._progress(f"Heat's stack {root.name}: all is retained; deleting it")
+        # The plan's note says that Heat forgets its stack.
+        self._cloud.gate.allow(["delete"], [location("orchestration", root.path)])
         self._cloud.orchestration.delete(root.path)
         for _ in self._world.rounds(f"Heat to delete its stack {root.name}"):
             facts = api.facts_of(self._cloud, root)

@@ -23,7 +23,9 @@ def unnamed_ports(world: World, id: str, server: Properties, look_up: LookUp) ->
     entries = reveal(parts.entries(server, look_up))
     named = {entry.get("port") for entry in entries}
     wanted = [reveal(parts.port_properties(server, entry, world)) for entry in entries if not entry.get("port")]
-    free = [port for port in ports_of(world, id) if port["id"] not in named and not world.record_with_id(port["id"])]
+    free = [
+        port for port in ports_of(world, id) if port["id"] not in named and not world.record_with_id("port", port["id"])
+    ]
     found: list[Body | None] = [None] * len(wanted)
     # An entry that would take any port of its network must leave those that others describe exactly.
     for least in (3, 2, 1, 0):

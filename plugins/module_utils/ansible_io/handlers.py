@@ -55,7 +55,9 @@ def stack_diff(job: Job) -> Result:
         operation = operations.delete if job.options["state"] == "absent" else operations.diff
         outcome = operation(job.access(), request, job.console)
         preview = outcome.preview or Preview(request.name)
-        result = of_outcome(outcome, job) | {"has_changes": outcome.changed or bool(preview.changes)}
+        result = of_outcome(outcome, job) | {
+            "has_changes": outcome.changed or bool(preview.changes) or preview.awaits_commit
+        }
     return result | {"changed": False, "markdown": render_markdown(preview)}
 
 

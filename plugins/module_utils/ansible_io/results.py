@@ -38,6 +38,7 @@ def of_outcome(outcome: Outcome, job: Job) -> Result:
         "servers": outcome.servers,
         "revision": outcome.revision,
         "awaits_finalize": outcome.awaits_finalize,
+        "not_undone": outcome.not_undone,
     }
     if outcome.stack is not None:
         result["stack"] = with_familiar_keys(outcome.stack)

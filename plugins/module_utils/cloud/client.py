@@ -5,18 +5,21 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from . import catalog as apis
 from .catalog import Api, Catalog, Version
 from .cinder import Cinder
 from .control import Control
 from .errors import Unsupported
+from .gate import Gate
 from .login import Login
 from .once import Once
 from .pace import Pace
 from .service import Service
 from .slots import Slots
-from .transport import Transport
+from .transport import Call, Transport
 
 __all__ = ["Cloud", "Service", "Services"]
 
@@ -52,8 +55,12 @@ class Services(Control):
         self._services = {api: self._service(api, url) for api, url in catalog.urls.items()}
 
     def _service(self, api: Api, url: str) -> Service:
-        transport = Transport(api.title, self._login, self.pace, self, Slots(self.concurrency), self._wrote)
+        admit = partial(self._admit, api)
+        transport = Transport(api.title, self._login, self.pace, self, Slots(self.concurrency), admit, self._wrote)
         return (Cinder if api is apis.VOLUME else Service)(api, url, transport, self._versions)
+
+    def _admit(self, api: Api, call: Call) -> None:
+        """The state and the lock are the engine's own, and need no permit."""
 
     def _wrote(self) -> None:
         self.writes = self._count_write()
@@ -111,6 +118,13 @@ class Cloud(Services):
         self.unguarded = Services(login, catalog, pace, DEFAULT_CONCURRENCY, threading.Event(), versions)
         """For saving state and freeing the lock, which must go on when the run has been stopped."""
         self._extensions: Once[frozenset[str]] = Once()
+        self.gate = Gate(self._read)
+
+    def _admit(self, api: Api, call: Call) -> None:
+        self.gate.check(api.types[0], call.method, call.path, call.json)
+
+    def _read(self, service: str, path: str) -> Any:
+        return self.service(next(api for api in apis.APIS if service in api.types)).find(path)
 
     def has_extension(self, alias: str) -> bool:
         """Whether Neutron has it."""

@@ -65,9 +65,13 @@ class Transport:
     pace: Pace
     control: Control
     slots: Slots
+    before_write: Callable[[Call], None]
+    """It stops the call by raising."""
     on_write: Callable[[], None]
 
     def send(self, call: Call) -> Response:
+        if call.writes:
+            self.before_write(call)
         pauses, renewals = backoff(self.pace), 0
         failing_since: float | None = None
         while isinstance(outcome := self._attempt(call), _Setback):

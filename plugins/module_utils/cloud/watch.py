@@ -5,11 +5,11 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..errors import HearthError
+from ..threads import side_by_side, try_to_start
 from .client import Cloud
 from .errors import TimedOut
 
@@ -78,8 +78,10 @@ class Watcher:
         try:
             self._cloud.check()
             poller.add(waiter)
-            while not waiter.ended.wait(WAITER_TICK):
-                self._cloud.check()
+            while not waiter.ended.is_set():
+                poller.keep_going(waiter)
+                if not waiter.ended.wait(WAITER_TICK):
+                    self._cloud.check()
             if waiter.error:
                 raise waiter.error
         except TimedOut:
@@ -93,7 +95,7 @@ class Watcher:
 
 
 class _Poller:
-    """Its thread lives only while somebody waits."""
+    """Its thread lives only while somebody waits. Where none can start, those who wait take turns to poll."""
 
     def __init__(self, cloud: Cloud, source: Source) -> None:
         self._cloud = cloud
@@ -111,24 +113,37 @@ class _Poller:
             self._waiters.append(waiter)
             self._pause = self._cloud.pace.first_poll
             self._due = min(self._due, waiter.since + self._pause)
-            if not self._running:
-                threading.Thread(target=self._run, name="hearth-poller", daemon=True).start()
-                self._running = True
+
+    def keep_going(self, waiter: _Waiter) -> None:
+        with self._lock:
+            if self._running:
+                return
+            self._running = True
+        if try_to_start(self._run, "hearth-poller"):
+            return
+        while self._poll():
+            if waiter.ended.is_set():
+                self._running = False
+                return
 
     def _run(self) -> None:
-        while True:
-            try:
-                self._rest()
-            except HearthError as error:
-                for waiter in self._begin_round():
-                    waiter.fail(error)
-            else:
-                self._round(self._begin_round())
-            with self._lock:
-                self._waiters = [waiter for waiter in self._waiters if not waiter.ended.is_set()]
-                if not self._waiters:
-                    self._running, self._due = False, float("inf")
-                    return
+        while self._poll():
+            pass
+
+    def _poll(self) -> bool:
+        """One round. False once nobody waits."""
+        try:
+            self._rest()
+        except HearthError as error:
+            for waiter in self._begin_round():
+                waiter.fail(error)
+        else:
+            self._round(self._begin_round())
+        with self._lock:
+            self._waiters = [waiter for waiter in self._waiters if not waiter.ended.is_set()]
+            if not self._waiters:
+                self._running, self._due = False, float("inf")
+            return bool(self._waiters)
 
     def _rest(self) -> None:
         while (left := max(self._due, self._rested_at) - time.monotonic()) > 0:
@@ -166,8 +181,7 @@ class _Poller:
         missing = [waiters for id, waiters in by_id.items() if id not in listed]
         if not missing:
             return listed_at - started
-        with ThreadPoolExecutor(self._cloud.concurrency, "hearth-poller") as pool:
-            list(pool.map(lambda waiters: self._read_one(*waiters), missing))
+        side_by_side(lambda waiters: self._read_one(*waiters), missing, self._cloud.concurrency)
         # A GET that proves an object gone is needed once however slowly one polls, so it is not counted.
         in_vain = sum(not waiters[0].ended.is_set() for waiters in missing) / len(missing)
         return listed_at - started + (time.monotonic() - listed_at) * in_vain

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..cloud.gate import Act
+
 Action = Literal["create", "update", "rebuild", "replace", "delete", "move"]
 
 
@@ -16,6 +18,16 @@ class PropertyChange:
     forces_replacement: bool = False
     drifted: bool = False
     """The template did not change: `before` is what someone made of it in the cloud."""
+
+
+@dataclass
+class ShownPermit:
+    act: Act
+    address: str | None
+    """None for an object that is not the stack's."""
+    type: str
+    id: Any
+    before_commit: bool
 
 
 @dataclass
@@ -38,6 +50,7 @@ class Change:
     """With `group`: the innermost group around the address, and the member's name in it."""
     after: list[str] = field(default_factory=list)
     """The addresses that it depends on; those of groups and nested stacks stand for all inside them."""
+    permits: list[ShownPermit] = field(default_factory=list)
 
 
 @dataclass
@@ -74,4 +87,6 @@ class Preview:
     """All that was found. What the plan repairs is in `changes` too."""
     notes: list[str] = field(default_factory=list)
     """Sentences: who owns a group's size, what cannot be undone, a suggested `moved`."""
+    awaits_commit: bool = False
+    """An earlier run has done its work, and waits for the commit."""
     digest: str = ""

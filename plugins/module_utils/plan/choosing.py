@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
+from ..resources.base import ResourceType
 from ..resources.schema import Invalid
 from ..resources.subject import Subject, working_copy
 from ..state.model import Record
-from .diffing import Difference, as_it_stands, differ, leave_out
+from ..values import is_known
+from .baseline import Baseline
+from .diffing import Difference, differ
 from .goal import Goal
+from .keeping import Keeper
 from .observing import ailment, exists
 from .steps import Step
 
@@ -34,9 +39,21 @@ def compare(subject: Subject, goal: Goal) -> Difference:
 
 
 class Chooser:
-    def __init__(self, step: Step, held: list[Subject], goal: Goal, remembered: Record | None) -> None:
-        """`remembered` is what the address held in the revision that a rollback aims at."""
+    def __init__(
+        self,
+        step: Step,
+        held: list[Subject],
+        goal: Goal,
+        remembered: Record | None,
+        baselines: Mapping[str, Baseline],
+        lacking: set[str],
+    ) -> None:
+        """`remembered` is what the address held in the revision that a rollback aims at.
+
+        `lacking` are the properties that refer to an object that is gone.
+        """
         self.step, self.held, self.goal, self.remembered = step, held, goal, remembered
+        self._baselines, self._lacking = baselines, lacking
         self.current = next((subject for subject in held if not subject.record.retired), None)
 
     def choose(self) -> None:
@@ -53,7 +70,9 @@ class Chooser:
 
     def _candidates(self) -> Iterator[Subject]:
         usable = [each for each in self.held if each.type is self.step.type and exists(each)]
-        yield from sorted(usable, key=lambda each: (not self._is_remembered(each), each.record.retired))
+        yield from sorted(
+            usable, key=lambda each: (not self._is_remembered(each), each.record.external, each.record.retired)
+        )
 
     def _compulsion(self, subject: Subject) -> str | None:
         """Why the object cannot serve, whatever its properties."""
@@ -66,7 +85,7 @@ class Chooser:
             return sickness
         if self.step.owner is None and goal.asks_to_replace(record.address) and not renewed:
             return "asked for"
-        if goal.action == "deploy" and not renewed:
+        if goal.action == "deploy" and not (renewed or goal.finishes):
             return subject.type.always_replaced(subject)
         return None
 
@@ -75,10 +94,13 @@ class Chooser:
         if subject.record.external and subject.record.retired:
             return False
         if subject.record.external:
+            self._vet_takeover(subject)
             # The stack takes the object over as it is, so what cannot change in place is taken to be right.
             subject.record = replace(subject.record, external=False, properties=subject.declared, phase="changing")
+        keeper = Keeper(subject, self.goal, self._baselines.get(subject.record.key))
+        keeper.keep_behind()
         difference = compare(subject, self.goal)
-        kept = self._keep_what_cannot_go_back(subject, difference) if self.goal.revision else {}
+        keeper.keep_costly(difference, self._is_remembered(subject), self._lacking if step.obstacle else None)
         action = difference.effect.action
         if self._compulsion(subject) or action == "replace":
             return False
@@ -87,30 +109,32 @@ class Chooser:
         if difference.effect.impossible:
             name, reason = next(iter(difference.effect.impossible.items()))
             raise Invalid(reason, name)
-        step.subject, step.difference, step.kept = subject, difference, kept
+        step.subject, step.difference = subject, difference
+        step.kept, step.asked, step.irreversible, step.excused = (
+            keeper.kept,
+            keeper.asked,
+            keeper.irreversible,
+            keeper.excused,
+        )
         self._name_action(candidate)
         return True
 
-    def _keep_what_cannot_go_back(self, subject: Subject, difference: Difference) -> dict[str, object]:
-        kept: dict[str, object] = {}
-        while True:
-            names = set(difference.effect.impossible) if difference.effect.action != "replace" else set()
-            if self.goal.undoing and subject.type.holds_data and self._is_remembered(subject):
-                names |= difference.effect.forcing
-            if not names:
-                return kept
-            kept |= {name: as_it_stands(subject, name) for name in names}
-            subject.declared = subject.declared | kept
-            vars(subject).pop("properties", None)
-            leave_out(subject, difference, names)
+    def _vet_takeover(self, subject: Subject) -> None:
+        if subject.type.kind == "server" and not is_known(subject.properties["ports"]):
+            raise Invalid(
+                "a server that was external would get new ports beside those that it has. Name each of its ports "
+                "in networks, by id, or keep external_id",
+                "networks",
+            )
 
     def _name_action(self, candidate: Subject) -> None:
         step, record = self.step, self.step.subject.record
         effect = step.difference.effect
         step.reason = "; ".join(dict.fromkeys(filter(None, [*step.difference.reasons, effect.reason])))
         if candidate is not self.current and self.current is not None and exists(self.current):
-            step.action, step.previous, step.forced = "replace", self.current, True
-            step.reason = "the earlier one is taken back"
+            same_object = self.current.object_id == candidate.object_id and self.current.record.external
+            step.action, step.previous, step.forced = "update" if same_object else "replace", self.current, True
+            step.reason = "is the stack's own again" if same_object else "the earlier one is taken back"
         elif record.phase == "creating":
             older = next((each for each in self.held if each.record.committed), None)
             step.action, step.previous = "replace" if older and exists(older) else "create", older
@@ -133,25 +157,28 @@ class Chooser:
         )
         if gone is None or exists(gone) or gone.type is not self.step.type or not gone.record.committed:
             return False
-        if gone.record.saved is not None or self.goal.repairs(self.step.address):
+        if not self.step.obstacle and (gone.record.saved is not None or self.goal.repairs(self.step.address)):
             return False
         subject = aimed(gone, self.step, self.goal)
+        keeper = Keeper(subject, self.goal, self._baselines.get(subject.record.key))
+        keeper.keep_behind()
         difference = differ(subject, observes=False, repairs=False)
         if not self.goal.undoing and (difference.before or self._compulsion(subject)):
             return False
         subject.changed = set()
         self.step.subject, self.step.missing = subject, True
+        # What someone else deleted is not the rollback's to bring back.
+        self.step.obstacle = self.step.obstacle if gone.record.saved is not None else None
         return True
 
     def _make_new(self) -> None:
         step = self.step
         living = [each for each in self.held if exists(each) and not each.record.external]
         previous = self.current if self.current in living or not living else living[0]
-        step.previous = previous if previous and (previous.record.id or previous.record.committed) else None
+        step.previous = previous if previous and not previous.record.external else None
         step.action, step.forced = "create", True
         if self.remembered is not None and self.remembered.type == step.type.name:
-            carried = (*step.type.heirlooms, "default_name")
-            step.subject.data.update({key: self.remembered.data[key] for key in carried if key in self.remembered.data})
+            step.subject.data.update(_heirlooms(step.type, self.remembered))
         if step.previous is None:
             return
         if step.previous not in living:
@@ -168,17 +195,34 @@ class Chooser:
             step.reason = compulsion or (f"{forcing} cannot change in place" if forcing else "an earlier run began it")
 
     def _refer(self, id: str) -> None:
-        """The object is someone else's: it is read, and never written."""
+        """The object is someone else's: it is read, and never written.
+
+        What the stack had here leaves at the commit, as any record does. If it is that same object, it is released.
+        """
         step = self.step
-        held = next((each for each in self.held if each.record.id == id and each.type is step.type), None)
+        alike = [each for each in self.held if each.record.id == id and each.type is step.type]
+        known = next((each for each in alike if each.record.external), None)
         record = replace(
-            (held or step.subject).record, id=id, external=True, phase="ready", properties=step.subject.declared
+            working_copy((known or step.subject).record),
+            id=id,
+            external=True,
+            phase="ready",
+            properties=step.subject.declared,
         )
+        for own in alike if known is None else ():
+            record.data.update(_heirlooms(step.type, own.record))
         step.subject = replace(step.subject, record=record)
         if not step.subject.world.offline:
             step.subject.live = step.type.look(step.subject)
-            if step.subject.live is None and not self.goal.undoing:
+            if step.subject.live is None and not (self.goal.undoing or (self.goal.keeps_the_rest and known)):
                 raise Invalid(f"external_id {id} is no {step.type.name} that this project can see")
-        if held is None or not held.record.external:
-            step.action, step.forced = "update" if held else "create", True
-            step.reason = "it is external: the stack only refers to it"
+        if known is not None and known is self.current:
+            return
+        step.action, step.forced, step.reason = "create", True, "it is external: the stack only refers to it"
+        if self.current is not None and exists(self.current) and not self.current.record.external:
+            step.action, step.previous = "update" if self.current in alike else "replace", self.current
+            step.reason = step.reason if self.current in alike else f"its external_id names another object, {id}"
+
+
+def _heirlooms(type: ResourceType, record: Record) -> dict[str, Any]:
+    return {key: record.data[key] for key in (*type.heirlooms, "default_name") if key in record.data}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from ..cloud.gate import Act
 from ..resources.base import Claim, use_of
 from ..resources.schema import Invalid
 from ..resources.subject import Subject
@@ -51,10 +52,10 @@ class Claims:
             return False
         return not step.action or step.type.releases_by_deleting({claim}) or claim in set(step.type.wants(step.subject))
 
-    def users(self, id: str | None) -> list[Subject]:
+    def users(self, used: Subject) -> list[Subject]:
         """Those that let go of an object by being deleted come last: the others may still need them."""
-        claims = {use_of(id)}
-        return sorted(self._holders.get(use_of(id), ()), key=lambda user: user.type.releases_by_deleting(claims))
+        claim = use_of(*used.object_id)
+        return sorted(self._holders.get(claim, ()), key=lambda user: user.type.releases_by_deleting({claim}))
 
     def why_deleted_first(self, holder: Subject, successor: Subject, claims: set[Claim]) -> str | None:
         """The same question is put in the plan and in the run, so that the two agree."""
@@ -68,20 +69,37 @@ class Claims:
         return None
 
     def foresee(self, step: Step) -> None:
-        """Notes in the plan what the step will delete first. Raises Invalid where it must not."""
-        displaced: list[tuple[Subject, set[Claim]]] = [(holder, set()) for holder in step.displaced]
+        """Notes in the plan who gives way to the step, and how: see `Clearer`. Raises Invalid where one must not."""
+        if step.subject.record.external:
+            return
+        displaced: list[tuple[Subject, set[Claim]]] = [
+            (holder, set()) for holder in step.displaced if not holder.record.external
+        ]
         for holder, claims in (*displaced, *self.in_the_way(step.subject)):
-            reason = None if holder.record.external else self.why_deleted_first(holder, step.subject, claims)
-            if reason is None:
-                continue
-            if is_retained(holder) and not holder.type.moves:
-                raise Invalid(
-                    f"{holder.record.address} would have to be deleted first ({reason}), but it is to be retained"
-                )
-            spares = self._plan.goal.strategy == "keep_old" and holder.type.holds_data and holder.record.committed
-            if spares:
-                raise Invalid(f"replace_strategy keep_old cannot work here: {reason}. Use auto or delete_old")
-            self._plan.early[holder.record.key] = reason
+            reason = self.why_deleted_first(holder, step.subject, claims)
+            stops = not claims and holder.type is step.type and holder.type.kind == "server"
+            for user in self.users(holder) if reason or stops else ():
+                if user.type.releases_by_deleting({use_of(*holder.object_id)}):
+                    self._delete_first(user, f"it uses {holder.record.address}, which goes first")
+                elif reason and not user.type.moves:
+                    self._yield(user, "detach")
+            if reason:
+                self._delete_first(holder, reason)
+            elif claims or stops:
+                self._yield(holder, *(("stop", "detach") if stops else ("detach",)))
+
+    def _yield(self, holder: Subject, *acts: Act) -> None:
+        self._plan.yielding.setdefault(holder.record.key, set()).update(acts)
+
+    def _delete_first(self, holder: Subject, reason: str) -> None:
+        what = f"{holder.record.address} would have to be deleted first ({reason})"
+        if not self.is_leaving(holder):
+            raise Invalid(f"{what}, but it stays in the template. Name it in the option replace")
+        if is_retained(holder) and not holder.type.moves:
+            raise Invalid(f"{what}, but it is to be retained")
+        if self._plan.goal.strategy == "keep_old" and holder.type.holds_data and holder.record.committed:
+            raise Invalid(f"replace_strategy keep_old cannot work here: {reason}. Use auto or delete_old")
+        self._plan.early.setdefault(holder.record.key, reason)
 
     def rivalries(self) -> list[tuple[Step, Invalid]]:
         """Two resources of the target that cannot both have what they ask for."""

@@ -6,29 +6,30 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from ..resources.comparing import same
+from ..resources.comparing import same, with_additions
 from ..resources.schema import Prop
 from ..resources.subject import Subject
-from ..values import is_known, reveal, shown
+from ..values import is_known, reveal, secret_texts, shown, taint
 from .addresses import is_within, membership, natural_order
-from .changes import Change, Drift, OutputChange, Preview, PropertyChange
-from .diffing import Difference
-from .observing import ailment, exists
+from .changes import Change, OutputChange, Preview, PropertyChange, ShownPermit
+from .drift import drift_of
+from .observing import exists
 from .ordering import is_reversible
+from .permits import Permit, entry_of, needs_snapshot
+from .render_folding import some_of
 from .steps import Plan, Step, is_retained
 from .wording import Wording
 
 
 class Describer:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.wording = plan, Wording(plan)
+    def __init__(self, plan: Plan, permits: list[Permit]) -> None:
+        self.plan, self.wording, self._permits = plan, Wording(plan), permits
         self._parts: defaultdict[str, list[Step]] = defaultdict(list)
         for step in plan.steps.values():
             if step.owner:
                 self._parts[step.owner].append(step)
         self._leaving = [each for each in plan.leaving() if exists(each) and each.record.key in plan.stored]
         self._groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
-        self._swept = {member for roll in plan.rolls if roll.sweeps for batch in roll.batches[:-1] for member in batch}
 
     def changes(self) -> list[Change]:
         found: dict[str, Change] = {}
@@ -38,31 +39,67 @@ class Describer:
         for subject in sorted(
             self._leaving, key=lambda each: (natural_order(each.record.address), each.record.retired)
         ):
-            found.setdefault(subject.record.owner or subject.record.address, self._of_leaver(subject))
+            entry = entry_of(subject.record)
+            if entry not in found:
+                found[entry] = self._of_leaver(subject)
+            elif not self._goes_without_saying(subject, found[entry]):
+                _add_reason(found[entry], self._fate(subject))
         for key, address in self.plan.moves.items():
             record = self.plan.observed[key].record
             if record.owner and "/@" not in address:
                 reason = f"stays as a port of {record.owner}, which its networks entry now makes"
                 found.setdefault(address, Change(address, record.type, "move", reason))
+        for permit in self._permits:
+            if permit.entry not in found:
+                type = self.plan.steps[permit.entry].type if permit.entry in self.plan.steps else permit.subject.type
+                found[permit.entry] = Change(permit.entry, type.name, "update", "gives way to another resource")
+            self._show(permit, found[permit.entry])
         for change in found.values():
             change.group, change.member = membership(change.address, self._groups)
         return list(found.values())
 
+    def _show(self, permit: Permit, change: Change) -> None:
+        """What an entry says of loss comes from its permits alone."""
+        subject, record, taker = permit.subject, permit.subject.record, permit.along_with
+        id = shown(taint(record.id, secret_texts(record.properties)))
+        change.permits.append(ShownPermit(permit.act, record.address or None, record.type, id, permit.early))
+        change.data_loss |= permit.loses_data
+        if permit.act == "delete" and permit.early and record.committed and not subject.type.moves:
+            change.reversible = False
+        if taker and (record.key or record.id not in taker.data.get("made_volumes", ())):
+            _add_reason(change, f"{record.address or f'{subject.type.kind} {id}'} goes with it")
+
+    def _goes_without_saying(self, subject: Subject, change: Change) -> bool:
+        step, key = self.plan.steps.get(subject.record.address), subject.record.key
+        if key in self.plan.released:
+            return bool(subject.record.owner) and change.action == "delete"
+        return bool(step and step.previous and step.previous.record.key == key) or (
+            bool(subject.record.owner) and change.action == "delete"
+        )
+
+    def _fate(self, subject: Subject) -> str:
+        """Of an object that leaves beside the one that its entry is about."""
+        record = subject.record
+        what = f"its {record.address.rpartition('@')[2]}" if record.owner else "the one that was here"
+        if record.key in self.plan.released:
+            return f"{what} stays in the cloud, and is no longer the stack's"
+        return f"{'forgets' if is_retained(subject) else 'drops' if record.owner else 'deletes'} {what}"
+
     def _of_leaver(self, subject: Subject) -> Change:
         record = subject.record
-        change = Change(record.owner or record.address, record.type, "delete", after=record.depends_on)
+        change = Change(entry_of(record), record.type, "delete", after=record.depends_on)
         if record.owner and (owner := self.plan.steps.get(record.owner)):
-            return Change(record.owner, owner.type.name, "update", f"drops its {record.address.rpartition('@')[2]}")
+            return Change(record.owner, owner.type.name, "update", self._fate(subject))
+        if user := self.plan.released.get(record.key):
+            change.reason = f"only forgotten: {user} still refers to it"
+            return change
         if is_retained(subject):
             change.reason = "only forgotten: it is " + ("external" if record.external else "retained")
             return change
-        if record.deletion_policy == "Snapshot":
+        if needs_snapshot(subject):
             change.reason = "after a snapshot"
         elif record.address in self.plan.steps:
             change.reason = "the one that was replaced"
-        change.data_loss = (
-            subject.type.holds_data and record.deletion_policy != "Snapshot" and record.phase != "creating"
-        )
         change.downtime = subject.type.kind == "server" and not record.retired
         change.deletes_first = record.key in self.plan.early
         change.reversible = not (subject.type.holds_data or change.deletes_first) or bool(subject.type.moves)
@@ -78,7 +115,6 @@ class Describer:
         change.after = [address for address in step.depends_on if not is_within(address, step.address)]
         change.reversible = all(is_reversible(self.plan, each) for each in (step, *parts) if each.action)
         change.downtime = step.takes_down and action != "create"
-        change.data_loss = action == "rebuild"
         if action == "create":
             change.properties = self._initial(step)
             return change
@@ -108,7 +144,7 @@ class Describer:
                 old,
                 name,
                 difference.before[name],
-                step.subject.declared.get(name),
+                self._outcome(step, name),
                 forces_replacement=name in forcing,
                 drifted=name not in difference.edited and old.record.saved is None,
             )
@@ -119,13 +155,21 @@ class Describer:
             change.name = prefix + change.name
         return changes
 
+    def _outcome(self, step: Step, name: str) -> Any:
+        """What others added stays, unless the drift is strict or the object is made anew."""
+        declared = step.subject.declared.get(name)
+        spares = not (step.is_new or step.subject.strict) and step.type.properties[name].additive
+        if not spares or not isinstance(declared, list | dict):
+            return declared
+        return with_additions(declared, step.difference.added.get(name))
+
     def _add_part(self, change: Change, part: Step) -> None:
         label = part.address.rpartition("@")[2]
         explained = {each.name for each in change.properties} & {"networks", "security_groups"}
         if not explained or part.difference.before.keys() - part.difference.edited:
             change.properties += self._differences(part, f"{label}.")
         if part.reason:
-            change.reason = "; ".join(filter(None, [change.reason, f"{label}: {part.reason}"]))
+            _add_reason(change, f"{label}: {part.reason}")
 
     def _add_replacement(self, change: Change, step: Step, previous: Subject) -> None:
         if step.type.moves and previous.type is step.type:
@@ -133,45 +177,10 @@ class Describer:
             for each in change.properties:
                 each.forces_replacement = False
             return
-        record = previous.record
-        change.data_loss = (
-            previous.type.holds_data and record.phase != "creating" and record.deletion_policy == "Delete"
-        )
-        if previous.type is step.type:
+        if previous.type is step.type and not step.subject.record.external:
             change.keeps = step.type.keeps(previous, step.subject)
-            change.data_loss = change.data_loss and not step.type.hands_on_data(previous, step.subject)
-        if reason := self.plan.early.get(record.key):
+        if reason := self.plan.early.get(previous.record.key):
             change.deletes_first, change.reason = True, f"{change.reason}; the old one is deleted first: {reason}"
-        group, member = membership(step.address, self._groups)
-        if step.takes_down and f"{group}/{member}" in self._swept:
-            change.reversible = False
-
-    def drift(self) -> list[Drift]:
-        found = []
-        for step in self.plan.steps.values() if self.plan.goal.drift != "ignore" else ():
-            address = step.owner or step.address
-            old = step.previous or step.subject
-            what = f"its {step.address.rpartition('@')[2]} " if step.owner else ""
-            if step.missing:
-                found.append(Drift(address, step.type.name, "missing", f"{what}was deleted by someone else"))
-            elif old.record.committed and not old.record.external and (sickness := ailment(old)):
-                found.append(Drift(address, step.type.name, "failed", sickness))
-            # What an unfinished run of the stack's own did to an object is no drift.
-            declared, difference = step.subject.declared, step.difference if old.record.saved is None else Difference()
-            for kind, values in (("changed", difference.drifted), ("added", difference.added)):
-                changes = [
-                    self.wording.change(
-                        old, name, value, declared.get(name) if kind == "changed" else None, drifted=True
-                    )
-                    for name, value in sorted(values.items())
-                ]
-                if changes:
-                    verb = "changed" if kind == "changed" else "added to"
-                    detail = f"someone {verb} {what or 'its '}{', '.join(sorted(values))}"
-                    found.append(
-                        Drift(address, step.type.name, "changed" if kind == "changed" else "added", detail, changes)
-                    )
-        return found
 
     def outputs(self, before: Mapping[str, Any]) -> list[OutputChange]:
         changes = []
@@ -182,10 +191,22 @@ class Describer:
         return changes
 
     def notes(self) -> list[str]:
-        plan, notes = self.plan, [*self.plan.notes, *self.plan.kept_notes()]
+        plan, notes = self.plan, [*self.plan.notes, *self.plan.not_undone()]
         for step in plan.steps.values():
             if step.ailment:
                 notes.append(f"{step.address} is left alone: {step.ailment}.")
+            if step.excused:
+                notes.append(
+                    f"{step.address} keeps its {' and '.join(sorted(step.excused))}, as a repair never costs data. "
+                    f"To apply it, name {step.address} in the option replace."
+                )
+            if behind := sorted(step.kept.keys() - step.excused - step.irreversible):
+                notes.append(
+                    f"{step.address} differs from the template in its {' and '.join(behind)}, as before. "
+                    f"Only a deploy changes that."
+                )
+        if spared := sorted({entry_of(plan.observed[key].record) for key in plan.goal.spared - plan.early.keys()}):
+            notes.append(f"An earlier run has yet to delete {some_of(spared)}. Run it again, or stack_rollback.")
         for roll in plan.rolls:
             if len(roll.batches) > 1:
                 size = max(map(len, roll.batches))
@@ -217,6 +238,11 @@ class Describer:
         return notes
 
 
+def _add_reason(change: Change, words: str) -> None:
+    if words not in change.reason:
+        change.reason = "; ".join(filter(None, [change.reason, words]))
+
+
 def _is_twin(subject: Subject, step: Step) -> bool:
     given = step.subject.properties
     return subject.type is step.type and all(
@@ -225,9 +251,9 @@ def _is_twin(subject: Subject, step: Step) -> bool:
     )
 
 
-def describe(plan: Plan, name: str) -> Preview:
-    describer = Describer(plan)
-    preview = Preview(name, describer.changes(), drift=describer.drift(), notes=describer.notes())
+def describe(plan: Plan, permits: list[Permit], name: str) -> Preview:
+    describer = Describer(plan, permits)
+    preview = Preview(name, describer.changes(), drift=drift_of(plan, describer.wording), notes=describer.notes())
     base, bundle = plan.base, plan.goal.bundle
     # An output such as `show` moves by itself, and that alone is no change.
     if preview.changes or base is None or bundle is None or base.bundle != bundle.to_data():

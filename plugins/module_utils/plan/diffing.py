@@ -59,7 +59,7 @@ def _compare(subject: Subject, name: str, observed: Properties, found: Differenc
         target = subject.target(name) if wanted is None or added else wanted
         if (wanted is None and not edited) or target is KEEP or same(prop, target, now) or same(prop, wanted, now):
             return
-        if not edited and not (added and same(prop, _without(now, added), wanted)):
+        if not edited and not (added and same(prop, without(now, added), wanted)):
             found.drifted[name] = now
         if not edited and not repairs:
             return
@@ -70,7 +70,9 @@ def _compare(subject: Subject, name: str, observed: Properties, found: Differenc
         found.edited.add(name)
 
 
-def _without(value: Any, added: Any) -> Any:
+def without(value: Any, added: Any) -> Any:
+    if not added:
+        return value
     if isinstance(value, dict):
         return {key: item for key, item in value.items() if key not in added}
     return [item for item in value if item not in added]

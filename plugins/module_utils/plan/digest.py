@@ -1,26 +1,65 @@
-"""The digest by which a plan is approved."""
+"""The digest by which a plan is approved: a hash of the whole, then a short one of each part, to tell what differs."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from typing import Any
 
-from .changes import Preview
+from .changes import Change
 from .steps import Plan
 
+_WHOLE, _PART = 32, 4
+_PARTS = {
+    "stack": "it was made for another stack, or before this one existed",
+    "revision": "the stack has had another run since",
+    "files": "the template or an environment differs",
+    "parameters": "a parameter differs",
+    "ids": "a name stands for another object, such as an image that was uploaded anew",
+    "changes": "the changes differ, through the options or through the state of the cloud",
+}
 
-def plan_digest(plan: Plan, preview: Preview, salt: str, revision: int) -> str:
-    bundle = plan.goal.bundle.digest() if plan.goal.bundle else ""
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()
+
+
+def plan_digest(plan: Plan, changes: list[Change], salt: str, revision: int) -> str:
+    bundle = plan.goal.bundle
+    inputs = ["", ""]
+    if bundle:
+        inputs = [
+            replace(bundle, parameters={}, secret_parameters={}).digest(),
+            replace(bundle, template="", environments=(), files={}, links={}).digest(),
+        ]
     if plan.expansion and plan.expansion.has_secrets:
         # A new stack has no salt of its own yet, so guessing is made slow as well.
-        bundle = hashlib.scrypt(bundle.encode(), salt=salt.encode(), n=2**14, r=8, p=1).hex()
+        inputs = [hashlib.scrypt(each.encode(), salt=salt.encode(), n=2**14, r=8, p=1).hex() for each in inputs]
     facts = {
         "stack": salt,
         "revision": revision,
-        "bundle": bundle,
-        "changes": [asdict(change) for change in preview.changes],
+        "files": inputs[0],
+        "parameters": inputs[1],
         "ids": {step.address: step.lookups for step in plan.acting() if step.lookups},
-        "members": {address: group.members for address, group in plan.groups.items()},
+        "changes": [[asdict(change) for change in changes], {name: each.members for name, each in plan.groups.items()}],
     }
-    return hashlib.sha256(json.dumps(facts, default=str).encode()).hexdigest()[:32]
+    return _hash(facts)[:_WHOLE] + "".join(
+        _hash([salt if part != "stack" else "", facts[part]])[:_PART] for part in _PARTS
+    )
+
+
+def what_differs(approved: str, digest: str) -> str:
+    if len(approved) != len(digest) or len(digest) != _WHOLE + _PART * len(_PARTS):
+        return "The digest was not copied whole, or is of another module or release, or the stack has changed"
+    starts = range(_WHOLE, len(digest), _PART)
+    found = [
+        part for part, at in zip(_PARTS, starts, strict=True) if approved[at : at + _PART] != digest[at : at + _PART]
+    ]
+    # Each of these makes all that comes after it differ too.
+    if "stack" in found:
+        found = ["stack"]
+    elif len(found) > 1:
+        found = [part for part in found if part != "changes" and (part != "ids" or found[0] == "ids")]
+    words = "; ".join(_PARTS[part] for part in found) or "the digest was not copied right"
+    return words[0].upper() + words[1:]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ..cloud.errors import CloudError
+from ..cloud.kinds import CONSTRAINTS
 from ..errors import HearthError, did_you_mean
 from ..resources.markers import short_hash
 from ..resources.ports import Port
@@ -12,50 +11,24 @@ from ..resources.world import World
 from ..template.bundle import Bundle
 from ..template.problems import Problem, TemplateError
 from ..values import has_secret, reveal
-from .addresses import is_within, matches
+from .addresses import is_within, lineage
 from .observing import exists
-from .steps import Plan, Step, is_retained
+from .permits import Permit
+from .steps import Plan
 
 
-def _violations(plan: Plan) -> Iterator[str]:
-    patterns = plan.goal.protect
-    for step in plan.acting():
-        if step.owner is None and (words := _violation(step, patterns, plan)):
-            yield words
-    established = {subject.record.address for subject in plan.observed.values() if subject.record.committed}
-    for subject in plan.leaving():
-        record = subject.record
-        doomed = record.address in established and not record.retired and exists(subject) and not is_retained(subject)
-        replaced = record.address in plan.steps
-        if doomed and not replaced and not record.owner and (pattern := matches(record.address, patterns)):
-            yield f"{record.address} would be deleted, but protect names '{pattern}'"
-
-
-def _violation(step: Step, patterns: tuple[str, ...], plan: Plan) -> str | None:
-    action = "update" if step.action == "replace" and step.type.moves else step.action
-    if action == "create" or not any(each.record.committed for each in (step.subject, *step.displaced)):
-        return None
-    cause = ", ".join(sorted(step.difference.effect.forcing or step.difference.before)) or step.reason
-    verb = {"update": "updated", "rebuild": "rebuilt"}.get(str(action), "replaced")
-    if action != "update" and (pattern := matches(step.address, patterns)):
-        return f"{step.address} would be {verb} ({cause}), but protect names '{pattern}'"
-    restricted = step.leaf.restricted_actions & ({"update", "replace"} if action == "rebuild" else {action})
-    if restricted:
-        return f"{step.address} would be {verb} ({cause}), but restricted_actions forbid {min(restricted)}"
-    return None
-
-
-def check_protection(plan: Plan, world: World) -> None:
-    if plan.goal.undoing:
-        return
-    if found := list(_violations(plan)):
-        raise HearthError(
-            f"Nothing was changed: {'; '.join(found)}. "
-            f"To allow it, give protect anew ([] lifts it) or drop the restriction."
-        )
-    for pattern in plan.goal.protect if plan.expansion else ():
-        if not any(matches(address, [pattern]) for address in plan.steps):
-            world.warn(f"protect names '{pattern}', which matches nothing.{did_you_mean(pattern, plan.steps)}")
+def check_nothing_staying_goes(plan: Plan, permits: list[Permit]) -> None:
+    problems = []
+    for permit in permits if not plan.goal.undoing else ():
+        record, step = permit.subject.record, plan.steps.get(permit.subject.record.address)
+        if permit.along_with and step and step.subject.record.key == record.key and not record.external:
+            message = (
+                f"the cloud would delete it along with {permit.along_with.record.address}, but it stays in the "
+                f"template. Name it in the option replace, or take it out too"
+            )
+            problems.append(Problem(message, step.leaf.place, step.address))
+    if problems:
+        raise TemplateError(problems)
 
 
 def check_addresses(plan: Plan) -> None:
@@ -75,6 +48,21 @@ def check_addresses(plan: Plan) -> None:
         raise HearthError(
             f"The stack has no group '{goal.resize.group}'.{did_you_mean(goal.resize.group, plan.groups)} "
             f"Its groups are: {', '.join(list(plan.groups)[:50]) or 'none'}."
+        )
+
+
+def check_aim(plan: Plan) -> None:
+    """Before the first revision, a scale or a replacement would also have to finish the stack's failed create."""
+    aim, reached, others = plan.goal.aim, set(), []
+    for step in plan.steps.values() if aim and plan.base is None else ():
+        if aim and (is_within(step.address, aim) or reached.intersection(step.comes_after)):
+            reached.update(lineage(step.address))
+        elif step.action:
+            others.append(step.owner or step.address)
+    if others:
+        raise HearthError(
+            f"The stack's create did not finish, and {others[0]} is still to be made. Nothing was changed, since this "
+            f"task may touch only {aim}. First finish the create by running it again, or undo it with stack_rollback."
         )
 
 
@@ -145,14 +133,15 @@ def check_parameters(plan: Plan, world: World) -> None:
         plan.expansion.check_immutable(Bundle.from_data(base.bundle), members)
     met = set(base.checked if base else ())
     ours = {
-        step.subject.properties.get("name")
+        (step.type.kind, name)
         for step in plan.steps.values()
-        if isinstance(step.subject.properties.get("name"), str)
+        for name in (step.subject.properties.get("name"), step.subject.record.id)
+        if isinstance(name, str)
     }
     for constraint, value, name, place in plan.expansion.custom_constraints if not world.offline else ():
         digest, plain = short_hash(constraint, reveal(value)), reveal(value)
         try:
-            if digest not in met and not (isinstance(plain, str) and (plain in ours or world.record_with_id(plain))):
+            if digest not in met and not (isinstance(plain, str) and (CONSTRAINTS.get(constraint), plain) in ours):
                 world.lookups.check_constraint(constraint, plain)
             met.add(digest)
             plan.checked.append(digest)

@@ -63,9 +63,10 @@ class Membership:
         ]
 
     def _decide(self, group: Group) -> GroupState:
-        before = self._base.get(group.address)
+        before = _if_usable(self._base.get(group.address), group)
         state = copy.deepcopy(before) if before else GroupState()
-        pending = self._stack.pending.target.groups.get(group.address) if self._stack.pending else None
+        begun_groups = self._stack.pending.target.groups if self._stack.pending else {}
+        pending = _if_usable(begun_groups.get(group.address), group)
         begun = [name for name in (pending.members if pending else []) if name not in state.members]
         committed, state.members = list(state.members), state.members + begun
         state.serial = max(state.serial, pending.serial if pending else 0)
@@ -80,7 +81,8 @@ class Membership:
         if not group.autoscaling:
             state.members.sort(key=int)
         for name in set(known) - set(state.members):
-            state.former |= dict.fromkeys([name, *self._ids(group, name)], name)
+            ids = [id for id in self._ids(group, name) if not id.isdecimal()]
+            state.former |= dict.fromkeys([name, *ids], name)
         state.former = dict(list(state.former.items())[-_FORMER_KEPT:])
         return state
 
@@ -98,7 +100,9 @@ class Membership:
         return size
 
     def _members_by_word(self, group: Group, state: GroupState) -> dict[str, str]:
-        return {word: name for name in state.members for word in (*self._ids(group, name), name)}
+        """A name wins over an id: a keypair or a container of one member may be called as another member is."""
+        ids = {id: name for name in state.members for id in self._ids(group, name)}
+        return ids | {name: name for name in state.members}
 
     def _was_member(self, group: Group, state: GroupState, word: str) -> bool:
         replaced = self._stack.replaced.get(word, "").startswith(f"{group.address}/")
@@ -111,16 +115,17 @@ class Membership:
             if word in members:
                 named.add(members[word])
             elif self._was_member(group, state, word) or (is_new and word.isdecimal()):
-                named |= {state.former.get(word, word)} - set(state.members)
+                # The id of a server that was replaced names no member any more.
+                named |= set(filter(str.isdecimal, [state.former.get(word, word)])) - set(state.members)
             elif shrinks and self._goal.action == "deploy":
                 message = f"removal_policies names '{word}', which never was a member, so the group cannot shrink."
                 raise TemplateError([Problem(message + _members(state, word), group.place, group.address)])
             else:
                 self.notes.append(f"removal_policies of {group.address} names '{word}', which never was a member.")
-        if group.removals_replace and set(state.removed) - named:
+        freed = [int(name) for name in set(state.removed) - named if name.isdecimal()]
+        if group.removals_replace and freed:
             # The names are free again, and Heat fills the lowest.
-            last_freed = min(int(name) for name in set(state.removed) - named if name.isdecimal())
-            state.members = [name for name in state.members if int(name) < last_freed]
+            state.members = [name for name in state.members if int(name) < min(freed)]
         state.removed = sorted(named if group.removals_replace else named | set(state.removed))
         state.members = [name for name in state.members if name not in named]
 
@@ -173,6 +178,11 @@ class Membership:
             )
             if name not in taken:
                 yield name
+
+
+def _if_usable(state: GroupState | None, group: Group) -> GroupState | None:
+    """A ResourceGroup numbers its members, so it starts anew where an AutoScalingGroup had named them."""
+    return state if state and (group.autoscaling or all(map(str.isdecimal, state.members))) else None
 
 
 def _members(state: GroupState, word: str) -> str:

@@ -7,18 +7,64 @@ from dataclasses import replace
 
 from ..errors import HearthError, did_you_mean
 from ..resources.servers import SERVER
-from ..state.model import Record
+from ..resources.subject import Subject
+from ..state.model import Record, Revision, Stack
 from ..values import Unknown
 from .addresses import is_within, renamed
+from .goal import Goal
 from .observing import exists
 from .parts import PORT
+from .protection import followed
 from .steps import Plan, Step
 
 Destinations = dict[str, tuple[str, str | None]]
 """By record key: the new address and owner."""
 
 
-def still_to_move(asked: Mapping[str, str], done: Mapping[str, str], addresses: list[str]) -> dict[str, str]:
+class Moves:
+    def __init__(self, goal: Goal, stack: Stack, base: Revision | None) -> None:
+        self._goal = goal
+        committed, pending = base.moved if base else {}, stack.pending.target.moved if stack.pending else {}
+        groups = base.groups if base else {}
+        self._done = {**committed, **pending}
+        addresses = [*(record.address for record in stack.records.values()), *groups]
+        self._renames = _still_to_move(goal.moved, self._done, addresses)
+        begun = {old: new for old, new in pending.items() if committed.get(old) != new}
+        self.groups = {address: state for address, state in groups.items() if not goal.moved} | {
+            renamed(renamed(address, begun), self._renames): state for address, state in groups.items()
+        }
+        """The last good revision's, at the addresses that they may have now."""
+        self._remembered = {record.key: record for record in goal.revision.records} if goal.revision else {}
+        self._committed = base.records if base and stack.pending else []
+
+    def placed(self, subject: Subject) -> Subject:
+        record = _rename(subject.record, self._renames) if self._renames else subject.record
+        then = self._remembered.get(record.key, record)
+        if (then.address, then.owner) != (record.address, record.owner):
+            record = replace(record, address=then.address, owner=then.owner)
+        return subject if record is subject.record else replace(subject, record=record)
+
+    def returns(self, plan: Plan) -> Destinations:
+        """A record that a failed run moved goes back, if the template has its old address and not its new one."""
+        found: Destinations = {}
+        for record in self._committed:
+            now, step = plan.observed.get(record.key), plan.steps.get(record.address)
+            vacant = step is not None and step.is_new and not step.subject.siblings
+            if now and step and vacant and now.type is step.type and now.record.address not in plan.steps:
+                found[record.key] = record.address, record.owner
+        return found
+
+    def protect(self, plan: Plan) -> list[str]:
+        """Stored patterns follow their records, also when a rename is undone."""
+        if self._goal.protects_anew:
+            return list(self._goal.protect)
+        moves = [(old, plan.observed[key].record.address) for key, old in plan.moves.items()]
+        back = {new: old for old, new in self._done.items()}
+        undone = {new: old for new, old in back.items() if any(renamed(at, {new: old}) == to for at, to in moves)}
+        return followed(self._goal.protect, undone | self._renames, moves)
+
+
+def _still_to_move(asked: Mapping[str, str], done: Mapping[str, str], addresses: list[str]) -> dict[str, str]:
     """A rename stays in a playbook after it is done, and then does nothing."""
 
     def is_held(outer: str) -> bool:
@@ -34,7 +80,7 @@ def still_to_move(asked: Mapping[str, str], done: Mapping[str, str], addresses: 
     return moves
 
 
-def rename(record: Record, moves: Mapping[str, str]) -> Record:
+def _rename(record: Record, moves: Mapping[str, str]) -> Record:
     return replace(
         record,
         address=renamed(record.address, moves),

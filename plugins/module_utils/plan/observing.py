@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ..resources.collections import Body
@@ -13,6 +12,7 @@ from ..resources.registry import type_named
 from ..resources.subject import Subject, working_copy
 from ..resources.world import World
 from ..state.model import Record
+from ..threads import side_by_side
 
 _FEW = 3
 
@@ -22,7 +22,7 @@ def subject_of(world: World, record: Record) -> Subject:
 
 
 def exists(subject: Subject) -> bool:
-    if subject.world.offline:
+    if subject.world.offline or subject.supposed:
         return True
     return subject.live is not None and not subject.type.is_leaving(subject)
 
@@ -74,7 +74,4 @@ def _search(world: World, lost: list[Subject]) -> list[list[Body]]:
             if (marker := marker_of(body)) and marker.label == world.label:
                 by_key[marker.key].append(body)
                 listed.add(type)
-    with ThreadPoolExecutor(8) as pool:
-        return list(
-            pool.map(lambda each: by_key[each.record.key] if each.type in listed else each.type.find(each), lost)
-        )
+    return side_by_side(lambda each: by_key[each.record.key] if each.type in listed else each.type.find(each), lost)

@@ -58,7 +58,7 @@ def network_of(entry: Properties, world: World) -> Any:
     if entry.get("network") is not None:
         return entry["network"]
     subnet = reveal(entry["subnet"])
-    planned = world.outlook.planned.get(subnet)
+    planned = world.outlook.planned.get(("subnet", subnet))
     if planned and (isinstance(subnet, Unknown) or world.offline):
         return planned.declared.get("network", UNKNOWN)
     if isinstance(subnet, Unknown):

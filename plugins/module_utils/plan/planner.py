@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from ..errors import HearthError
+from ..errors import HearthError, OwnFault
 from ..resources.registry import type_named
 from ..resources.schema import Invalid
 from ..resources.server_addresses import read_ahead
 from ..resources.servers import SERVER
 from ..resources.subject import Subject
-from ..resources.world import Outlook, World
-from ..state.model import GroupState, Record, Revision, Stack
+from ..resources.world import ObjectId, Outlook, World
+from ..state.model import Record, Revision, Stack
 from ..template.expansion import Expansion
 from ..template.nodes import Identity, Values
 from ..template.problems import Problem, TemplateError
-from . import followers, moves
-from .addresses import parent_of, renamed
+from . import followers
+from .addresses import parent_of
+from .baseline import Baseline, Baselines
 from .claims import Claims
 from .forecast import Forecast
 from .goal import Goal
 from .members import Membership
+from .moves import Moves, handovers
 from .observing import observe
-from .resolving import located
+from .releasing import released
+from .resolving import kind_of, located
 from .rolling import Roller
 from .steps import Plan, Step, is_retained
 from .unsupported import problem_of
 from .walking import Hints, Walk
 
-_MOST_PASSES = 8
+_MOST_PASSES = 30
 
 
 def identity_of(stack: Stack, world: World) -> Identity:
@@ -69,43 +72,60 @@ class Planner:
         world: World,
         expansion: Expansion | None,
         assume: Callable[[Step], None] | None = None,
+        unanswered: Collection[Record] = (),
     ) -> None:
-        self.goal, self.stack, self.world, self.expansion, self._assume = goal, stack, world, expansion, assume
-        groups = base.groups if base else {}
-        addresses = [*(record.address for record in stack.records.values()), *groups]
-        done = {**(base.moved if base else {}), **(stack.pending.target.moved if stack.pending else {})}
-        self._renames = moves.still_to_move(goal.moved, done, addresses)
-        begun = {old: new for old, new in done.items() if stack.pending and (not base or base.moved.get(old) != new)}
-        self._groups: dict[str, GroupState] = {
-            renamed(renamed(address, begun), self._renames): state for address, state in groups.items()
-        }
-        self.base = base
+        self.goal, self.stack, self.base, self.world, self.expansion = goal, stack, base, world, expansion
+        self._assume, self._unanswered = assume, unanswered
+        self._moves = Moves(goal, stack, base)
+        self._baselines = Baselines(self._suppose)
 
     def plan(self, tolerate_unsupported: bool = False) -> Plan:
-        subjects, hints = self._observe(), Hints()
-        doomed: set[str] = set()
+        subjects, hints = [self._moves.placed(subject) for subject in self._observe()], Hints()
+        while True:
+            plan, walk, hints = self._passes(self.goal, subjects, hints)
+            problems = [*([] if tolerate_unsupported else map(problem_of, plan.unsupported)), *walk.problems]
+            problems = problems or self._settle_claims(plan)
+            # An undo goes round what it cannot bring back, and restores the rest.
+            obstacles = {each.address: each.message.rstrip(".") for each in problems if self.goal.undoing}
+            if obstacles.keys() <= hints.obstacles.keys():
+                break
+            hints = replace(hints, obstacles=obstacles | hints.obstacles)
+        if problems:
+            raise TemplateError(problems)
+        plan.protect = self._moves.protect(plan)
+        plan.outputs = evaluate_outputs(self.expansion, Forecast(plan.steps, walk.remembered, True), self.world.warn)
+        return plan
+
+    def _passes(self, goal: Goal, subjects: list[Subject], hints: Hints) -> tuple[Plan, Walk, Hints]:
+        """Walks the template until a pass learns nothing new."""
+        doomed: set[ObjectId] = set()
         for _ in range(_MOST_PASSES):
-            self.world.outlook = Outlook(doomed=doomed, ending=self.goal.action == "delete")
-            plan = Plan(self.goal, self.expansion, self._placed(subjects, hints), self.base, set(self.stack.records))
+            outlook = self.world.outlook = Outlook(doomed=doomed, ending=goal.action == "delete")
+            plan = Plan(goal, self.expansion, _with_hints(subjects, hints), self.base, set(self.stack.records))
+            plan.released = hints.released
             plan.moves = {
                 key: self.stack.records[key].address
                 for key, subject in plan.observed.items()
                 if key in self.stack.records and self.stack.records[key].address != subject.record.address
             }
             walk, membership = self._walk(plan, hints)
-            doomed = {each.record.id for each in plan.leaving() if each.record.id and not is_retained(each)}
-            self.world.outlook.doomed = doomed
+            outlook.doomed = {each.object_id for each in plan.leaving() if each.record.id and not is_retained(each)}
             learnt = self._learn(plan, walk, membership, hints)
-            stirred = any(step.type.stirred(step.subject).keys() - step.subject.changed for step in _kept(plan))
+            stirred = outlook.doomed != doomed and any(
+                step.type.stirred(step.subject).keys() - step.subject.changed for step in _kept(plan)
+            )
             if learnt == hints and not stirred:
-                break
-            hints = learnt
-        problems = [*([] if tolerate_unsupported else map(problem_of, plan.unsupported)), *walk.problems]
-        if problems := problems or self._settle_claims(plan):
-            raise TemplateError(problems)
-        plan.notes += membership.notes
-        plan.outputs = evaluate_outputs(self.expansion, Forecast(plan.steps, walk.remembered, True), self.world.warn)
-        return plan
+                plan.notes += membership.notes
+                return plan, walk, hints
+            hints, doomed = learnt, outlook.doomed
+        raise OwnFault(f"its plan still changed after {_MOST_PASSES} passes over the template, so nothing was done")
+
+    def _suppose(self, goal: Goal, subjects: list[Subject], baselines: dict[str, Baseline]) -> Plan:
+        outlook = self.world.outlook
+        try:
+            return self._passes(goal, subjects, Hints(baselines=baselines))[0]
+        finally:
+            self.world.outlook = outlook
 
     def _observe(self) -> list[Subject]:
         records = dict(self.stack.records)
@@ -121,20 +141,9 @@ class Planner:
             read_ahead(self.world, (port for server in servers for port in server.before["ports"] or []))
         return subjects
 
-    def _placed(self, subjects: list[Subject], hints: Hints) -> dict[str, Subject]:
-        revision = self.goal.revision.records if self.goal.revision else []
-        places = {record.key: (record.address, record.owner) for record in revision} | hints.handovers
-        placed = {}
-        for subject in subjects:
-            record: Record = moves.rename(subject.record, self._renames) if self._renames else subject.record
-            if record.key in places and places[record.key] != (record.address, record.owner):
-                record = replace(record, address=places[record.key][0], owner=places[record.key][1])
-            placed[record.key] = subject if record is subject.record else replace(subject, record=record)
-        return placed
-
     def _walk(self, plan: Plan, hints: Hints) -> tuple[Walk, Membership]:
-        walk = Walk(plan, self.world, self.stack, hints, self._assume)
-        membership = Membership(self.goal, self.stack, self._groups, plan.observed, hints.temporary)
+        walk = Walk(plan, self.world, self.stack, hints, self._assume, self._unanswered)
+        membership = Membership(plan.goal, self.stack, self._moves.groups, plan.observed, hints.temporary)
         try:
             for node in self.expansion.walk(walk.values, membership) if self.expansion else ():
                 walk.visit(node)
@@ -149,7 +158,15 @@ class Planner:
         roller.roll()
         wanted = walk.missed | hints.promised.keys() | _own_names(plan, self.world)
         promised = {name: id for name, id in walk.promised().items() if name in wanted} if wanted else {}
-        return Hints(hints.handovers | moves.handovers(plan), promised, followers.link(plan), roller.temporary)
+        return Hints(
+            hints.handovers | handovers(plan) | self._moves.returns(plan),
+            promised,
+            followers.link(plan),
+            roller.temporary,
+            released(plan),
+            hints.baselines if plan.goal.supposes else self._baselines.after(plan, bool(walk.problems)),
+            hints.obstacles,
+        )
 
     def _settle_claims(self, plan: Plan) -> list[Problem]:
         if not plan.acting():
@@ -166,14 +183,23 @@ class Planner:
         ]
 
 
+def _with_hints(subjects: list[Subject], hints: Hints) -> dict[str, Subject]:
+    found = {subject.record.key: subject for subject in subjects}
+    for key, (address, owner) in hints.handovers.items():
+        found[key] = replace(found[key], record=replace(found[key].record, address=address, owner=owner))
+    for key in hints.released:
+        found[key] = replace(found[key], record=replace(found[key].record, deletion_policy="Retain"))
+    return found
+
+
 def _kept(plan: Plan) -> list[Step]:
     return [step for step in plan.steps.values() if not (step.is_new or step.missing or step.subject.record.external)]
 
 
 def _own_names(plan: Plan, world: World) -> set[tuple[str, str]]:
     """The names by which resources refer to the stack's own objects."""
-    found: Mapping[str, Any] = {key: id for step in plan.steps.values() for key, id in step.lookups.items()}
-    return {(key.partition(":")[0], key.partition(":")[2]) for key, id in found.items() if world.record_with_id(id)}
+    found = {key.partition(":"): id for step in plan.steps.values() for key, id in step.lookups.items()}
+    return {(kind, name) for (kind, _, name), id in found.items() if world.record_with_id(kind_of(kind), id)}
 
 
 def _describe_groups(plan: Plan) -> None:

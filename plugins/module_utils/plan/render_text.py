@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from ..text import printable
 from .changes import Action, Change, Drift, OutputChange, Preview, PropertyChange
 from .render_folding import Entry, fold, some_of
-from .render_values import Line, Tone, brief, difference, indented, key_text
+from .render_values import Line, Tone, additions, brief, difference, indented, key_text
 
 SIGNS: dict[Action, tuple[str, Tone]] = {
     "create": ("+", "add"),
@@ -51,6 +51,8 @@ def body(preview: Preview, folded: Iterable[Entry]) -> Iterator[Line]:
 
 
 def summary(preview: Preview) -> str:
+    if not preview.changes and preview.awaits_commit:
+        return "No further changes: a run waits for its commit."
     if not preview.changes:
         return "No resource changes." if preview.outputs else "No changes."
     counts = Counter(change.action for change in preview.changes)
@@ -141,11 +143,17 @@ def _output(output: OutputChange) -> Iterator[Line]:
         yield from indented(rest)
 
 
+def _drifted(item: PropertyChange, drift: Drift) -> Iterator[Line]:
+    if drift.kind == "added":
+        return additions(printable(item.name), item.before)
+    return difference(printable(item.name), item.before, item.after)
+
+
 def _drift(found: Iterable[Drift]) -> Iterator[Line]:
     alike: dict[tuple[str, tuple[Line, ...]], list[str]] = defaultdict(list)
     for drift in found:
         said = printable(f"({drift.type}): {drift.kind}{'; ' if drift.detail else ''}{drift.detail}")
-        details = (difference(printable(item.name), item.before, item.after) for item in drift.properties)
+        details = (_drifted(item, drift) for item in drift.properties)
         alike[said, tuple(line for lines in details for line in lines)].append(drift.address)
     for (said, lines), addresses in alike.items():
         yield Line("note", f"  ? {some_of(addresses)} {said}")

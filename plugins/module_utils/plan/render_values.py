@@ -71,6 +71,16 @@ def difference(name: str, before: Any, after: Any, remark: str = "") -> Iterator
         yield Line("change", f"{name}: {brief(before) if too_long else old} -> {new}{comment}")
 
 
+def additions(name: str, added: Any) -> Iterator[Line]:
+    """Keys or items that are there, whatever the plan does with them."""
+    if isinstance(added, dict):
+        texts = [f"{key_text(key)}: {inline(item)}" for key, item in added.items()]
+    else:
+        texts = [*map(inline, added if isinstance(added, list) else [added])]
+    yield Line("note", f"{name}:")
+    yield from indented([Line("note", f"+ {text}") for text in texts])
+
+
 def indented(lines: Iterator[Line] | Sequence[Line], by: int = 2) -> Iterator[Line]:
     return (Line(tone, " " * by + text) for tone, text in lines)
 

@@ -7,8 +7,6 @@ from typing import Any
 
 from ..cloud.lookup import Ambiguous, NoSuchObject
 from ..resources.base import ResourceType
-from ..resources.markers import UUID
-from ..resources.registry import type_named
 from ..resources.schema import Checker, Invalid, LookUp, Properties
 from ..resources.world import World
 from ..template.nodes import Leaf, Values
@@ -17,6 +15,10 @@ from ..values import Unknown, scrub, secret_texts
 
 ONLY_NETWORK = "only network"
 """A kind of look-up: the network of a server that names none."""
+
+
+def kind_of(lookup: str) -> str:
+    return "network" if lookup == ONLY_NETWORK else lookup
 
 
 class Resolver:
@@ -43,10 +45,7 @@ class Resolver:
         return self.found[key]
 
     def _is_own_id(self, kind: str, name: str) -> bool:
-        record, planned = self._world.record_with_id(name), self._world.outlook.planned.get(name)
-        type = type_named(record.type) if record else planned.type if planned else None
-        # A keypair's or a container's id is its name, which an object of another kind may bear too.
-        return type is not None and (type.kind == kind or self._world.offline or bool(UUID.fullmatch(name)))
+        return self._world.record_with_id(kind, name) is not None or (kind, name) in self._world.outlook.planned
 
     def _pinned(self, kind: str, name: str) -> Any:
         ids = [id for key, id in self._pins.items() if key.startswith(f"{kind}:")]
@@ -56,9 +55,11 @@ class Resolver:
         world, promised = self._world, self._promised.get((kind, name))
         if world.offline:
             return name or "the project's network"
-        if world.record_with_id(pinned) is not None:
+        if world.record_with_id(kind_of(kind), pinned) is not None:
             return promised or pinned
-        if isinstance(pinned, Unknown) or (pinned and not (self._doubts(kind) and self._has_gone(kind, pinned))):
+        if isinstance(pinned, Unknown) or (
+            pinned and not (self._doubts(kind) and has_gone(world, kind_of(kind), pinned))
+        ):
             return pinned
         try:
             found = world.lookups.only_network() if kind == ONLY_NETWORK else world.lookups.find(kind, name)
@@ -68,11 +69,12 @@ class Resolver:
             self.missed.add((kind, name))
             raise Invalid(str(error), "networks" if kind == ONLY_NETWORK else "") from None
         id = found["name" if kind == "keypair" else "id"]
-        return promised if promised and world.record_with_id(id) else id
+        return promised if promised and world.record_with_id(kind, id) else id
 
-    def _has_gone(self, kind: str, id: str) -> bool:
-        found = self._world.lookups.get("network" if kind == ONLY_NETWORK else kind, id)
-        return found is None or found.get("status") == "deactivated"
+
+def has_gone(world: World, kind: str, id: str) -> bool:
+    found = world.lookups.get(kind, id)
+    return found is None or found.get("status") == "deactivated"
 
 
 def located(leaf: Leaf, mistakes: list[Invalid], properties: Any) -> TemplateError:

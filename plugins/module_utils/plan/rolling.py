@@ -61,8 +61,11 @@ class Roller:
         # Failed members are out of service anyway: mending them first makes room for the others.
         batches = _chunks([member for member in members if member in rolled & failed], policy.size) if failed else []
         pause = 0 if plan.goal.undoing else policy.pause
-        sweeps = plan.goal.finalize and not plan.goal.undoing
-        plan.rolls.append(Roll(group.address, batches + _chunks(healthy, size), pause, new + borrowed, sweeps))
+        may_sweep = not plan.goal.undoing and plan.goal.strategy != "keep_old"
+        sweeps = may_sweep and plan.goal.finalize
+        plan.rolls.append(
+            Roll(group.address, batches + _chunks(healthy, size), pause, new + borrowed, sweeps, may_sweep)
+        )
 
     def _batch_size(self, group: Group, policy: Batches, size: int, out: list[str], going_down: int) -> int:
         if not going_down or self._plan.goal.undoing:

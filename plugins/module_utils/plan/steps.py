@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..cloud.gate import Act
 from ..resources.base import ResourceType
 from ..resources.schema import LookUp, Properties
 from ..resources.subject import Subject
@@ -44,7 +45,15 @@ class Step:
     forced: bool = False
     """It is replaced whatever the run learns."""
     kept: Properties = field(default_factory=dict)
-    """What a rollback cannot undo, with the values that stay."""
+    """The properties that stay as they are although the template differs, with their values."""
+    asked: Properties = field(default_factory=dict)
+    """What the template gives for those."""
+    irreversible: set[str] = field(default_factory=set)
+    """Those of them that a rollback cannot undo."""
+    excused: set[str] = field(default_factory=set)
+    """Those of them that differ only through a repair elsewhere. The commit records the template's values."""
+    obstacle: str | None = None
+    """Why a rollback cannot bring back all that was here."""
     ailment: str | None = None
     """Set if it is of no use, and is left alone."""
     missing: bool = False
@@ -67,9 +76,15 @@ class Step:
     @property
     def takes_down(self) -> bool:
         """The object that served until now stops doing so, for a while or for good."""
-        if self.previous is not None and self.action in ("replace", "create"):
+        old = self.previous
+        if old and self.action in ("replace", "create") and old.record.id != self.subject.record.id:
             return self.type.kind == "server"
         return self.action is not None and self.difference.effect.downtime
+
+    @property
+    def swept(self) -> list[Subject]:
+        """What is deleted at the end of its batch, in a roll that sweeps."""
+        return [each for each in self.displaced if not is_retained(each)] if self.takes_down else []
 
 
 @dataclass
@@ -83,6 +98,8 @@ class Roll:
     """The members that must be in service first."""
     sweeps: bool = False
     """A batch's replaced servers are deleted before the next batch begins."""
+    may_sweep: bool = False
+    """They would be, but for `finalize: false`."""
 
 
 @dataclass
@@ -103,6 +120,12 @@ class Plan:
     rolls: list[Roll] = field(default_factory=list)
     early: dict[str, str] = field(default_factory=dict)
     """The records that are deleted before the commit, by key, with the reason."""
+    yielding: dict[str, set[Act]] = field(default_factory=dict)
+    """What is done to a record's object so that another can take its place, by key."""
+    released: dict[str, str] = field(default_factory=dict)
+    """The records that leave although something still needs their objects, by key, with its address."""
+    protect: list[str] = field(default_factory=list)
+    """The goal's patterns, after the moves."""
     notes: list[str] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
     checked: list[str] = field(default_factory=list)
@@ -113,16 +136,23 @@ class Plan:
         outer = [address for each in lineage(parent_of(leaf.address)) for address in self.containers[each].depends_on]
         return list(dict.fromkeys([*leaf.depends_on, *outer]))
 
-    def kept_notes(self) -> list[str]:
-        kept = ((step.address, " and ".join(sorted(step.kept))) for step in self.steps.values() if step.kept)
-        return [f"{address} keeps its {names}, which cannot be undone." for address, names in kept]
+    def not_undone(self) -> list[str]:
+        """A sentence for each resource that a rollback leaves other than it was."""
+        sentences = []
+        for step in self.steps.values():
+            names, cause = " and ".join(sorted(step.irreversible)), f": {step.obstacle}" if step.obstacle else ""
+            if step.obstacle and step.missing:
+                sentences.append(f"{step.address} is gone, and cannot be made again{cause}.")
+            elif names:
+                sentences.append(f"{step.address} keeps its {names}, which cannot be undone{cause}.")
+        return sentences
 
     def acting(self) -> list[Step]:
         return [step for step in self.steps.values() if step.action]
 
     def leaving(self) -> list[Subject]:
         """The records that the target has no place for."""
-        staying = {step.subject.record.key for step in self.steps.values()}
+        staying = {step.subject.record.key for step in self.steps.values()} | (self.goal.spared - self.early.keys())
         return [subject for key, subject in self.observed.items() if key not in staying]
 
 

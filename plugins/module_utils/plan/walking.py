@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import itertools
+import secrets
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..resources.base import ResourceType
-from ..resources.markers import short_hash
 from ..resources.registry import BY_NAME
-from ..resources.schema import Invalid, LookUp, Properties
+from ..resources.schema import Invalid, LookUp, Properties, references
 from ..resources.servers import SERVER
 from ..resources.subject import Subject, default_name
-from ..resources.world import World
+from ..resources.world import ObjectId, World
 from ..state.model import Record, Stack
 from ..template.nodes import Container, Leaf, Values
 from ..template.problems import Problem, TemplateError
 from ..values import Unknown, reveal
 from . import parts
+from .baseline import Baseline
 from .choosing import Chooser
 from .forecast import Forecast
 from .moves import Destinations
 from .observing import exists
-from .resolving import ONLY_NETWORK, Resolver, located, resolve
+from .resolving import ONLY_NETWORK, Resolver, has_gone, kind_of, located, resolve
 from .steps import Plan, Resolve, Step
 
 # An object outlives the image, flavor, key or snapshot that it was made from, but not these.
@@ -40,13 +40,30 @@ class Hints:
     """By kind and name, the ids of the stack's own resources."""
     followers: set[str] = field(default_factory=set)
     temporary: dict[str, int] = field(default_factory=dict)
+    released: dict[str, str] = field(default_factory=dict)
+    baselines: dict[str, Baseline] = field(default_factory=dict)
+    obstacles: dict[str, str] = field(default_factory=dict)
+    """By address, why an undo cannot bring the resource back as it was."""
 
 
 class Walk:
     def __init__(
-        self, plan: Plan, world: World, stack: Stack, hints: Hints, assume: Callable[[Step], None] | None
+        self,
+        plan: Plan,
+        world: World,
+        stack: Stack,
+        hints: Hints,
+        assume: Callable[[Step], None] | None,
+        unanswered: Iterable[Record] = (),
     ) -> None:
-        """`assume` pretends that each step is done as soon as it is planned."""
+        """`assume` pretends that each step is done as soon as it is planned.
+
+        `unanswered` are an earlier run's creates that left no trace. Their keys are used again, so that an object
+        which turns up late is known as a twin.
+        """
+        self._unanswered = {(each.address, each.type): each.key for each in unanswered}
+        self._gone: dict[ObjectId, str] = {}
+        """The objects that are missing and stay so, each with words for it."""
         self.plan, self.world, self.stack, self.hints, self._assume = plan, world, stack, hints, assume
         self.remembered: Mapping[str, Record] = (
             {each.address: each for each in plan.goal.revision.records} if plan.goal.revision else {}
@@ -81,8 +98,14 @@ class Walk:
         return self.pinned.get(address, {}) | {key: id for record in records for key, id in record.lookups.items()}
 
     def _visit_leaf(self, leaf: Leaf, type: ResourceType) -> None:
-        pins = self._pins(leaf.address)
+        pins, blocked = self._pins(leaf.address), leaf.address in self.hints.obstacles
+        for key, id in pins.items() if blocked else ():
+            kind = kind_of(key.partition(":")[0])
+            if self.world.record_with_id(kind, id) is None and has_gone(self.world, kind, id):
+                self._gone[kind, id] = f"{kind} {id}"
         steps = self._plan_leaf(leaf, type, Resolver(self.world, pins, self.hints.promised))
+        if blocked or self.plan.goal.supposes:
+            return
         if pins and any(step.action for step in steps):
             # What is about to be sent to the cloud must still be there.
             reborn = steps[-1].is_new
@@ -92,7 +115,19 @@ class Walk:
             steps = self._plan_leaf(leaf, type, resolver)
         for step in steps:
             if step.action and not step.subject.record.external and not self.world.offline:
-                step.type.vet(step.subject)
+                self._vet(step)
+
+    def _lacking(self, subject: Subject) -> dict[str, str]:
+        """By property, the object that it names and that is gone."""
+        found = references(subject.type.properties, subject.properties) if self._gone else ()
+        return {name: words for name, prop, id in found if (words := self._gone.get((str(prop.lookup), id)))}
+
+    def _vet(self, step: Step) -> None:
+        for name, words in self._lacking(step.subject).items():
+            if step.is_new or name in step.subject.changed:
+                advice = "" if self.plan.goal.undoing else ". A deploy with drift: repair makes that again"
+                raise Invalid(f"it needs {words}, which is gone{advice}", name)
+        step.type.vet(step.subject)
 
     def _plan_leaf(self, leaf: Leaf, type: ResourceType, resolver: Resolver) -> list[Step]:
         def own(values: Values, look_up: LookUp) -> Properties:
@@ -154,8 +189,9 @@ class Walk:
         return [*steps, add(leaf.address, SERVER, with_ports, [step.address for step in steps])]
 
     def _new_record(self, address: str, type: ResourceType, owner: str | None) -> Record:
-        keys = (short_hash(self.stack.id, address, self.stack.revision, number) for number in itertools.count())
-        record = Record(next(key for key in keys if key not in self.plan.observed), address, type.name, owner=owner)
+        # Random, since markers and default names follow from it, and what an earlier try or life left may bear those.
+        key = self._unanswered.get((address, type.name)) or secrets.token_hex(6)
+        record = Record(key, address, type.name, owner=owner)
         if "name" in type.properties:
             record.data["default_name"] = default_name(self.stack.name, record)
         return record
@@ -174,7 +210,11 @@ class Walk:
             raise Invalid(f"deletion_policy Snapshot is not supported for {type.name}")
         subject = Subject(self.world, type, self._new_record(address, type, owner), properties, restoring=goal.undoing)
         step = Step(address, type, leaf, function, depends_on, subject, owner)
-        Chooser(step, self._held[address], goal, self.remembered.get(address)).choose()
+        step.obstacle = self.hints.obstacles.get(leaf.address)
+        lacking = set(self._lacking(subject))
+        Chooser(step, self._held[address], goal, self.remembered.get(address), self.hints.baselines, lacking).choose()
+        if step.missing and not step.action:
+            self._gone[step.subject.object_id] = address
         self._follow(step)
         self.plan.steps[address] = step
         if self._assume:
@@ -191,10 +231,10 @@ class Walk:
 
     def _publish(self, step: Step) -> None:
         outlook, reference = self.world.outlook, reveal(self.values.reference(step.address))
-        if isinstance(reference, str | Unknown) and (step.type.service or isinstance(reference, Unknown)):
-            outlook.planned[reference] = step.subject
+        if isinstance(reference, str | Unknown) and step.type.kind:
+            outlook.planned[step.type.kind, reference] = step.subject
         if step.action and step.subject.record.id:
-            outlook.changing[step.subject.record.id] = step.subject.changed
+            outlook.changing[step.subject.object_id] = step.subject.changed
 
     def promised(self) -> dict[tuple[str, str], Any]:
         named = ((step, step.subject.properties.get("name")) for step in self.plan.steps.values())

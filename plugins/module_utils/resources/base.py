@@ -11,21 +11,22 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import UNKNOWN
 from .collections import Body, Source
 from .markers import unmarked
 from .schema import Properties, Table
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 Claim = tuple[Hashable, ...]
 """Something that one object at a time can hold: its kind, then what tells it from others of the kind."""
 
 
-def use_of(id: Any) -> Claim:
+def use_of(kind: str, id: Any) -> Claim:
     """Held by what must let go of an object before that is stopped for good or deleted early."""
-    return ("use", id)
+    return ("use", kind, id)
 
 
 @dataclass
@@ -58,8 +59,8 @@ class ResourceType:
     """The service type that the cloud needs; None for a type that lives in the state alone."""
     extension: str | None = None
     """The alias of the Neutron extension that the cloud needs."""
-    kind: str | None = None
-    """The kind, in `cloud.lookup`, under which other resources can give its `name`."""
+    kind = ""
+    """What its objects are, if other resources can refer to them: as in `cloud.kinds`, where that has them."""
     telltale = True
     """`marked` is asked before a new stack is built. Off for a kind that never exists without another."""
     holds_data = False
@@ -73,6 +74,11 @@ class ResourceType:
     types that it depends on too. It comes after them. Before one of them is replaced, rebuilt or resized,
     the follower gets `stand_back`; afterwards, `update` with `subject.followed`."""
     follows_resizes = True
+
+    @property
+    def object_kind(self) -> str:
+        """Among the objects of one kind, an id is unique."""
+        return self.kind or self.name
 
     # ---- Planning
 
@@ -140,6 +146,24 @@ class ResourceType:
     def goes_first(self, subject: Subject, successor: Subject, strategy: str) -> str | None:
         """Why the object must be deleted before its successor is made, if it must."""
         return None
+
+    # ---- Permits
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        """Where a permit for the object opens the gate."""
+        return ()
+
+    def takes_along(self, subject: Subject) -> Iterable[ObjectId]:
+        """What the cloud deletes with the object."""
+        return ()
+
+    def copies(self, subject: Subject, other: ObjectId) -> bool:
+        """Whether its snapshot holds the data of an object that it takes along."""
+        return False
+
+    def takes_from(self, subject: Subject) -> Iterable[ObjectId]:
+        """The objects that lose a link, perhaps a stranger's, when this one is made."""
+        return ()
 
     # ---- Reading
 
@@ -220,8 +244,8 @@ class ResourceType:
     def delete(self, subject: Subject) -> None:
         """Returns once the object is gone. A Conflict is retried unless `obstacles` names one."""
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
-        """By id, in words, what keeps the object from being deleted."""
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
+        """In words, what keeps the object from being deleted."""
         return {}
 
     def mark(self, subject: Subject) -> None:

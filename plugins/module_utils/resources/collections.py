@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote
 
+from ..cloud.gate import Location, location
 from .markers import STACK_KEY
 
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ class Collection:
 
     def url(self, id: str | None) -> str:
         return f"{self.path}/{quote(str(id), safe='')}"
+
+    def location(self, id: str | None, *link: str) -> Location:
+        return location(self.service, self.url(id), *link)
 
     def search(self, cloud: Cloud, **filters: Any) -> list[Body]:
         return self.api(cloud).list(self.path, self.plural, params=filters)

@@ -33,6 +33,7 @@ _OUTPUT = Prop("map", fields=_PORT | {"error_output": Prop("boolean", default=Fa
 class Config(StateOnly):
     """Any change makes a new one with a new id, as in Heat: that is how a server that names it learns of it."""
 
+    kind = "config"
     attributes = ("config",)
 
     def sources(self, subject: Subject) -> Any:
@@ -126,7 +127,7 @@ class MultipartMime(Config):
                 raise Invalid("a part's filename and subtype must be one line of printable text", "parts")
             config = part["config"]
             is_id = isinstance(config, str) and UUID.fullmatch(config)
-            if is_id and not world.offline and world.record_with_id(config) is None:
+            if is_id and not world.offline and world.record_with_id(self.kind, config) is None:
                 raise Invalid("a part is the id of a software config that is not in this stack", "parts")
         return properties
 
@@ -136,7 +137,7 @@ class MultipartMime(Config):
             return UNKNOWN
         parts = []
         for part in reveal(declared):
-            record = subject.world.record_with_id(part["config"])
+            record = subject.world.record_with_id(self.kind, part["config"])
             parts.append(part | {"config": record.data.get("config", part["config"])} if record else part)
         return conceal(parts) if has_secret(declared) else parts
 

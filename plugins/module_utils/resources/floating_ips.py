@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from .base import Claim, ResourceType
 from .collections import FLOATING_IPS, Body, Source
@@ -14,20 +15,27 @@ from .rest import RestType
 from .routers import ROUTING
 from .schema import Prop, Properties
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 
 def _claims(floating_ip: Any, port: Any) -> list[Claim]:
     return [("floating ip", floating_ip), ("floating ip on", port)] if port else []
 
 
+def in_use(world: World, floating_ip: Any) -> list[ObjectId]:
+    """The floating IP, if it points at a port now."""
+    address = world.get(FLOATING_IPS, floating_ip) if isinstance(floating_ip, str) else None
+    return [("floatingip", floating_ip)] if address and address["port_id"] else []
+
+
 def _readdressed(subject: Subject) -> bool:
     port = subject.properties["port_id"]
-    return isinstance(port, str) and "fixed_ips" in subject.world.outlook.changing.get(port, ())
+    return isinstance(port, str) and "fixed_ips" in subject.world.outlook.changing.get(("port", port), ())
 
 
 class FloatingIP(RestType):
     name = "OS::Neutron::FloatingIP"
+    kind = "floatingip"
     collection = FLOATING_IPS
     counts_as = "floating_ips"
     named = False
@@ -37,8 +45,8 @@ class FloatingIP(RestType):
         ),
         "floating_subnet": Prop(lookup="subnet", api="subnet_id"),
         "value_specs": Prop("map", default={}, api=""),
-        "port_id": Prop(change="update", lookup="port", reset=None),
-        "fixed_ip_address": Prop(change="update", format="ip"),
+        "port_id": Prop(change="update", lookup="port", reset=None, detaches=True),
+        "fixed_ip_address": Prop(change="update", format="ip", detaches=True),
         "floating_ip_address": Prop(format="ip"),
         "dns_name": Prop(change="update", reset=""),
         "dns_domain": Prop(change="update", reset=""),
@@ -95,6 +103,12 @@ class FloatingIPAssociation(ResourceType):
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         return _claims(subject.properties["floatingip_id"], subject.properties["port_id"])
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [FLOATING_IPS.location(subject.before["floatingip_id"], "port")]
+
+    def takes_from(self, subject: Subject) -> Iterable[ObjectId]:
+        return in_use(subject.world, subject.properties["floatingip_id"])
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(FLOATING_IPS, Subject(world, self, record, {}).before["floatingip_id"])]

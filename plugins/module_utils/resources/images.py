@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from ..cloud.errors import OutcomeUnknown
+from ..cloud.gate import Location, location
 from ..errors import HearthError
 from ..state.model import Record
 from ..values import reveal
@@ -190,6 +191,9 @@ class _Downloaded(ResourceType):
             wanted["visibility"] = self.visibility(subject)
         self._patch(subject, wanted)
 
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [location("image", _url(subject.id))]
+
     def delete(self, subject: Subject) -> None:
         if subject.body["protected"] and subject.record.committed:
             raise HearthError("the image is protected: deploy it with protected false first, or retain it")
@@ -203,9 +207,11 @@ class WebImage(_Downloaded):
     properties = {
         **_COMMON,
         "os_version": _LABEL,
-        "visibility": Prop(change="update", default="private", choices=("public", "private", "community", "shared")),
+        "visibility": Prop(
+            change="update", default="private", choices=("public", "private", "community", "shared"), detaches=True
+        ),
         "active": Prop("boolean", "update", default=True),
-        "members": PROJECTS,
+        "members": replace(PROJECTS, detaches=True),
     }
 
     def visibility(self, subject: Subject) -> str:

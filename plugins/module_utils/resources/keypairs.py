@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from ..cloud.gate import Location, location
 from ..errors import HearthError
 from ..state.model import Record
 from ..values import UNKNOWN, Secret
@@ -72,12 +73,19 @@ class KeyPair(ResourceType):
 
     def vet(self, subject: Subject) -> None:
         name = subject.properties["name"]
-        if subject.record.id is None and isinstance(name, str) and subject.world.record_with_id(name) is None:
+        if (
+            subject.record.id is None
+            and isinstance(name, str)
+            and subject.world.record_with_id(self.kind, name) is None
+        ):
             self._refuse_taken(subject, subject.world.get(_KEYS, name))
 
     def _refuse_taken(self, subject: Subject, key: Body | None) -> None:
         if key is not None:
             raise Invalid(f"a keypair named '{subject.properties['name']}' exists, and is not this stack's", "name")
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [location("compute", _url(subject.id))]
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(_KEYS, record.id)] if record.id else []

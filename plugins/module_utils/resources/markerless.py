@@ -24,7 +24,7 @@ class Markerless(RestType):
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         """Only a delete frees the key, and an object that stays must not pay that for its old one."""
-        return self.wants(subject) if subject.record.id in subject.world.outlook.doomed else []
+        return self.wants(subject) if subject.object_id in subject.world.outlook.doomed else []
 
     def reserve(self, subject: Subject) -> None:
         if taken := self.alike(subject):

@@ -12,7 +12,7 @@ from .collections import NETWORKS, SUBNETS, Body
 from .rest import QOS_POLICY, TENANT, VALUE_SPECS, RestType, ports_matching
 from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 _IPV6_MODE = Prop(choices=("dhcpv6-stateful", "dhcpv6-stateless", "slaac"))
 _IP = Prop(required=True, format="ip")
@@ -50,7 +50,10 @@ class Net(RestType):
             return subject.cloud.network.list("/segments", "segments", params={"network_id": subject.id})
         return super().attribute(subject, name)
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def takes_along(self, subject: Subject) -> Iterable[ObjectId]:
+        return [("subnet", id) for id in (subject.live or {}).get("subnets", ())]
+
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         return ports_matching(subject, network_id=subject.id)
 
 
@@ -152,7 +155,7 @@ class Subnet(RestType):
     def amendment(self, subject: Subject) -> Body:
         return _without_gateway(super().amendment(subject))
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         return ports_matching(subject, fixed_ips=f"subnet_id={subject.id}")
 
 

@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import reveal
 from .base import Claim, ResourceType
 from .collections import FLOATING_IPS, NETWORKS, PORTS, Body, Source
+from .floating_ips import in_use
 from .networks import subnets_of
 from .ports import point_floating_ip
 from .rest import RestType
 from .routers import ROUTING
 from .schema import Invalid, Prop
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 
 class NovaFloatingIP(RestType):
     name = "OS::Nova::FloatingIP"
+    kind = "floatingip"
     collection = FLOATING_IPS
     counts_as = "floating_ips"
     named = False
@@ -61,7 +64,7 @@ class NovaFloatingIPAssociation(ResourceType):
     }
 
     def stirred(self, subject: Subject) -> dict[str, str]:
-        server, outlook = subject.properties["server_id"], subject.world.outlook
+        server, outlook = ("server", subject.properties["server_id"]), subject.world.outlook
         if "ports" not in outlook.changing.get(server, ()) or server not in outlook.planned:
             return {}
         ports = outlook.planned[server].properties["ports"]
@@ -77,6 +80,12 @@ class NovaFloatingIPAssociation(ResourceType):
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         return [*self.wants(subject), ("floating ip on", subject.data.get("port"))]
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [FLOATING_IPS.location(subject.before["floating_ip"], "port")]
+
+    def takes_from(self, subject: Subject) -> Iterable[ObjectId]:
+        return in_use(subject.world, subject.properties["floating_ip"])
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(FLOATING_IPS, reveal(record.properties["floating_ip"]))]
@@ -101,7 +110,7 @@ class NovaFloatingIPAssociation(ResourceType):
 
     def _first_port(self, subject: Subject) -> Body:
         server = subject.properties["server_id"]
-        record = subject.world.record_with_id(server)
+        record = subject.world.record_with_id("server", server)
         ids = reveal(record.properties.get("ports")) if record else None
         if not ids:
             interfaces = subject.cloud.compute.get(f"/servers/{server}/os-interface")["interfaceAttachments"]
@@ -114,7 +123,8 @@ class NovaFloatingIPAssociation(ResourceType):
     def reserve(self, subject: Subject) -> None:
         id = subject.properties["floating_ip"]
         address = subject.world.fetch(FLOATING_IPS, id)
-        if address and address["port_id"] and not subject.siblings and subject.world.record_with_id(id) is None:
+        foreign = subject.world.record_with_id("floatingip", id) is None
+        if address and address["port_id"] and not subject.siblings and foreign:
             raise Invalid(f"the floating IP is in use on port {address['port_id']}, and not by this stack")
         port = self._first_port(subject)
         fixed = next((ip["ip_address"] for ip in port["fixed_ips"] if ":" not in ip["ip_address"]), None)

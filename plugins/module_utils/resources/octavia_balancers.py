@@ -61,7 +61,7 @@ class LoadBalancer(OctaviaType):
         body = subject.body
         yield from claim("virtual address", body["vip_subnet_id"], body["vip_address"])
         yield from claim("ip", body["vip_network_id"], body["vip_address"])
-        yield use_of(body["vip_subnet_id"])
+        yield use_of("subnet", body["vip_subnet_id"])
 
     def create(self, subject: Subject) -> Body:
         return self.send_create(subject)
@@ -81,7 +81,7 @@ class Listener(OctaviaType):
         # Heat also lists PROXY, which Octavia takes only for a pool.
         "protocol": Prop(required=True, choices=("TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "UDP")),
         "protocol_port": PORT_NUMBER,
-        "default_pool": Prop(change="update", lookup="pool", api="default_pool_id", reset=None),
+        "default_pool": Prop(change="update", lookup="pool", api="default_pool_id", reset=None, detaches=True),
         "name": NAME,
         "description": DESCRIPTION,
         "admin_state_up": ADMIN_STATE_UP,

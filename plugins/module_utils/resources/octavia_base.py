@@ -21,7 +21,7 @@ from .octavia_api import LOAD_BALANCERS, Objects, descendants, marker_tag
 from .rest import RestType
 from .schema import Prop
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 T = TypeVar("T")
 _BUSY = re.compile("is immutable|Invalid state")
@@ -67,16 +67,18 @@ def _rested(world: World, source: Objects, id: str) -> Body | None:
 
 
 def _is_ours(world: World, source: Objects, id: str) -> bool:
-    if record := world.record_with_id(id):
+    if record := world.record_with_id(source.singular, id):
         return not record.external and record.deletion_policy == "Delete"
     # Where the state is lost, the marker tells.
     body = world.fetch(source, id)
     return body is None or ((marker := marker_of(body)) is not None and marker.label == world.label)
 
 
-def not_ours(world: World, objects: Iterable[tuple[Objects, str]]) -> dict[str, str]:
+def not_ours(world: World, objects: Iterable[tuple[Objects, str]]) -> dict[ObjectId, str]:
     """Those that the stack may not delete."""
-    return {id: f"{source.singular} {id}" for source, id in objects if not _is_ours(world, source, id)}
+    return {
+        (source.singular, id): f"{source.singular} {id}" for source, id in objects if not _is_ours(world, source, id)
+    }
 
 
 class OctaviaType(RestType):
@@ -190,7 +192,7 @@ class OctaviaType(RestType):
             return
         # A load balancer in ERROR gives up no single part, but can be deleted whole.
         whole = source == LOAD_BALANCERS or (
-            balancer in world.outlook.doomed and _failed(world.fetch(LOAD_BALANCERS, balancer))
+            ("loadbalancer", balancer) in world.outlook.doomed and _failed(world.fetch(LOAD_BALANCERS, balancer))
         )
         target = (LOAD_BALANCERS, balancer) if whole else (source, subject.id)
         _account_for_parts(world, *target)
@@ -208,8 +210,8 @@ def _account_for_parts(world: World, source: Objects, id: str) -> None:
             f"Octavia would delete, along with {source.singular} {id}, what is not this stack's to delete: "
             f"{', '.join(others.values())}. Remove that first."
         )
-    for _, part in parts:
-        if (known := world.record_with_id(part)) and known.saved is None and not known.retired:
+    for below, part in parts:
+        if (known := world.record_with_id(below.singular, part)) and known.saved is None and not known.retired:
             with world.turn(known.key):
-                record = world.record_with_id(part) or known
+                record = world.record_with_id(below.singular, part) or known
                 world.save(replace(record, saved=record.saved or {"observed": {}}))

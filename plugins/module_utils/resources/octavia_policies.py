@@ -109,6 +109,7 @@ class L7Policy(OctaviaType):
 
 class L7Rule(OctaviaType):
     name = "OS::Octavia::L7Rule"
+    kind = "rule"
     aliases = ("OS::Neutron::LBaaS::L7Rule",)
     named = False
     properties = {

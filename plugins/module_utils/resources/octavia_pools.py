@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..cloud.gate import Location
 from ..values import reveal
 from .base import Claim, Effect, use_of
 from .collections import Body
@@ -11,7 +12,7 @@ from .octavia_api import LISTENERS, MONITORS, POLICIES, POOLS, Objects, members_
 from .octavia_base import DESCRIPTION, PORT_NUMBER, PROJECT, OctaviaType, balancer_above, claim, not_ours, parent_of
 from .schema import ADMIN_STATE_UP, NAME, Invalid, Prop, Properties
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 _HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH")
 
@@ -85,6 +86,10 @@ class Pool(OctaviaType):
     def releases_by_deleting(self, claims: set[Claim]) -> bool:
         return False
 
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        listener = subject.before["listener"]
+        return [*super().locations(subject), *([LISTENERS.location(listener, "default pool")] if listener else [])]
+
     def release(self, subject: Subject, claims: set[Claim]) -> None:
         self._be_default(subject, subject.before["listener"], wanted=False)
 
@@ -118,7 +123,7 @@ class Pool(OctaviaType):
         super().settle(subject)
         subject.world.forget(LISTENERS, subject.properties["listener"] or "")
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         policies = POLICIES.search(subject.cloud, redirect_pool_id=subject.id)
         return not_ours(subject.world, ((POLICIES, policy["id"]) for policy in policies))
 
@@ -126,6 +131,7 @@ class Pool(OctaviaType):
 class PoolMember(OctaviaType):
     name = "OS::Octavia::PoolMember"
     aliases = ("OS::Neutron::LBaaS::PoolMember",)
+    kind = "member"
     named = False
     follows = ("OS::Neutron::Port",)
     properties = {
@@ -152,7 +158,10 @@ class PoolMember(OctaviaType):
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         # Octavia puts a port of its own on a member's subnet.
-        return [*self.wants(subject), *([use_of(subject.body["subnet_id"])] if subject.body["subnet_id"] else [])]
+        return [
+            *self.wants(subject),
+            *([use_of("subnet", subject.body["subnet_id"])] if subject.body["subnet_id"] else []),
+        ]
 
     def stand_back(self, subject: Subject) -> None:
         """Disabled rather than deleted: it keeps its id, and one call brings it back."""
@@ -175,6 +184,7 @@ class PoolMember(OctaviaType):
 class HealthMonitor(OctaviaType):
     name = "OS::Octavia::HealthMonitor"
     aliases = ("OS::Neutron::LBaaS::HealthMonitor",)
+    kind = "healthmonitor"
     collection = MONITORS
     named = False
     properties = {

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import leaves, reveal
 from .base import ResourceType
@@ -62,6 +63,9 @@ class Offering(ResourceType):
     specs_path: str
     specs_property: str
     projects_property: str
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [self.collection.location(subject.id)]
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         private = not reveal(record.properties.get("is_public")) or record.attempted

@@ -40,7 +40,7 @@ EXTRA_PROPERTIES = {
     "port_security_enabled": Prop("boolean", "update"),
     "qos_policy": QOS_POLICY,
     "propagate_uplink_status": Prop("boolean", "update"),
-    "no_fixed_ips": Prop("boolean", "update", default=False, api=""),
+    "no_fixed_ips": Prop("boolean", "update", default=False, api="", detaches=True),
 }
 """Those that a server's `port_extra_properties` takes too."""
 
@@ -60,6 +60,10 @@ def _same_addresses(one: list[Body], other: list[Body]) -> bool:
     return len(one) == len(other) and all(ip in other for ip in one)
 
 
+def _goes(subject: Subject, subnet: str) -> bool:
+    return ("subnet", subnet) in subject.world.outlook.doomed
+
+
 class Port(RestType):
     name = "OS::Neutron::Port"
     kind = "port"
@@ -70,7 +74,7 @@ class Port(RestType):
         "network": Prop(required=True, lookup="network", old_names=("network_id",), api="network_id"),
         "device_id": Prop(change="update", default=""),
         "device_owner": Prop(change="update", default=""),
-        "fixed_ips": Prop("list", "update", item=_FIXED_IP, unordered=True),
+        "fixed_ips": Prop("list", "update", item=_FIXED_IP, unordered=True, detaches=True),
         "security_groups": Prop(
             "list", "update", item=Prop(lookup="security_group"), reset=None, unordered=True, additive=True
         ),
@@ -101,7 +105,7 @@ class Port(RestType):
 
     def stirred(self, subject: Subject) -> dict[str, str]:
         held = subject.live["fixed_ips"] if subject.live else []
-        if any(ip["subnet_id"] in subject.world.outlook.doomed for ip in held):
+        if any(_goes(subject, ip["subnet_id"]) for ip in held):
             return {"fixed_ips": "its subnet goes"}
         touched = subject.live and "fixed_ips" in subject.saved and is_known(subject.properties["fixed_ips"])
         if touched and (subject.restoring or not held) and not _same_addresses(self._addresses(subject), held):
@@ -129,7 +133,7 @@ class Port(RestType):
     def holds(self, subject: Subject) -> Iterable[Claim]:
         for ip in subject.live["fixed_ips"] if subject.live else []:
             yield ("ip", subject.body["network_id"], ip["ip_address"])
-            yield use_of(ip["subnet_id"])
+            yield use_of("subnet", ip["subnet_id"])
 
     def releases_by_deleting(self, claims: set[Claim]) -> bool:
         return False
@@ -188,13 +192,13 @@ class Port(RestType):
 
     def _addresses(self, subject: Subject) -> list[Body]:
         """What the port should hold, keeping each address that the template allows."""
-        doomed, held = subject.world.outlook.doomed, subject.body["fixed_ips"]
+        held = subject.body["fixed_ips"]
         earlier = reveal(subject.saved.get("fixed_ips", held))
         preferred = earlier if subject.restoring else held + [ip for ip in earlier if ip not in held]
         if subject.properties["no_fixed_ips"]:
             return []
         if subject.properties["fixed_ips"]:
-            return self._declared_addresses(subject, [ip for ip in preferred if ip["subnet_id"] not in doomed])
+            return self._declared_addresses(subject, [ip for ip in preferred if not _goes(subject, ip["subnet_id"])])
         return list(earlier if subject.restoring else held or earlier)
 
     def _declared_addresses(self, subject: Subject, usable: list[Body]) -> list[Body]:
@@ -214,7 +218,7 @@ class Port(RestType):
         if subject.properties["fixed_ips"]:
             return [self._with_old_address(subject, ip, wanted) for ip in wanted]
         subnets = SUBNETS.search(subject.cloud, network_id=subject.body["network_id"])
-        staying = {subnet["id"]: subnet for subnet in subnets if subnet["id"] not in subject.world.outlook.doomed}
+        staying = {subnet["id"]: subnet for subnet in subnets if not _goes(subject, subnet["id"])}
         kept = [ip for ip in wanted if ip["subnet_id"] in staying]
         for ip in (ip for ip in wanted if ip not in kept):
             address = ipaddress.ip_address(ip["ip_address"])
@@ -270,7 +274,7 @@ class Port(RestType):
             [
                 ip
                 for ip in subject.body["fixed_ips"]
-                if not claims & {("ip", network, ip["ip_address"]), use_of(ip["subnet_id"])}
+                if not claims & {("ip", network, ip["ip_address"]), use_of("subnet", ip["subnet_id"])}
             ],
         )
 
@@ -300,15 +304,15 @@ class Port(RestType):
         held = [ip["ip_address"] for ip in subject.body["fixed_ips"] if ":" not in ip["ip_address"]]
         for id, fixed in reveal(subject.saved.get("floating", {})).items() if held else ():
             address = subject.world.fetch(FLOATING_IPS, id)
-            if address is None or address["port_id"] or id in subject.world.outlook.doomed:
+            if address is None or address["port_id"] or ("floatingip", id) in subject.world.outlook.doomed:
                 continue
-            if "port_id" in subject.world.outlook.changing.get(id, ()):
+            if "port_id" in subject.world.outlook.changing.get(("floatingip", id), ()):
                 continue  # Its own step points it.
             try:
                 point_floating_ip(subject.world, id, subject.id, fixed if fixed in held else held[0])
             except NotFound:
                 # No router reaches the new subnet yet. One of the stack's own follows in a step of its own.
-                if subject.world.record_with_id(id) is None:
+                if subject.world.record_with_id("floatingip", id) is None:
                     raise
 
     def delete(self, subject: Subject) -> None:

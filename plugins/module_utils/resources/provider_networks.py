@@ -53,7 +53,7 @@ class ProviderNet(Net):
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         """Only a delete frees a segment, and a network that stays must not pay that for its old one."""
-        return self.wants(subject) if subject.record.id in subject.world.outlook.doomed else []
+        return self.wants(subject) if subject.object_id in subject.world.outlook.doomed else []
 
 
 TYPES = (ProviderNet(),)

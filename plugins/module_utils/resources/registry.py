@@ -68,6 +68,7 @@ ALL: tuple[ResourceType, ...] = (
     *wait_handles.TYPES,
 )
 BY_NAME = {name: type for type in ALL for name in (type.name, *type.aliases)}
+KIND_OF = {name: type.object_kind for name, type in BY_NAME.items()}
 
 
 def type_named(name: str) -> ResourceType:

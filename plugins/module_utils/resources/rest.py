@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import reveal
 from .base import ResourceType
@@ -12,9 +13,9 @@ from .collections import PORTS, Body, Collection, Source
 from .markers import marker_of, unmarked
 from .schema import Prop, Properties
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
-VALUE_SPECS = Prop("map", "update", default={}, api="")
+VALUE_SPECS = Prop("map", "update", default={}, api="", detaches=True)
 TENANT = Prop()
 QOS_POLICY = Prop(change="update", lookup="qos_policy", api="qos_policy_id", reset=None)
 
@@ -36,17 +37,17 @@ def from_api(prop: Prop, value: Any) -> Any:
     return value
 
 
-def ports_in_the_way(ports: Iterable[Body]) -> dict[str, str]:
+def ports_in_the_way(ports: Iterable[Body]) -> dict[ObjectId, str]:
     """Neutron removes its own DHCP and metadata ports along with their network."""
     return {
-        port["id"]: f"port {port['id']} (owner {port['device_owner'] or 'none'}, device {port['device_id'] or 'none'}, "
-        f"project {port.get('project_id')})"
+        ("port", port["id"]): f"port {port['id']} (owner {port['device_owner'] or 'none'}, "
+        f"device {port['device_id'] or 'none'}, project {port.get('project_id')})"
         for port in ports
         if port["device_owner"] not in ("network:dhcp", "network:distributed")
     }
 
 
-def ports_matching(subject: Subject, **filters: Any) -> dict[str, str]:
+def ports_matching(subject: Subject, **filters: Any) -> dict[ObjectId, str]:
     return ports_in_the_way(PORTS.search(subject.cloud, **filters))
 
 
@@ -89,6 +90,9 @@ class RestType(ResourceType):
         altered = {self.properties[name].api or name for name in subject.changed}
         altered.update(attribute for name in subject.changed for attribute in self.affects.get(name, ()))
         return altered | {"show"} if subject.changed else set()
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [self.source(subject).location(subject.id)]
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(self.source(Subject(world, self, record, record.properties)), record.id)] if record.id else []

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ..cloud.errors import NotFound
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import is_known, reveal
 from .base import Claim, ResourceType, use_of
@@ -14,7 +15,7 @@ from .networks import subnets_of
 from .rest import TENANT, VALUE_SPECS, RestType, ports_matching
 from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 ROUTING = "routing"
 """Provided by routers, gateways and interfaces: a floating IP needs a way from its port to its network."""
@@ -48,7 +49,7 @@ class Router(RestType):
     counts_as = "routers"
     properties = {
         "name": NAME,
-        "external_gateway_info": Prop("map", "update", fields=_GATEWAY, reset=None),
+        "external_gateway_info": Prop("map", "update", fields=_GATEWAY, reset=None, detaches=True),
         "value_specs": VALUE_SPECS,
         "admin_state_up": ADMIN_STATE_UP,
         "l3_agent_id": Prop(refused=_AGENTS),
@@ -81,7 +82,7 @@ class Router(RestType):
             }
         return observed
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         ports = ports_matching(subject, device_id=subject.id)
         return {id: words for id, words in ports.items() if "router_gateway" not in words}
 
@@ -118,7 +119,13 @@ class RouterInterface(ResourceType):
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         subnets = [ip["subnet_id"] for ip in subject.live["fixed_ips"]] if subject.live else []
-        return [*self.wants(subject), *map(use_of, subnets)]
+        return [*self.wants(subject), *(use_of("subnet", id) for id in subnets)]
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [ROUTERS.location(subject.before["router"], "interface", self._end(subject.before)[1])]
+
+    def takes_along(self, subject: Subject) -> Iterable[ObjectId]:
+        return [("port", subject.before["port"])] if subject.before["port"] else []
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(PORTS_OF_DEVICE, reveal(record.properties["router"]))]
@@ -158,17 +165,15 @@ class RouterInterface(ResourceType):
             subject.world.forget(PORTS, value)
             subject.world.forget(PORTS_OF_DEVICE, subject.before["router"])
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         subnets = {ip["subnet_id"] for ip in subject.body["fixed_ips"]}
         floating = FLOATING_IPS.search(subject.cloud, router_id=subject.before["router"])
         ports = PORTS.read_many(subject.cloud, {address["port_id"] for address in floating if address["port_id"]})
         behind = {id for id, port in ports.items() if subnets & {ip["subnet_id"] for ip in port["fixed_ips"]}}
         return {
-            address[
-                "id"
-            ]: f"floating IP {address['floating_ip_address']} ({address['id']}) on port {address['port_id']}"
-            for address in floating
-            if address["port_id"] in behind
+            ("floatingip", ip["id"]): f"floating IP {ip['floating_ip_address']} ({ip['id']}) on port {ip['port_id']}"
+            for ip in floating
+            if ip["port_id"] in behind
         }
 
 

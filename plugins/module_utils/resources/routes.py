@@ -6,6 +6,7 @@ import ipaddress
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import is_known, reveal
 from .base import Claim, ResourceType
@@ -14,7 +15,7 @@ from .networks import subnets_of
 from .routers import ROUTING
 from .schema import Invalid, Prop, Properties
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 _ROUTER = Prop(required=True, lookup="router")
 _ROUTE = {"destination": Prop(required=True, format="cidr"), "nexthop": Prop(required=True, format="ip")}
@@ -63,6 +64,14 @@ class RouterGateway(_OnRouter):
         """The successor sets the gateway over it: Neutron clears none that floating IPs use."""
         return False
 
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [ROUTERS.location(self.router_id(subject), "gateway")]
+
+    def takes_from(self, subject: Subject) -> Iterable[ObjectId]:
+        router = subject.properties["router_id"]
+        network = _gateway_of(subject.world.get(ROUTERS, router)) if isinstance(router, str) else None
+        return [] if network in (None, subject.properties["network"]) else [("router", router)]
+
     def look(self, subject: Subject) -> Body | None:
         router, network = subject.before["router_id"], subject.before["network"]
         there = _gateway_of(subject.world.get(ROUTERS, router)) == network
@@ -74,7 +83,7 @@ class RouterGateway(_OnRouter):
     def reserve(self, subject: Subject) -> None:
         router = subject.properties["router_id"]
         network = _gateway_of(subject.world.fetch(ROUTERS, router))
-        owner = subject.world.record_with_id(router)
+        owner = subject.world.record_with_id("router", router)
         declared_twice = owner is not None and not owner.external and network == subject.properties["network"]
         set_by_stack = any(
             str(record.id).startswith(f"{router}:") and record.type == self.name for record in subject.world.records()
@@ -92,9 +101,11 @@ class RouterGateway(_OnRouter):
         if subject.refresh():
             self.put(subject, {"external_gateway_info": {}})
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         floating = FLOATING_IPS.search(subject.cloud, router_id=self.router_id(subject))
-        return {each["id"]: f"floating IP {each['floating_ip_address']} ({each['id']})" for each in floating}
+        return {
+            ("floatingip", each["id"]): f"floating IP {each['floating_ip_address']} ({each['id']})" for each in floating
+        }
 
 
 def _route(destination: str, nexthop: str) -> Body:
@@ -120,6 +131,10 @@ class _Routes(_OnRouter):
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         return [self._claim(subject, route) for route in self.owned(subject)]
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        ends = ((route["destination"], route["nexthop"]) for route in self.owned(subject))
+        return [ROUTERS.location(self.router_id(subject), "route", *each) for each in ends]
 
     def owned(self, subject: Subject) -> list[Body]:
         return list(subject.data.get("routes", self.routes(subject.before)))
@@ -204,7 +219,7 @@ class ExtraRouteSet(_Routes):
     router_property = "router"
     properties = {
         "router": _ROUTER,
-        "routes": Prop("list", "update", default=[], item=Prop("map", fields=_ROUTE), unordered=True),
+        "routes": Prop("list", "update", default=[], item=Prop("map", fields=_ROUTE), unordered=True, detaches=True),
     }
 
     def routes(self, properties: Properties) -> list[Body]:

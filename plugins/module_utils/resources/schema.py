@@ -6,7 +6,7 @@ import copy
 import ipaddress
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -59,6 +59,10 @@ class Prop:
     """Maps the spellings of one known value to the same thing, for comparing."""
     reserved: tuple[str, ...] = ()
     """The keys of a free map that hold the marker."""
+    detaches: bool = False
+    """A new value may take an address or a link away, which needs a permit."""
+    origin: bool = False
+    """It names what the object was made from, and has no more need of."""
     secret: bool = False
     refused: str | None = None
     """Why it is not supported. Its default, or an empty value, is still accepted."""
@@ -209,6 +213,20 @@ class Checker:
             return self._look_up(kind, name)
         except Invalid as error:
             return self._complain(path, f"names no single {kind}" if hidden else f"is wrong: {error}")
+
+
+def references(table: Table, properties: Properties) -> Iterator[tuple[str, Prop, str]]:
+    """Each id among the plain properties, with the name of its property and the Prop that says its kind."""
+
+    def inside(prop: Prop, value: Any) -> Iterator[tuple[Prop, str]]:
+        if prop.lookup and isinstance(value, str):
+            yield prop, value
+        elif prop.item and isinstance(value, list):
+            yield from (found for item in value for found in inside(prop.item, item))
+        elif prop.fields and isinstance(value, dict):
+            yield from (found for name, field in prop.fields.items() for found in inside(field, value.get(name)))
+
+    return ((name, *found) for name, prop in table.items() for found in inside(prop, properties.get(name)))
 
 
 def _top(path: str) -> str:

@@ -15,7 +15,7 @@ from .markers import marker_of
 from .rest import RestType, ports_in_the_way
 from .schema import NAME, Invalid, Prop, Properties
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 _PROTOCOL_NUMBERS = {
     "ah": 51,
@@ -128,7 +128,7 @@ class SecurityGroup(RestType):
     properties = {
         "name": NAME,
         "description": Prop(change="update", reset=""),
-        "rules": Prop("list", "update", default=[], item=_RULE, api="", unordered=True, additive=True),
+        "rules": Prop("list", "update", default=[], item=_RULE, api="", unordered=True, additive=True, detaches=True),
         "stateful": Prop("boolean", "update", reset=True),
     }
 
@@ -160,7 +160,7 @@ class SecurityGroup(RestType):
         return [
             rule
             for rule in subject.body["security_group_rules"]
-            if subject.world.record_with_id(rule["id"]) is None
+            if subject.world.record_with_id(SecurityGroupRule.kind, rule["id"]) is None
             and not ((marker := marker_of(rule)) and marker.label == subject.world.label)
         ]
 
@@ -230,13 +230,14 @@ class SecurityGroup(RestType):
             return
         raise failure
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         ports = PORTS.search(subject.cloud, security_groups=subject.id)
         return ports_in_the_way(port for port in ports if subject.id in port["security_groups"])
 
 
 class SecurityGroupRule(RestType):
     name = "OS::Neutron::SecurityGroupRule"
+    kind = "security_group_rule"
     collection = SECURITY_GROUP_RULES
     counts_as = "security_group_rules"
     named = False

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
 from ..cloud.errors import NotFound
 from .collections import PORTS, Body
 from .nova import Machine, macs_of, volumes_of
-from .server_table import boot_volume, given_volumes, per_port
+from .server_table import boot_volume, devices, given_volumes, per_port
 from .subject import Subject
 
 
@@ -26,7 +27,7 @@ def attached_ports(subject: Subject) -> list[str]:
 
 def guest_volumes(subject: Subject) -> list[str]:
     """Those that the stack did not attach."""
-    own = {*given_volumes(subject.before), *subject.data.get("made_volumes", volumes_of(subject.body))}
+    own = {*given_volumes(subject.before), *made_volumes(subject)}
     return [id for id in volumes_of(subject.body) if id not in own and not subject.world.attaches(subject.id, id)]
 
 
@@ -47,7 +48,7 @@ def inventory(subject: Subject) -> dict[str, Any]:
         "ports": ports,
         "volumes": volumes,
         "guests": {
-            "ports": [port for port in ports if port not in declared and world.record_with_id(port) is None],
+            "ports": [port for port in ports if port not in declared and world.record_with_id("port", port) is None],
             "volumes": [volume for volume in volumes if volume["id"] in guests],
         },
     }
@@ -108,21 +109,41 @@ def take_volumes(subject: Subject, machine: Machine, volumes: list[Body]) -> Non
 
 def movable_volumes(subject: Subject) -> list[str]:
     """All but the root disk and those that Nova made for this server."""
-    fixed = {boot_volume(subject.before), *subject.data.get("made_volumes", [])}
+    fixed = {boot_volume(subject.before), *made_volumes(subject)}
     return [volume for volume in volumes_of(subject.body) if volume not in fixed]
+
+
+def made_volumes(subject: Subject, others: Container[str] = ()) -> list[str]:
+    """Those that Nova made for the server. Until they are noted: its first ones, as many as it asked for."""
+    if "made_volumes" in subject.data:
+        return list(subject.data["made_volumes"])
+    asked = sum(device["source_type"] in ("image", "snapshot") for device in devices(subject.before))
+    given = given_volumes(subject.before)
+    return [id for id in volumes_of(subject.body) if id not in given and id not in others][:asked]
+
+
+def volumes_that_go(subject: Subject) -> list[str]:
+    """Those that Nova is to delete with the server."""
+    world, made, committed = subject.world, made_volumes(subject), subject.record.committed
+
+    def goes(volume: str, flag: bool) -> bool:
+        if volume in made:
+            return flag or (not committed and Machine(world, subject.id).can_set_delete_flag)
+        # Only the end of the stack honours the flag, and only where the template gave it to a volume from outside.
+        asked = given_volumes(subject.before).get(volume, {}).get("delete_on_termination", False)
+        return flag and asked and committed and world.outlook.ending and not world.record_with_id("volume", volume)
+
+    return [volume for volume, flag in volumes_of(subject.body).items() if goes(volume, flag)]
 
 
 def spare_devices(subject: Subject, machine: Machine) -> None:
     """Ahead of a delete: keeps Nova from taking along what is to outlive the server."""
-    world, made = subject.world, subject.data.get("made_volumes")
-    never_committed = not subject.record.committed
+    world, going = subject.world, volumes_that_go(subject)
+    # A server that has not finished its first boot gets its own volumes only after the plan has looked.
+    unseen = [] if subject.record.committed else made_volumes(subject)
     for volume, flag in volumes_of(subject.body).items():
-        if volume in made if made is not None else volume not in given_volumes(subject.before):
-            wanted = flag or (never_committed and machine.can_set_delete_flag)
-        else:
-            # Only the end of the stack honours the flag of a volume that the stack did not make.
-            wanted = flag and world.outlook.ending and not never_committed and world.record_with_id(volume) is None
-        if wanted != flag:
+        permitted = volume in unseen or subject.cloud.gate.allows("delete", *world.volumes.location(volume))
+        if (wanted := volume in going and permitted) != flag:
             # The clean-up may have detached the volume since the server was read.
             with suppress(NotFound):
                 machine.set_delete_flag(volume, wanted)

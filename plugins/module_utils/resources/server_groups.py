@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import reveal
 from .base import ResourceType
@@ -39,6 +40,9 @@ class ServerGroup(ResourceType):
     def quota(self, subject: Subject) -> dict[str, int]:
         return {"server_groups": 1}
 
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [SERVER_GROUPS.location(subject.id)]
+
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(SERVER_GROUPS, record.id)] if record.id else []
 
@@ -53,7 +57,7 @@ class ServerGroup(ResourceType):
             group
             for group in self._namesakes(subject)
             if group["id"] not in subject.data["namesakes"]
-            and subject.world.record_with_id(group["id"]) is None
+            and subject.world.record_with_id(self.kind, group["id"]) is None
             and policy_of(group) == subject.before["policies"][0]
         ][:1]
 

@@ -50,7 +50,7 @@ PROPERTIES = {
     "image": Prop(change="update", lookup="image"),
     "flavor": Prop(change="update", required=True, lookup="flavor"),
     "key_name": Prop(lookup="keypair"),
-    "networks": Prop("list", "update", default=[], item=Prop("map", fields=_NETWORK)),
+    "networks": Prop("list", "update", default=[], item=Prop("map", fields=_NETWORK), detaches=True),
     "security_groups": Prop("list", "update", default=[], item=Prop(lookup="security_group"), unordered=True),
     "block_device_mapping": Prop("list", default=[], item=Prop("map", fields=_OLD_DEVICE)),
     "block_device_mapping_v2": Prop("list", default=[], item=Prop("map", fields=_DEVICE)),
@@ -75,8 +75,8 @@ PROPERTIES = {
     "reservation_id": Prop(refused="Nova does not take one"),
     "personality": Prop("map", refused="Nova no longer injects files; use user_data"),
     "deployment_swift_data": Prop("map", refused="it serves software deployments; use user_data or Ansible tasks"),
-    "ports": Prop("list", "update", internal=True),
-    "volumes": Prop("list", "update", internal=True),
+    "ports": Prop("list", "update", item=Prop(lookup="port"), detaches=True, internal=True),
+    "volumes": Prop("list", "update", detaches=True, internal=True),
 }
 
 
@@ -186,10 +186,10 @@ def user_data_text(user_data: Any, world: World) -> Any:
 
     Heat's own formats wrap it for agents that talk to Heat. Plain cloud-init takes it as it is.
     """
-    planned = world.outlook.planned.get(user_data) if isinstance(user_data, Unknown) else None
-    if planned is not None and "config" in planned.type.attributes:
+    planned = world.outlook.planned.get(("config", user_data)) if isinstance(user_data, Unknown) else None
+    if planned is not None:
         return planned.type.predict(planned, "config")
-    config = world.record_with_id(reveal(user_data))
+    config = world.record_with_id("config", reveal(user_data))
     if config is not None and "config" in config.data:
         text = config.data["config"]
         return conceal(text) if has_secret(text) or isinstance(user_data, Secret) else text

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
+from ..cloud.errors import CloudError, NotAuthenticated, OutcomeUnknown, Unavailable
 from ..errors import HearthError
 from . import server_devices, server_table
 from .base import Claim, ResourceType
@@ -50,8 +51,8 @@ class ServerWrites(ResourceType):
         if is_sketch(subject.body):
             plain = not (server_table.devices(subject.properties) or any(guests.values()) or subject.data.get("resent"))
             subject.live = {} if plain else machine.read()
-        foreign = {*given, *(volume["id"] for volume in guests["volumes"])}
-        made = subject.data.setdefault("made_volumes", [id for id in volumes_of(subject.body) if id not in foreign])
+        inherited = {volume["id"] for volume in guests["volumes"]}
+        made = subject.data["made_volumes"] = server_devices.made_volumes(subject, inherited)
         flags = {id: device["delete_on_termination"] for id, device in given.items()} | self._made_flags(subject, made)
         for volume, flag in flags.items():
             if volumes_of(subject.body).get(volume, flag) != flag:
@@ -171,12 +172,19 @@ class ServerWrites(ResourceType):
 
     def snapshot(self, subject: Subject) -> bool:
         name = f"{subject.body['name']}-{subject.record.key}"
+        stale = subject.stale_copies(lambda: _IMAGES.search(subject.cloud, name=name))
 
         def images() -> list[Body]:
-            return _IMAGES.search(subject.cloud, name=name)
+            return [image for image in _IMAGES.search(subject.cloud, name=name) if image["id"] not in stale]
 
         if not images():
-            Machine(subject.world, subject.id).act({"createImage": {"name": name}}, lambda server: bool(images()))
+            try:
+                Machine(subject.world, subject.id).act({"createImage": {"name": name}}, lambda server: bool(images()))
+            except (OutcomeUnknown, Unavailable, NotAuthenticated):
+                raise
+            except CloudError as error:
+                subject.world.warn(f"{subject.record.address}: kept, because no image could be made of it: {error}")
+                return False
         for _ in subject.world.rounds(f"image {name}"):
             statuses = {image["status"] for image in images()}
             if not statuses & {"queued", "saving", "importing", "uploading"}:

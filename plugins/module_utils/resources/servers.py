@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import is_known, reveal
 from . import server_devices, server_table
@@ -15,10 +16,11 @@ from .nova import fault_of, macs_of, task_of
 from .schema import Invalid, Properties
 from .server_addresses import address_lists, addresses
 from .server_boot import flavor_of, flavor_quota
+from .server_groups import SERVER_GROUPS
 from .server_table import boot_volume, boots_from_volume, declared_ports, given_volumes, per_port, user_data_text
 from .server_writes import ServerWrites
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 _ADDRESS_ATTRIBUTES = {"addresses", "first_address", "networks"}
 
@@ -51,7 +53,7 @@ class Server(ServerWrites):
             ignored.add("user_data")
         # These two act through the ports: where those stay as they are, they are only spelt anew.
         same_ports = is_known(given["ports"]) and given["ports"] == before["ports"]
-        if same_ports and not any(port in subject.world.outlook.changing for port in given["ports"]):
+        if same_ports and not any(("port", port) in subject.world.outlook.changing for port in given["ports"]):
             alike = all(per_port(given, key) == per_port(before, key) for key in ("tag", "floating_ip"))
             ignored |= {"networks", "security_groups"} if alike else set()
         return ignored
@@ -90,10 +92,15 @@ class Server(ServerWrites):
             effect.reversible, effect.reason = False, "the root disk grows, and cannot shrink again"
 
     def vet(self, subject: Subject) -> None:
+        hints = subject.properties["scheduler_hints"]
+        group = hints.get("group") if isinstance(hints, dict) and subject.record.id is None else None
+        if group and isinstance(group, str) and subject.world.get(SERVER_GROUPS, group) is None:
+            raise Invalid(f"the server group {group} of scheduler_hints does not exist", "scheduler_hints")
         for id in declared_ports(subject.properties):
             port = subject.world.get(PORTS, id) if isinstance(id, str) else None
             holder = port["device_id"] if port else None
-            if holder and subject.world.record_with_id(holder) is None and id not in subject.world.outlook.changing:
+            foreign = holder and subject.world.record_with_id(self.kind, holder) is None
+            if foreign and ("port", id) not in subject.world.outlook.changing:
                 owner = port["device_owner"] if port else ""
                 raise Invalid(f"port {id} is in use by {holder} ({owner}), which is not of this stack", "networks")
 
@@ -105,7 +112,7 @@ class Server(ServerWrites):
     def _keeps_addresses(self, subject: Subject, target: Subject) -> bool:
         ports, changing = target.properties["ports"], subject.world.outlook.changing
         same_ports = is_known(ports) and ports == subject.before["ports"]
-        return same_ports and not any("fixed_ips" in changing.get(port, ()) for port in ports or ())
+        return same_ports and not any("fixed_ips" in changing.get(("port", port), ()) for port in ports or ())
 
     def unsettled(self, subject: Subject) -> set[str]:
         altered = subject.changed & {"name", "tags"} | ({"show"} if subject.changed else set())
@@ -162,6 +169,16 @@ class Server(ServerWrites):
         if set(subject.data.get("nova_ports", [])) & set(declared_ports(successor.properties)):
             return "Nova would delete the port that it made if that were detached"
         return None
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [subject.world.servers.location(subject.id)]
+
+    def takes_along(self, subject: Subject) -> Iterable[ObjectId]:
+        return [("volume", id) for id in server_devices.volumes_that_go(subject)] if subject.live else []
+
+    def copies(self, subject: Subject, other: ObjectId) -> bool:
+        """Nova takes snapshots of a server's volumes only if it boots from one."""
+        return boots_from_volume(subject.before)
 
     # ---- Reading
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import copy
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..errors import HearthError
-from ..state.model import Record
+from ..state.model import STALE_COPIES, Record
 from ..values import reveal
 from .collections import Body
 from .comparing import additions, with_additions
 from .markers import Marker
 from .schema import KEEP, Properties
-from .world import World
+from .world import ObjectId, World
 
 if TYPE_CHECKING:
     from ..cloud.client import Cloud
@@ -54,6 +55,8 @@ class Subject:
     """The other records of the address: those that this one displaces."""
     followed: bool = False
     """A server that it follows went down in this run."""
+    supposed: bool = False
+    """It counts as being there, whatever the cloud says."""
 
     @cached_property
     def properties(self) -> Properties:
@@ -78,6 +81,10 @@ class Subject:
         if self.record.id is None:
             raise HearthError(f"{self.record.address} does not exist yet")
         return self.record.id
+
+    @property
+    def object_id(self) -> ObjectId:
+        return self.type.object_kind, self.record.id
 
     @property
     def body(self) -> Body:
@@ -111,6 +118,13 @@ class Subject:
     def save(self) -> None:
         """Makes `data` durable, ahead of a write that depends on it."""
         self.world.save(working_copy(self.record))
+
+    def stale_copies(self, namesakes: Callable[[], list[Body]]) -> list[str]:
+        """The ids of the snapshots that are older than the decision to delete the object, and so do not count."""
+        if STALE_COPIES not in self.data:
+            self.data[STALE_COPIES] = [each["id"] for each in namesakes()]
+            self.save()
+        return list(self.data[STALE_COPIES])
 
     def refresh(self) -> Body | None:
         for source, id in self.type.watches(self.world, self.record):

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from ..cloud.errors import NotFound
+from ..cloud.gate import Location, location
 from ..errors import HearthError
 from ..state.model import Record
+from ..threads import side_by_side
 from ..values import UNKNOWN, reveal
 from .base import Claim, ResourceType
 from .collections import Body, Source
@@ -45,9 +46,8 @@ class _Heads:
 
     def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
         names = list(ids)
-        with ThreadPoolExecutor(8) as pool:
-            heads = pool.map(lambda name: self.read_one(cloud, name), names)
-            return {name: head for name, head in zip(names, heads, strict=True) if head is not None}
+        heads = side_by_side(lambda name: self.read_one(cloud, name), names)
+        return {name: head for name, head in zip(names, heads, strict=True) if head is not None}
 
     def read_one(self, cloud: Cloud, id: str) -> Body | None:
         try:
@@ -82,6 +82,7 @@ def _acl(text: str) -> list[str]:
 
 class SwiftContainer(ResourceType):
     name = "OS::Swift::Container"
+    kind = "container"
     service = "object-store"
     telltale = False
     holds_data = True
@@ -121,12 +122,15 @@ class SwiftContainer(ResourceType):
         name = subject.properties["name"]
         if subject.record.id is None and name and isinstance(name, str):
             head = subject.world.get(_HEADS, name)
-            if subject.world.record_with_id(name) is None:
+            if subject.world.record_with_id(self.kind, name) is None:
                 self._refuse_taken(subject, head)
 
     def _refuse_taken(self, subject: Subject, head: Body | None) -> None:
         if head is not None:
             raise Invalid(f"a container named '{subject.name}' exists, and is not this stack's", "name")
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [location("object-store", _url(subject.id))]
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         account = [(_HEADS, _ACCOUNT)] if record.properties.get("X-Account-Meta") or record.attempted else []
@@ -208,8 +212,7 @@ class SwiftContainer(ResourceType):
         while page := self._objects(subject, marker):
             if not subject.before["PurgeOnDelete"]:
                 raise HearthError(f"container '{subject.id}' is not empty: empty it, or deploy it with PurgeOnDelete")
-            with ThreadPoolExecutor(8) as pool:
-                list(pool.map(lambda name: swift.delete(_url(subject.id, name)), page))
+            side_by_side(lambda name: swift.delete(_url(subject.id, name)), page)
             marker = page[-1]
         swift.delete(_url(subject.id))
         subject.world.forget(_HEADS, subject.id)

@@ -12,6 +12,7 @@ from .repeating import ensure
 from .rest import RestType, to_api
 from .schema import NAME, Prop
 from .subject import Subject
+from .world import ObjectId
 
 TRUNKS = neutron("trunk")
 _SUB_PORT = {
@@ -38,7 +39,13 @@ class Trunk(RestType):
         "name": NAME,
         "port": Prop(required=True, lookup="port", api="port_id"),
         "sub_ports": Prop(
-            "list", "update", default=[], item=Prop("map", fields=_SUB_PORT), unordered=True, additive=True
+            "list",
+            "update",
+            default=[],
+            item=Prop("map", fields=_SUB_PORT),
+            unordered=True,
+            additive=True,
+            detaches=True,
         ),
         "description": Prop(change="update", reset=""),
         "admin_state_up": Prop("boolean", "update", reset=True),
@@ -115,11 +122,11 @@ class Trunk(RestType):
             self.put(subject, {"admin_state_up": True})
         super().delete(subject)
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         port = subject.world.fetch(PORTS, subject.body["port_id"])
-        if port is None or not port["device_id"]:
+        if port is None or not (server := port["device_id"]):
             return {}
-        return {port["device_id"]: f"server {port['device_id']}, to which its parent port {port['id']} is bound"}
+        return {("server", server): f"server {server}, to which its parent port {port['id']} is bound"}
 
 
 TYPES = (Trunk(),)

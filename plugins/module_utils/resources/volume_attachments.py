@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import reveal
 from .base import Claim, ResourceType, use_of
@@ -30,11 +31,15 @@ class VolumeAttachment(ResourceType):
         return [("volume", subject.properties["volume_id"])]
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
-        return [*self.wants(subject), use_of(subject.properties["instance_uuid"])]
+        return [*self.wants(subject), use_of("server", subject.properties["instance_uuid"])]
 
     def releases_by_deleting(self, claims: set[Claim]) -> bool:
         """A server that makes way detaches its own volumes, once it has stopped."""
         return any(claim[0] == "volume" for claim in claims)
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        server, volume = subject.before["instance_uuid"], subject.before["volume_id"]
+        return [subject.world.servers.location(server, "os-volume_attachments", volume)]
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(world.servers, reveal(record.properties["instance_uuid"]))]
@@ -82,15 +87,17 @@ class VolumeAttachment(ResourceType):
         world, server = subject.world, subject.before["instance_uuid"]
         if subject.refresh() is None or self._has_heir(subject):
             return
-        machine, record = Machine(world, server), world.record_with_id(server)
-        # Nova detaches nothing from a server in ERROR, but frees the volumes of one that is deleted.
-        if machine.read()["status"] == "ERROR" and record and server in world.outlook.doomed:
+        machine, record = Machine(world, server), world.record_with_id("server", server)
+        # Nova detaches nothing from a server in ERROR, but frees the volumes of one that is stopped or deleted.
+        if record and ("server", server) in world.outlook.doomed and machine.read()["status"] == "ERROR":
             with world.turn(record.key):
                 doomed = Subject(world, SERVER, working_copy(record), record.properties, restoring=subject.restoring)
-                if doomed.refresh():
+                if not subject.cloud.gate.allows("delete", *world.servers.location(server)):
+                    machine.stop()
+                elif doomed.refresh():
                     SERVER.delete(doomed)
-        else:
-            machine.detach_volume(subject.before["volume_id"])
+                    return
+        machine.detach_volume(subject.before["volume_id"])
 
     def _has_heir(self, subject: Subject) -> bool:
         return any(

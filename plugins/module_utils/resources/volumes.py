@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..cloud.errors import CloudError, Conflict, OutcomeUnknown
+from ..cloud.gate import Location
 from ..errors import HearthError
 from ..state.model import Record
 from ..values import is_known, reveal
@@ -15,7 +16,7 @@ from .collections import Body, Detailed, Source
 from .markers import STACK_KEY, marker_of, unmarked
 from .schema import METADATA, NAME, Invalid, Prop, Properties, text_map
 from .subject import Subject
-from .world import World
+from .world import ObjectId, World
 
 _BACKUPS = Detailed("volume", "/backups", "backup", "backups")
 _SNAPSHOTS = Detailed("volume", "/snapshots", "snapshot", "snapshots")
@@ -54,14 +55,14 @@ class Volume(ResourceType):
     properties = {
         "availability_zone": Prop(),
         "size": Prop("integer", "update", minimum=1),
-        "snapshot_id": Prop(lookup="snapshot"),
-        "backup_id": Prop(lookup="backup"),
+        "snapshot_id": Prop(lookup="snapshot", origin=True),
+        "backup_id": Prop(lookup="backup", origin=True),
         "name": NAME,
         "description": Prop(change="update", reset=""),
         "volume_type": Prop(change="update", lookup="volume_type"),
         "metadata": METADATA,
-        "image": Prop(lookup="image", old_names=("imageRef",)),
-        "source_volid": Prop(lookup="volume"),
+        "image": Prop(lookup="image", old_names=("imageRef",), origin=True),
+        "source_volid": Prop(lookup="volume", origin=True),
         "scheduler_hints": Prop("map"),
         "read_only": Prop("boolean", "update", reset=False),
         "multiattach": Prop("boolean", default=False, refused="Cinder takes it from the volume_type"),
@@ -98,6 +99,9 @@ class Volume(ResourceType):
     def quota(self, subject: Subject) -> dict[str, int]:
         size = subject.properties["size"]
         return {"volumes": 1, "gigabytes": size if isinstance(size, int) else 0}
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [subject.world.volumes.location(subject.id)]
 
     def watches(self, world: World, record: Record) -> Iterable[tuple[Source, str]]:
         return [(world.volumes, record.id)] if record.id else []
@@ -229,8 +233,13 @@ class Volume(ResourceType):
         """A snapshot would not outlive the volume, so this is a backup, as in Heat."""
         name = f"{reveal(subject.name)}-{subject.record.key}"
         wait_until_resting(subject.world, subject.id)
+
+        def namesakes() -> list[Body]:
+            return [each for each in _BACKUPS.search(subject.cloud, volume_id=subject.id) if each["name"] == name]
+
         try:
-            backups = [each for each in _BACKUPS.search(subject.cloud, volume_id=subject.id) if each["name"] == name]
+            stale = subject.stale_copies(namesakes)
+            backups = [each for each in namesakes() if each["id"] not in stale]
             request = {"backup": {"volume_id": subject.id, "name": name, "force": True}}
             backup = backups[0] if backups else subject.cloud.volume.post(_BACKUPS.path, request)["backup"]
         except CloudError as error:
@@ -263,10 +272,12 @@ class Volume(ResourceType):
         if left is not None:
             raise HearthError(f"Cinder could not delete the volume: its status is {left['status']}")
 
-    def obstacles(self, subject: Subject) -> dict[str, str]:
+    def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         servers = [each["server_id"] for each in (subject.refresh() or {}).get("attachments", [])]
         snapshots = [each["id"] for each in _SNAPSHOTS.search(subject.cloud, volume_id=subject.id)]
-        return {id: f"server {id}" for id in servers} | {id: f"snapshot {id}" for id in snapshots}
+        return {
+            (kind, id): f"{kind} {id}" for kind, ids in (("server", servers), ("snapshot", snapshots)) for id in ids
+        }
 
 
 TYPES = (Volume(),)

@@ -40,8 +40,7 @@ class Moment:
 def _handle(world: World, reference: str) -> Record | None:
     """From its id or its URL."""
     named = HANDLE_ID.search(reference)
-    record = world.record_with_id(named[0] if named else reference)
-    return record if record and record.type in _HANDLES else None
+    return world.record_with_id("handle", named[0] if named else reference)
 
 
 class Vigil:

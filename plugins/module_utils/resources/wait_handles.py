@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import secrets
+from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from ..cloud.gate import Location, location
 from ..state.model import Record
 from ..values import Secret, reveal
 from . import wait_console
@@ -45,6 +47,7 @@ class Handle(ResourceType):
     knows the old one. The wait condition makes it again, under the same key.
     """
 
+    kind = "handle"
     # Swift is optional: without it, signals come through Nova.
     service = "compute"
     telltale = False
@@ -57,6 +60,9 @@ class Handle(ResourceType):
     def vet(self, subject: Subject) -> None:
         if self.needs_url(subject) and not subject.world.offline and not _digest(subject.world):
             raise Invalid(_NO_URL)
+
+    def locations(self, subject: Subject) -> Iterable[Location]:
+        return [location("object-store", subject.id)]
 
     def reserve(self, subject: Subject) -> None:
         if "channel" in subject.data:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hmac
 import re
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +12,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from ..cloud.errors import CloudError, Conflict, NotFound
 from ..errors import HearthError
+from ..threads import side_by_side
 from .wait_signals import MOST_BYTES, MOST_BYTES_IN_ALL, MOST_SIGNALS, Signal
 
 if TYPE_CHECKING:
@@ -115,8 +115,7 @@ class Mailbox:
         try:
             swift.request("POST", self._path, headers=closing, repeatable=True)
             paths = [self._path_of(entry["name"]) for entry in self._listing()]
-            with ThreadPoolExecutor(self._cloud.concurrency) as pool:
-                list(pool.map(swift.delete, paths))
+            side_by_side(swift.delete, paths, self._cloud.concurrency)
             swift.delete(self._path)
         except Conflict:
             return False

@@ -5,8 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from ..cloud.lookup import Lookups
 from ..cloud.watch import Watcher
 from ..errors import HearthError
 from ..state.model import Record
+from ..threads import side_by_side
 from ..values import reveal
 from . import collections
 from .bulk import BulkCreator
@@ -26,19 +26,22 @@ if TYPE_CHECKING:
     from ..cloud.client import Cloud
     from .subject import Subject
 
+ObjectId = tuple[str, Any]
+"""A kind and an id. An id alone is not enough: a keypair's or a container's is a name that its user chose."""
+
 
 @dataclass
 class Outlook:
     """What the plan means to do, for the types whose fate hangs on a neighbour's."""
 
-    doomed: set[str] = field(default_factory=set)
-    """The ids of the objects that will be deleted."""
-    changing: dict[str, set[str]] = field(default_factory=dict)
-    """The properties that will change in place, by id."""
+    doomed: set[ObjectId] = field(default_factory=set)
+    """The objects that will be deleted."""
+    changing: dict[ObjectId, set[str]] = field(default_factory=dict)
+    """The properties that will change in place."""
     ending: bool = False
     """The whole stack is being deleted."""
-    planned: dict[Any, Subject] = field(default_factory=dict)
-    """What is planned so far, by id or by the Unknown that stands for it."""
+    planned: dict[ObjectId, Subject] = field(default_factory=dict)
+    """What is planned so far. An Unknown stands for the id of what is yet to be made."""
 
 
 def _read_only(record: Record) -> None:
@@ -46,7 +49,10 @@ def _read_only(record: Record) -> None:
 
 
 class World:
-    def __init__(self, stack_name: str, cloud: Cloud | None, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, stack_name: str, cloud: Cloud | None, warn: Callable[[str], None], kinds: Mapping[str, str]
+    ) -> None:
+        """`kinds` gives the kind of each type's objects."""
         self.stack_name = stack_name
         self.label = stack_label(stack_name)
         self.tag = stack_tag(stack_name)
@@ -62,7 +68,8 @@ class World:
         self._thread = threading.local()
         self.offline = cloud is None
         self._cloud = cloud
-        self._by_id: dict[str, Record] = {}
+        self._kinds = kinds
+        self._by_id: dict[ObjectId, Record] = {}
         self._attachments: set[tuple[Any, Any]] = set()
         self._seen: dict[tuple[Source, str], Body | None] = {}
         self._turns: defaultdict[Hashable, threading.RLock] = defaultdict(threading.RLock)
@@ -80,7 +87,11 @@ class World:
 
     def know(self, record: Record) -> None:
         if record.id:
-            self._by_id[record.id] = record
+            id = (self._kinds.get(record.type, record.type), record.id)
+            known = self._by_id.get(id)
+            # Of two records for one object, the one that stays speaks for it.
+            if known is None or known.key == record.key or known.retired or not record.retired:
+                self._by_id[id] = record
         if "instance_uuid" in record.properties:
             self._attachments.add((reveal(record.properties["instance_uuid"]), reveal(record.properties["volume_id"])))
 
@@ -88,8 +99,8 @@ class World:
         """Whether one of the stack's records attaches that volume to that server."""
         return (server, volume) in self._attachments
 
-    def record_with_id(self, id: object) -> Record | None:
-        return self._by_id.get(id) if isinstance(id, str) else None
+    def record_with_id(self, kind: str, id: object) -> Record | None:
+        return self._by_id.get((kind, id)) if isinstance(id, str) else None
 
     def records(self) -> list[Record]:
         return list(self._by_id.values())
@@ -125,17 +136,18 @@ class World:
                 missing[source].add(id)
         if self.offline or not missing:
             return
-        with ThreadPoolExecutor(8) as pool:
-            several = [source for source, ids in missing.items() if len(ids) > 1]
-            lists = pool.map(lambda source: source.read_many(self.cloud, missing[source]), several)
-            alone = [(source, *ids) for source, ids in missing.items() if len(ids) == 1]
-            singles = pool.map(lambda pair: self.fetch(*pair), alone)
-            for source, found in zip(several, lists, strict=True):
-                self._seen.update({(source, id): body for id, body in found.items()})
-            list(singles)
-            # A list leaves out a cell that is down: only a GET can tell that an object is gone.
-            absent = [(source, id) for source in several for id in missing[source] if (source, id) not in self._seen]
-            list(pool.map(lambda pair: self.fetch(*pair), absent))
+
+        def read(source: Source) -> None:
+            ids = missing[source]
+            if len(ids) == 1:
+                self.fetch(source, *ids)
+            else:
+                self._seen.update({(source, id): body for id, body in source.read_many(self.cloud, ids).items()})
+
+        side_by_side(read, missing)
+        # A list leaves out a cell that is down: only a GET can tell that an object is gone.
+        absent = [(source, id) for source, ids in missing.items() for id in ids if (source, id) not in self._seen]
+        side_by_side(lambda pair: self.fetch(*pair), absent)
 
     def until(self, source: Source, id: str, done: Callable[[Body | None], bool], what: str) -> Body | None:
         """Waits for an object, sharing each round's list with all who wait for its kind."""

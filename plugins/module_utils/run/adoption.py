@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..adopt import heat as heat_api
@@ -16,7 +15,7 @@ from ..cloud.errors import Interrupted
 from ..errors import HearthError
 from ..plan.changes import Change, Preview
 from ..plan.describing import describe
-from ..plan.goal import Goal
+from ..plan.goal import NOWHERE, Goal
 from ..plan.observing import ailment, observe
 from ..plan.planner import Planner, identity_of
 from ..plan.steps import Plan
@@ -26,11 +25,12 @@ from ..resources.wait_handles import Handle
 from ..resources.world import World
 from ..state.model import Revision, Stack
 from ..template.expansion import Expansion
+from ..threads import side_by_side
 from ..values import reveal, scrub, secret_texts
 from . import report
+from .approval import require_approval
 from .journal import Journal, now
 from .ownership import refuse_if_heat_holds, refuse_if_state_is_lost
-from .proposal import require_approval
 from .request import Outcome
 from .revisions import commit, target_of
 from .session import Session
@@ -114,7 +114,7 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
     stack.tags, stack.salt = list(heat.facts.get("tags") or ()), secrets.token_hex(16)
     stack.adopted = {"name": root.name, "id": root.id, "released": False, "marked": False, "nested": nested}
     bundle = read_bundle(heat, request.secret_parameters)
-    goal = Goal("adopt", bundle, aim="/")
+    goal = Goal("adopt", bundle, aim=NOWHERE)
     takeover = Takeover(heat, stack, world, Expansion(bundle, identity_of(stack, world)), goal)
     stack.records = {record.key: record for record in takeover.records()}
 
@@ -123,11 +123,11 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
     plan = Planner(goal, stack, base, session.world(), expansion).plan()
     _refuse_unless_empty(plan, world)
     _verify_secrets(session, heat, takeover, plan)
-    found = describe(plan, stack.name)
+    found = describe(plan, [], stack.name)
     reason = f"taken over from Heat's stack {root.name}, as it is"
     changes = [Change(step.address, step.type.name, "move", reason) for step in plan.steps.values() if not step.owner]
     preview = Preview(stack.name, changes, drift=found.drift, notes=plan.notes)
-    revision = target_of(plan, preview, 1)
+    revision = target_of(plan, [], 1)
     revision.summary, revision.outputs = f"{len(changes)} adopted", plan.outputs
     revision.records = list(stack.records.values())
     # Heat has checked these values, and their images may have retired since.
@@ -219,5 +219,4 @@ def _mark(world: World, journal: Journal) -> None:
             journal.put(subject.record)
 
     subjects = observe(world, (each for each in journal.records() if not each.external and not each.retired))
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(mark, [each for each in subjects if each.live is not None]))
+    side_by_side(mark, [each for each in subjects if each.live is not None])

@@ -33,12 +33,18 @@ _WORDS = {
 }
 
 
+def _is_worth_trying(node: Any) -> bool:
+    """In an undo, after a failure that it would have waited for. No further server is given up for a new one."""
+    return not (isinstance(node, Step) and node.is_new and node.type.holds_data and node.displaced)
+
+
 class Builder:
     def __init__(self, plan: Plan, writer: Writer, progress: Progress) -> None:
         self.plan, self.writer, self.progress = plan, writer, progress
         self.world, self.journal = writer.world, writer.journal
         self.done: dict[str, Subject] = {}
         self.facts = Facts(plan, self.done)
+        self._ended: set[Step] = set()
 
     @cached_property
     def _clearer(self) -> Clearer:
@@ -53,8 +59,11 @@ class Builder:
             return []
         # One object that cannot be restored must not keep the others from it.
         failing = None if self.plan.goal.undoing else self.world.failing
-        failures = walk(run_graph(self.plan), self._task_of, self.world.cloud.cancelled, failing)
+        failures = walk(run_graph(self.plan), self._task_of, self.world.cloud.cancelled, failing, _is_worth_trying)
         return [self.progress.failure_of(error) for _, error in failures]
+
+    def not_done(self) -> list[str]:
+        return list(dict.fromkeys(step.owner or step.address for step in self.plan.acting() if step not in self._ended))
 
     def _task_of(self, node: Any) -> Callable[[], None] | None:
         if isinstance(node, BatchEnd):
@@ -66,28 +75,39 @@ class Builder:
         with self.progress.of(step.address, step.type.name, action, *_WORDS[action]) as secrets:
             if step.type.follows is not None:
                 self.world.be_impatient()
-            pins = {
-                key: self.facts.reference(id.source) if isinstance(id, Unknown) and id.source else id
-                for key, id in step.lookups.items()
-            }
-            resolver = Resolver(self.world, pins)
-            properties = step.resolve(self.facts, resolver) | step.kept
+            properties = self._resolve(step) | step.kept
             secrets.append(properties)
-            step.lookups = resolver.found
             if step.subject.record.external:
                 self._refer(step)
             elif not step.is_new:
                 self._keep(step, step.subject, properties)
             elif step.previous is not None and self._can_stay(step, step.previous, properties):
-                self.world.outlook.doomed.discard(str(step.previous.record.id))
+                self.world.outlook.doomed.discard(step.previous.object_id)
                 self._keep(step, step.previous, properties)
             else:
                 self._make(step, properties)
+        self._ended.add(step)
+
+    def _resolve(self, step: Step) -> Properties:
+        pins = {
+            key: self.facts.reference(id.source) if isinstance(id, Unknown) and id.source else id
+            for key, id in step.lookups.items()
+        }
+        resolver = Resolver(self.world, pins)
+        properties = step.resolve(self.facts, resolver)
+        step.lookups = resolver.found
+        return properties
+
+    def learn_excused(self) -> None:
+        """The values that a repair has given those properties, so that the next run takes them for no edit."""
+        for step in self.plan.steps.values():
+            if step.excused:
+                properties = self._resolve(step)
+                step.asked |= {name: properties[name] for name in step.excused}
 
     def _refer(self, step: Step) -> None:
-        stored = self.journal.get(step.subject.record.key)
-        if stored is not None and not stored.external:
-            step.type.unmark(step.subject)
+        self._retire(step.subject.siblings)
+        self._stamp(step, step.subject)
         self.writer.note(step.subject)
 
     def _aim(self, step: Step, held: Subject, properties: Properties) -> Subject:
@@ -110,7 +130,7 @@ class Builder:
             return False
         with self.writer.holding(previous.record.key) as held:
             effect = held and compare(self._aim(step, held, properties), self.plan.goal).effect
-        return bool(effect and effect.action != "replace" and not effect.impossible)
+        return bool(effect and effect.action == "update" and not effect.impossible)
 
     def _stamp(self, step: Step, subject: Subject) -> None:
         record = subject.record
@@ -160,7 +180,7 @@ class Builder:
     def _stay_within_plan(self, step: Step, action: str, impossible: dict[str, str]) -> None:
         if impossible:
             raise HearthError("; ".join(impossible.values()))
-        if action == "replace" or (action == "rebuild" and step.action == "update"):
+        if action == "replace" or (action == "rebuild" and step.difference.effect.action != "rebuild"):
             raise HearthError(f"it turns out to need a {action}, which the plan did not show. Run again to plan it")
 
     def _retire(self, records: list[Record]) -> None:
@@ -172,8 +192,8 @@ class Builder:
     def _end_batch(self, batch: BatchEnd) -> None:
         members = set(batch.members)
         for step in self.plan.acting() if batch.sweeps else ():
-            if step.takes_down and members.intersection(lineage(step.address)):
-                for old in (each for each in step.displaced if each.record.key != self.key_of(step)):
+            if members.intersection(lineage(step.address)):
+                for old in (each for each in step.swept if each.record.key != self.key_of(step)):
                     with self.progress.of(
                         step.address, old.type.name, "delete", "deleting the old one", "old one deleted"
                     ):

@@ -2,29 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
 from ..plan.observing import observe
 from ..plan.ordering import cleanup_graph
 from ..plan.steps import is_retained
+from ..resources.registry import KIND_OF
 from ..resources.subject import Subject
 from .progress import Failure, Progress
 from .scheduler import walk
 from .writing import Writer
 
 
-def clean_up(writer: Writer, progress: Progress) -> list[Failure]:
+def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> list[Failure]:
     """One object that will not go stops only what must outlast it."""
     world, journal = writer.world, writer.journal
     records = journal.records()
-    subjects = {subject.record.key: subject for subject in observe(world, (each for each in records if each.retired))}
+    retired = (each for each in records if each.retired and each.key not in spared)
+    subjects = {subject.record.key: subject for subject in observe(world, retired)}
     if not subjects:
         return []
     current = {record.address: record for record in records if not record.retired}
-    in_use = {(record.type, record.id) for record in current.values()}
-    world.outlook.doomed = {each.record.id for each in subjects.values() if each.record.id and not is_retained(each)}
+    owned = {(KIND_OF[record.type], record.id) for record in current.values() if not record.external}
+    world.outlook.doomed = {each.object_id for each in subjects.values() if each.record.id and not is_retained(each)}
+
+    def keep_with_parts(kept: Subject) -> None:
+        """One whose snapshot failed stays whole."""
+        address = kept.record.address
+        parts = [each for each in subjects.values() if each.record.owner == address and address not in current]
+        for part in parts:
+            part.record.deletion_policy = "Retain"
+            writer.note(part)
+        world.outlook.doomed -= {each.object_id for each in (kept, *parts)}
 
     def remove(subject: Subject) -> None:
         record = subject.record
@@ -34,9 +45,10 @@ def clean_up(writer: Writer, progress: Progress) -> list[Failure]:
         try:
             with progress.of(record.address, record.type, "delete", *words) as secrets, world.turn(record.key):
                 secrets.append(record.properties)
-                writer.remove(subject)
+                if not writer.remove(subject) and not is_retained(subject):
+                    keep_with_parts(subject)
         except Failure:
-            writer.stuck.add(str(record.id))
+            writer.stuck.add(subject.object_id)
             raise
         journal.drop(record.key)
 
@@ -44,7 +56,7 @@ def clean_up(writer: Writer, progress: Progress) -> list[Failure]:
         subject = subjects.get(node)
         if subject is None:
             return None
-        if subject.live is None or (subject.record.type, subject.record.id) in in_use:
+        if subject.live is None or subject.object_id in owned:
             journal.drop(node)
             return None
         return partial(remove, subject)

@@ -39,12 +39,12 @@ class Clearer:
 
     def _displace(self, holder: Subject, successor: Subject, claims: set[Claim], makes_way: bool = False) -> None:
         reason = self._claims.why_deleted_first(holder, successor, claims)
-        if reason and holder.record.key not in self.plan.early and holder.record.committed and not holder.type.moves:
+        if reason and holder.record.key not in self.plan.early and not holder.type.moves:
             raise HearthError(f"{holder.record.address} would have to be deleted first, which the plan did not show")
         stops = makes_way and holder.type.kind == "server"
         if reason or stops:
-            for user in self._claims.users(holder.record.id):
-                self._let_go(user.record.key, {use_of(holder.record.id)})
+            for user in self._claims.users(holder):
+                self._let_go(user.record.key, {use_of(*holder.object_id)})
         if reason:
             self.delete_early(holder.record.key)
         elif claims:
@@ -72,6 +72,6 @@ class Clearer:
             self.writer.touch(held)
             if held.type.moves:
                 held.record.deletion_policy = "Delete"
-            self.writer.remove(held)
+            self.writer.remove(held, must_go=True)
             held.record.phase = "gone"
             self.writer.note(held)

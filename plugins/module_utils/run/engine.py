@@ -3,49 +3,66 @@
 from __future__ import annotations
 
 import secrets
+import traceback
 from dataclasses import replace
+from pathlib import Path
 
-from ..errors import HearthError
+from ..errors import HearthError, OwnFault
+from ..plan.changes import Change
 from ..plan.goal import Goal
 from ..plan.observing import exists
 from ..plan.planner import evaluate_outputs
-from ..state.model import Pending, Revision
+from ..state.model import Approval, Pending, Revision
 from ..template.bundle import Bundle
 from ..values import secret_texts
 from . import messages, report
+from .approval import approve
 from .building import Builder
 from .cleanup import clean_up
 from .facts import Facts
+from .gatekeeper import Gatekeeper
 from .journal import Journal, now
+from .leftovers import leftovers
 from .progress import Failure, Progress
-from .proposal import Proposal, require_approval
+from .proposal import Proposal
 from .request import Outcome
 from .revisions import commit, settle_records
 from .session import Session
 from .writing import Writer
 
 
-def undo_goal(session: Session) -> Goal:
+def undo_goal(session: Session, spared: frozenset[str]) -> Goal:
     base = session.base
     return Goal(
         "rollback",
         Bundle.from_data(base.bundle) if base else None,
         inputs="undo",
+        task="undo",
         groups=base.groups if base else {},
         revision=base or Revision(0, {}),
         undoing=True,
+        spared=spared,
+        protect=tuple(session.stack.protect),
         max_unavailable=session.request.max_unavailable,
     )
 
 
 def pursue(session: Session, goal: Goal) -> Outcome:
     proposal = Proposal(session, goal)
-    require_approval(session, proposal.preview.digest)
-    return Run(proposal).carry_out()
+    return Run(proposal, approve(proposal)).carry_out()
+
+
+def _told(error: Exception) -> HearthError:
+    """Once a run has written, any exception must end in its report. The text of an unforeseen one may hold a secret."""
+    if isinstance(error, HearthError):
+        return error
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return OwnFault(f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}")
 
 
 class Run:
-    def __init__(self, proposal: Proposal) -> None:
+    def __init__(self, proposal: Proposal, approval: Approval | None = None) -> None:
+        self._approval = approval
         self.proposal, self.session, self.goal = proposal, proposal.session, proposal.goal
         self.plan, self.target, self.world = proposal.plan, proposal.target, proposal.world
         self.stack = self.session.stack
@@ -53,7 +70,10 @@ class Run:
         self.verb = {"rollback": "ROLLBACK", "delete": "DELETE"}.get(self.goal.action, self.verb)
         self.journal = Journal(self.session.ledger, self.stack, self.world)
         self.progress = Progress(self.session.console, self.journal, secret_texts(self.target.parameters))
-        self.writer = Writer(self.world, self.journal, self.goal.undoing, proposal.unanswered)
+        self.gatekeeper = Gatekeeper(self.session.cloud.gate, proposal.permits)
+        unanswered = {record.key for record in proposal.unanswered}
+        self.writer = Writer(self.world, self.journal, self.gatekeeper, self.goal.undoing, unanswered)
+        self.not_undone = messages.not_undone(self.plan) if self.goal.undoing else []
         self.builder = Builder(self.plan, self.writer, self.progress)
 
     def carry_out(self) -> Outcome:
@@ -65,10 +85,17 @@ class Run:
             return self._outcome(changed, messages.left_alone(self.plan), self.target if self.goal.bundle else None)
         try:
             failure = self._delete() if self.goal.action == "delete" else self.execute()
-        except HearthError as error:
-            # Only the store fails outside a step.
-            failure = f"{error} The next run takes it from here."
-        return self._outcome(changed, failure or messages.left_alone(self.plan))
+        except Exception as error:
+            failure = f"{_told(error)} The next run takes it from here."
+        failure = failure or messages.left_alone(self.plan)
+        if failure and self.goal.undoing:
+            failure = self._with_not_undone(failure)
+        elif self.goal.undoing and self.not_undone:
+            self.session.console.warn(self._with_not_undone("The rollback could not put everything back as it was."))
+        return self._outcome(changed, failure)
+
+    def _with_not_undone(self, text: str) -> str:
+        return " ".join(filter(None, [text, *(sentence for sentence in self.not_undone if sentence not in text)]))
 
     def execute(self) -> str | None:
         """Returns the message of a failure."""
@@ -77,14 +104,14 @@ class Run:
         if self.goal.undoing and stack.pending:
             stack.pending.unfinalized = False
         elif is_new:
-            stack.pending = Pending(self.target, self.goal.inputs)
+            stack.pending = Pending(self.target, self.goal.inputs, aim=self.goal.aim)
         if self.proposal.has_work:
             self.journal.save_stack()
         if failures := self._build():
             return self._fail(failures)
         self.session.warn_of_plain_secrets(self.plan.expansion, self.journal.records())
         if is_new and not self.goal.finalize:
-            stack.pending = Pending(self.target, self.goal.inputs, unfinalized=True)
+            stack.pending = Pending(self.target, self.goal.inputs, unfinalized=True, aim=self.goal.aim)
             self._set_status("IN_PROGRESS", "Waiting for state: finalized, or for stack_rollback.")
             self.journal.save_stack()
             return None
@@ -102,22 +129,29 @@ class Run:
         self.journal.event("", self.stack.status, reason)
 
     def _set_final_status(self) -> None:
-        if failure := messages.left_alone(self.plan):
-            self._set_status("FAILED", failure)
-        else:
-            self._set_status("COMPLETE", self.stack.status_reason if self.goal.undoing else "")
+        self.stack.approval, failure = None, messages.left_alone(self.plan)
+        reason = " ".join(filter(None, [self.stack.status_reason if self.goal.undoing else "", failure]))
+        self._set_status("FAILED" if failure else "COMPLETE", self._with_not_undone(reason))
 
     def _has_retired(self) -> bool:
-        return any(record.retired for record in self.journal.records())
+        return any(record.retired and record.key not in self._spared for record in self.journal.records())
+
+    @property
+    def _spared(self) -> frozenset[str]:
+        return self.goal.spared - self.plan.early.keys()
 
     def _begin(self) -> None:
         stack, request = self.stack, self.session.request
         stack.updated_at = now() if stack.created_at else None
         stack.created_at, stack.salt = stack.created_at or now(), stack.salt or secrets.token_hex(16)
         stack.tags = stack.tags if request.tags is None else request.tags
-        stack.protect = stack.protect if self.goal.undoing else list(self.goal.protect)
+        stack.protect = self.plan.protect
+        if self._approval or (stack.approval and stack.approval.task != self.goal.task):
+            stack.approval = self._approval
+        self.gatekeeper.begin()
         for key in self.plan.moves:
-            self.journal.put(self.plan.observed[key].record)
+            moved = self.plan.observed[key].record
+            self.journal.put(replace(moved, deletion_policy=stack.records[key].deletion_policy))
         # A rollback's reason is the failure that it undoes.
         self._set_status("IN_PROGRESS", stack.status_reason if self.goal.undoing and "FAILED" in stack.status else "")
 
@@ -128,10 +162,11 @@ class Run:
                 self.session.cloud.check_cancelled()
                 failures = self.builder.verify()
             if not failures:
+                self.builder.learn_excused()
                 facts = Facts(self.plan, self.builder.done, for_outputs=True)
                 self.target.outputs = evaluate_outputs(self.plan.expansion, facts, self.world.warn)
-        except HearthError as error:
-            return [self.progress.failure_of(error)]
+        except Exception as error:
+            return [self.progress.failure_of(_told(error))]
         return failures
 
     def _commit(self, is_new: bool) -> None:
@@ -152,7 +187,7 @@ class Run:
     def _refresh(self) -> None:
         """Nothing changes, but the files may be spelt anew, and an earlier run may have left a word to put right."""
         base, gone = self.session.base, [each for each in self.plan.leaving() if not exists(each)]
-        stale = not self.stack.status.endswith("COMPLETE") and not messages.left_alone(self.plan)
+        stale = not (self.stack.status.endswith("COMPLETE") or messages.left_alone(self.plan) or self._spared)
         respelt = base is not None and (base.bundle, base.groups) != (self.target.bundle, self.target.groups)
         if stale or respelt or gone or self.proposal.unanswered or self.session.ledger.needs_rewrite:
             for subject in gone:
@@ -162,16 +197,17 @@ class Run:
 
     def _clean_up(self) -> str | None:
         try:
-            failures = clean_up(self.writer, self.progress)
+            self.gatekeeper.committed()
+            failures = clean_up(self.writer, self.progress, self._spared)
             if self._has_retired() and not failures:
                 self.session.cloud.check_cancelled()
-        except HearthError as error:
-            failures = [self.progress.failure_of(error)]
+        except Exception as error:
+            failures = [self.progress.failure_of(_told(error))]
         if not failures:
             self._set_final_status()
             return None
         what = messages.what_failed(failures)
-        self._set_status("FAILED", what)
+        self._set_status("FAILED", self._with_not_undone(what))
         left = sorted({record.owner or record.address for record in self.journal.records() if record.retired})
         again = "stack_rollback" if self.goal.undoing else "the same task"
         return f"{what} Still in the cloud: {messages.some(left)}. Remove the cause and run {again} again."
@@ -190,6 +226,8 @@ class Run:
 
     def _fail(self, failures: list[Failure]) -> str:
         what = messages.what_failed(failures)
+        if self.goal.undoing and (rest := self.builder.not_done()):
+            what += f" Not restored: {messages.some(rest)}."
         self._set_status("FAILED", what)
         try:
             self.journal.save_stack()
@@ -207,31 +245,36 @@ class Run:
         session.console.progress("Rolling back")
         session.start_clock()
         try:
-            undo = Run(Proposal(session, undo_goal(session)))
-        except HearthError as error:
+            # Nobody is shown this plan, so it destroys only what the failed run made.
+            spared = frozenset(record.key for record in leftovers(session))
+            undo = Run(Proposal(session, undo_goal(session, spared)))
+        except Exception as exception:
+            error = _told(exception)
             self._set_status("FAILED", f"{cause} {error}", verb="ROLLBACK")
             self.journal.save_stack()
             return f"The rollback could not begin: {error} Remove the cause and run stack_rollback."
-        self.world, self.journal = undo.world, undo.journal
+        self.world, self.journal, self.not_undone = undo.world, undo.journal, undo.not_undone
         try:
             failure = undo.execute()
-        except HearthError as error:
-            failure = f"{error} Run stack_rollback to finish it."
+        except Exception as exception:
+            failure = f"{_told(exception)} Run stack_rollback to finish it."
         if failure:
-            return f"The rollback failed too: {failure}"
+            return self._with_not_undone(f"The rollback failed too: {failure}")
         return messages.rolled_back(undo.plan, undo.proposal.preview, self.stack.revision)
 
     def _outcome(self, changed: bool, failure: str | None, revision: Revision | None = None) -> Outcome:
         stack, preview = self.stack, self.proposal.preview
         revision = revision or report.latest(stack, self.session.base)
         groups = {*self.plan.groups, *(self.plan.base.groups if self.plan.base else ())}
+        actions = [Change(address, "", action) for address, action in self.proposal.actions.items()]
         try:
-            servers = report.server_facts(self.world, self.journal.records(), groups, preview.changes)
-        except HearthError:
-            if not failure:
+            servers = report.server_facts(self.world, self.journal.records(), groups, actions)
+        except Exception as error:
+            if self.session.request.check_mode or not (changed or failure):
                 raise
-            servers = []
+            self.session.console.warn(f"The servers' addresses could not be read, and are left out: {_told(error)}")
+            servers = report.server_facts(self.session.world(offline=True), self.journal.records(), groups, actions)
         outputs = report.plain_outputs(revision.outputs) if revision else {}
         awaits = bool(stack.pending and stack.pending.unfinalized)
         facts = report.stack_facts(stack, revision)
-        return Outcome(changed, failure, preview, facts, outputs, servers, stack.revision, awaits)
+        return Outcome(changed, failure, preview, facts, outputs, servers, stack.revision, awaits, self.not_undone)

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..errors import HearthError
 from ..plan.addresses import natural_order
-from ..plan.describing import Describer
+from ..plan.drift import drift_of
 from ..plan.goal import Goal
 from ..plan.planner import Planner, identity_of
+from ..plan.wording import Wording
 from ..state.ledger import Ledger
 from ..state.model import Record, Revision
 from ..template.bundle import Bundle
@@ -41,7 +42,7 @@ def _drift(session: Session, revision: Revision | None) -> list[dict[str, Any]]:
     plan = Planner(
         goal, session.stack, session.base, world, Expansion(bundle, identity_of(session.stack, world))
     ).plan()
-    return [asdict(drift) for drift in Describer(plan).drift()]
+    return [asdict(drift) for drift in drift_of(plan, Wording(plan))]
 
 
 def _describe(session: Session, include: Collection[str]) -> dict[str, Any]:

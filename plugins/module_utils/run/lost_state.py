@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ..errors import HearthError
-from ..plan.changes import Change, Preview
+from ..plan.changes import Change, Preview, ShownPermit
 from ..resources.collections import PORTS, ROUTERS
 from ..resources.markers import short_hash
 from ..resources.subject import Subject
 from ..state.model import Record
+from .approval import require_approval
 from .ownership import marked_objects
-from .proposal import require_approval
 from .request import Outcome
 from .session import Session
 
@@ -42,6 +42,9 @@ def dispose(session: Session, delete: bool) -> Outcome:
         Change(each.id, each.type.name, "delete", reason, delete and each.type.holds_data, reversible=False)
         for each in subjects
     ]
+    for change, subject in zip(changes, subjects, strict=True) if delete else ():
+        change.permits.append(ShownPermit("delete", None, change.type, subject.id, before_commit=True))
+        session.cloud.gate.allow(["delete", "detach"], subject.type.locations(subject))
     preview = Preview(session.stack.name, changes, digest=short_hash(delete, sorted(each.id for each in subjects)))
     require_approval(session, preview.digest)
     if subjects:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ..cloud.errors import Interrupted
 from ..plan.changes import Preview
 from ..plan.observing import exists
 from ..plan.steps import Plan, is_retained
+from ..state.model import Record
 from .progress import Failure
 
 _FAILURES_SHOWN = 5
 _ADDRESSES_SHOWN = 12
 
 NOT_ROLLED_BACK = "Nothing was rolled back. Run the task again to go on, or stack_rollback to undo it."
+FINISHES = (
+    "This task has committed its revision already, so it only finishes the clean-up. Run it once more to apply it anew."
+)
 
 
 def some(addresses: list[str]) -> str:
@@ -30,24 +36,54 @@ def what_failed(failures: list[Failure]) -> str:
     return " ".join(each.message for each in real[:_FAILURES_SHOWN]) + more
 
 
-def rolled_back(plan: Plan, preview: Preview, revision: int) -> str:
-    remade = [step.address for step in plan.acting() if step.is_new and not step.type.moves and not step.owner]
-    left = [each.record for each in plan.leaving() if exists(each) and is_retained(each) and not each.record.external]
-    sentences = [f"Rolled back: {some([change.address for change in preview.changes])}."]
-    if revision:
-        sentences.append(f"The stack is back at revision {revision}.")
-    elif not left:
-        sentences.append("Nothing of the stack is left.")
-    sentences += plan.kept_notes()
+def awaits_commit(done: Mapping[str, str]) -> str:
+    verbs = {"create": "created", "replace": "replaced", "rebuild": "rebuilt", "update": "updated"}
+    by_verb = {verb: [address for address in done if done[address] == action] for action, verb in verbs.items()}
+    did = "; ".join(f"{verb} {some(addresses)}" for verb, addresses in by_verb.items() if addresses)
+    return (
+        f"A run waits for its commit (finalize: false).{f' It has {did}.' if did else ''} "
+        f"The same task or state: finalized commits it, and stack_rollback undoes it."
+    )
+
+
+def _retained(plan: Plan) -> list[Record]:
+    return [each.record for each in plan.leaving() if exists(each) and is_retained(each) and not each.record.external]
+
+
+def not_undone(plan: Plan) -> list[str]:
+    """A sentence for each way in which an undo leaves the cloud other than it was."""
+    remade = [
+        step.address
+        for step in plan.acting()
+        if step.is_new and not step.type.moves and not step.owner and not step.subject.record.external
+    ]
+    left = [f"{each.address} ({each.id})" for each in _retained(plan) if each.key not in plan.released]
+    sentences = plan.not_undone()
     if remade:
         sentences.append(f"Made again under a new id: {some(remade)}.")
     if left:
-        sentences.append(f"Retained by deletion_policy: {some([f'{each.address} ({each.id})' for each in left])}.")
-    return " ".join([*sentences, "Remove the cause and run again."])
+        sentences.append(f"Retained by deletion_policy: {some(left)}.")
+    if needed := [
+        f"{each.address} ({each.id})" for each in _retained(plan) if each.key in plan.released and not each.committed
+    ]:
+        sentences.append(f"Left in the cloud, as something still needs it: {some(needed)}.")
+    return sentences
+
+
+def rolled_back(plan: Plan, preview: Preview, revision: int) -> str:
+    sentences = [f"Rolled back: {some([change.address for change in preview.changes])}."]
+    rest = not_undone(plan)
+    if revision:
+        sentences.append(f"The stack is back at revision {revision}{', but for this:' if rest else '.'}")
+    elif not _retained(plan):
+        sentences.append("Nothing of the stack is left.")
+    return " ".join([*sentences, *rest, "Remove the cause and run again."])
 
 
 def left_alone(plan: Plan) -> str | None:
     """The failure of a run that did all the rest."""
+    if lost := [step.address for step in plan.steps.values() if step.missing and step.obstacle]:
+        return f"All is restored but {some(lost)}. Remove the cause, and deploy to make that again."
     sick = [step for step in plan.steps.values() if step.ailment]
     if not sick:
         return None

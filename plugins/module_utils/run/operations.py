@@ -7,20 +7,21 @@ import time
 from dataclasses import replace
 
 from ..errors import HearthError, did_you_mean
-from ..plan.addresses import is_within, renamed
+from ..plan.addresses import is_within
 from ..plan.changes import Change, Preview
-from ..plan.goal import Goal, Resize
+from ..plan.goal import NOWHERE, Goal, Resize
 from ..plan.observing import observe, recover
 from ..resources.markers import short_hash
+from ..resources.schema import Properties
 from ..resources.servers import SERVER
 from ..resources.values import ScalingPolicy
-from ..state.model import Revision
+from ..state.model import GroupState, Revision
 from ..template.bundle import Bundle
 from ..values import reveal
-from . import report
+from . import leftovers, report
+from .approval import require_approval
 from .engine import pursue, undo_goal
 from .ownership import refuse_if_taken
-from .proposal import require_approval
 from .request import Access, Console, Outcome, Request
 from .session import Session, open_session
 
@@ -35,19 +36,27 @@ def _goal(session: Session, action: str, bundle: Bundle | None, *asked: object) 
             f"The stack '{stack.name}' has a run that waits for its commit (finalize: false), and nothing was changed. "
             f"Commit it with state: finalized, or undo it with stack_rollback."
         )
-    stored = [renamed(pattern, request.moved) for pattern in stack.protect]
     return Goal(
         action,
         bundle,
         inputs,
+        task=inputs,
         groups=stack.pending.target.groups if stack.pending and resumes else None,
         resumes=resumes,
         drift=request.drift,
         strategy=request.replace_strategy,
         max_unavailable=request.max_unavailable,
         finalize=request.finalize,
-        protect=tuple(stored if request.protect is None else request.protect),
+        protect=tuple(stack.protect if request.protect is None else request.protect),
+        protects_anew=request.protect is not None,
     )
+
+
+def _aimed(session: Session, goal: Goal, aim: str) -> Goal:
+    if not goal.resumes:
+        leftovers.refuse_if_unfinished_elsewhere(session, aim)
+    finishes = leftovers.has_committed(session, goal.action, goal.task, aim)
+    return replace(goal, aim=aim, spared=leftovers.outside(session, aim), finishes=finishes)
 
 
 def _stored(session: Session) -> Revision:
@@ -78,21 +87,39 @@ def _unchanged(session: Session, *notes: str) -> Outcome:
     )
 
 
+def _latest_inputs(session: Session) -> Revision:
+    """What a run with no template starts from: the last one that was asked for, unless that was rolled back."""
+    stack, request, stored = session.stack, session.request, _stored(session)
+    pending = stack.pending
+    if stack.status.startswith("ROLLBACK") and (pending is None or pending.target.action != "rollback"):
+        session.console.warn(
+            f"The last run was a rollback, so this one starts from the template of revision {stored.number}. "
+            f"To try a template that was rolled back again, give it."
+        )
+        return stored
+    # A task that gives nothing at all must not pass for the one that waits, and commit it.
+    if pending is None or (pending.unfinalized and not (request.parameters or request.secret_parameters)):
+        return stored
+    return pending.target
+
+
 def deploy(access: Access, request: Request, console: Console) -> Outcome:
     with open_session(access, request, console) as session:
-        bundle = request.bundle
+        bundle, moved = request.bundle, request.moved
         if bundle is None:
             if not session.exists:
                 raise HearthError(f"There is no stack '{request.name}' yet, so a template is needed.")
-            bundle = Bundle.from_data(_stored(session).bundle).with_parameters(
-                request.parameters, request.secret_parameters
-            )
+            latest = _latest_inputs(session)
+            bundle = Bundle.from_data(latest.bundle).with_parameters(request.parameters, request.secret_parameters)
+            moved = moved or latest.moved
         refuse_if_taken(session)
         goal = _goal(
             session, "deploy", bundle, sorted(request.replace), sorted(request.moved.items()), request.reset_sizes
         )
+        finishes = leftovers.has_committed(session, goal.action, goal.task)
+        asked = () if finishes else tuple(request.replace)
         return pursue(
-            session, replace(goal, replace=tuple(request.replace), moved=request.moved, reset_sizes=request.reset_sizes)
+            session, replace(goal, replace=asked, finishes=finishes, moved=moved, reset_sizes=request.reset_sizes)
         )
 
 
@@ -137,11 +164,15 @@ def finalize(access: Access, request: Request, console: Console) -> Outcome:
                 "The last run did not finish, so there is nothing to finalize. Run it again, or stack_rollback."
             )
         target = pending.target if pending else _stored(session)
+        inputs, aim = (pending.inputs, pending.aim) if pending else ("", NOWHERE)
         goal = Goal(
             target.action,
             Bundle.from_data(target.bundle),
-            pending.inputs if pending else "",
-            target.groups,
+            inputs,
+            task=inputs,
+            groups=target.groups,
+            aim=aim,
+            spared=leftovers.outside(session, aim) if pending and aim else frozenset(),
             resumes=True,
             moved=target.moved,
             only_new=True,
@@ -170,8 +201,8 @@ def abandon(access: Access, request: Request, console: Console) -> Outcome:
         return Outcome(True, preview=preview)
 
 
-def _by_policy(session: Session, revision: Revision, address: str) -> Resize | str:
-    """The size that the policy asks for, or why it asks for none."""
+def _policy(session: Session, revision: Revision, address: str) -> tuple[Properties, str]:
+    """Its properties, and the address of its group."""
     policies = {
         each.address: each
         for each in session.stack.records.values()
@@ -183,10 +214,14 @@ def _by_policy(session: Session, revision: Revision, address: str) -> Resize | s
             f"Its policies are: {', '.join(policies) or 'none'}."
         )
     policy = reveal(policies[address].properties)
-    found = [(name, group) for name, group in revision.groups.items() if group.id == policy["auto_scaling_group_id"]]
+    found = [name for name, group in revision.groups.items() if group.id == policy["auto_scaling_group_id"]]
     if not found:
         raise HearthError(f"The auto_scaling_group_id of {address} is no group of this stack.")
-    name, group = found[0]
+    return policy, found[0]
+
+
+def _by_policy(address: str, policy: Properties, name: str, group: GroupState) -> Resize | str:
+    """The size that the policy asks for, or why it asks for none."""
     left = (group.scaled_at or 0) + max(policy["cooldown"] or 0, group.cooldown) - time.time()
     if left > 0:
         return f"{address} was not applied: {name} is in its cooldown for another {math.ceil(left)} s."
@@ -210,15 +245,15 @@ def scale(access: Access, request: Request, console: Console) -> Outcome:
             sorted(remove),
             request.policy,
         )
-        resize = (
-            _by_policy(session, revision, request.policy)
-            if request.policy
-            else Resize(str(request.group), request.count, remove)
-        )
+        policy, group = _policy(session, revision, request.policy) if request.policy else (None, str(request.group))
+        goal = _aimed(session, goal, group)
+        resize: Resize | str = Resize(group, request.count, remove)
+        if policy and not goal.finishes:
+            resize = _by_policy(str(request.policy), policy, group, revision.groups[group])
         if isinstance(resize, str):
             session.console.warn(resize)
             return _unchanged(session, resize)
-        return pursue(session, replace(goal, resize=resize, aim=resize.group))
+        return pursue(session, replace(goal, resize=resize))
 
 
 def _server_address(session: Session, server: str) -> str | None:
@@ -227,7 +262,7 @@ def _server_address(session: Session, server: str) -> str | None:
     servers = [record for record in stack.records.values() if record.type == SERVER.name]
     for record in servers:
         if record.id == server:
-            return record.address if not record.retired or stack.pending else None
+            return None if record in leftovers.leftovers(session) else record.address
     if server in stack.replaced:
         return None
     revision = _stored(session)
@@ -245,11 +280,13 @@ def replace_server(access: Access, request: Request, console: Console) -> Outcom
     with open_session(access, request, console) as session:
         revision = _stored(session)
         address = _server_address(session, str(request.server))
-        if address is None and not any(record.retired for record in session.stack.records.values()):
+        left = {record.id: record.address for record in leftovers.leftovers(session)}
+        if address is None and request.server not in left:
             return _unchanged(session, f"Server {request.server} has been replaced already.")
         goal = _goal(session, "replace", Bundle.from_data(revision.bundle), request.server)
-        asked = (address,) if address else ()
-        return pursue(session, replace(goal, replace=asked, aim=address or "/", groups=revision.groups))
+        goal = _aimed(session, goal, address or left[request.server])
+        asked = (address,) if address and not goal.finishes else ()
+        return pursue(session, replace(goal, replace=asked, groups=revision.groups))
 
 
 def rollback(access: Access, request: Request, console: Console) -> Outcome:
@@ -263,21 +300,26 @@ def rollback(access: Access, request: Request, console: Console) -> Outcome:
         session.require_stack()
         if stack.status.startswith("DELETE"):
             _stored(session)
+        task = short_hash("rollback", request.revision)
+        undo = undo_goal(session, leftovers.protected(session))
+        last_was_one = session.base is not None and session.base.action == "rollback" and not stack.pending
+        if request.revision == "previous" and last_was_one and leftovers.has_committed(session, "rollback", task):
+            return pursue(session, replace(undo, task=task, finishes=True))
         numbers = [entry["revision"] for entry in stack.history]
         if request.revision == "previous" and len(numbers) < 2:
             raise HearthError(f"The stack '{stack.name}' has no revision before the current one.")
         number = numbers[-2] if request.revision == "previous" else request.revision
         if number in (None, stack.revision):
-            leftovers = any(record.retired for record in stack.records.values())
-            unsettled = stack.pending or leftovers or stack.status.endswith("IN_PROGRESS")
-            return pursue(session, undo_goal(session)) if unsettled else _unchanged(session)
+            left = any(record.retired for record in stack.records.values())
+            unsettled = stack.pending or left or stack.status.endswith("IN_PROGRESS")
+            return pursue(session, undo) if unsettled else _unchanged(session)
         if number not in numbers:
             raise HearthError(
                 f"The stack has no revision {number}. These are kept: {', '.join(map(str, numbers)) or 'none'}."
             )
         revision = session.ledger.revision(int(str(number)))
         goal = _goal(session, "rollback", Bundle.from_data(revision.bundle), number)
-        return pursue(session, replace(goal, groups=revision.groups, revision=revision))
+        return pursue(session, replace(goal, task=task, groups=revision.groups, revision=revision))
 
 
 def adopt(access: Access, request: Request, console: Console) -> Outcome:

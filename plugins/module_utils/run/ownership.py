@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
-
 from ..cloud.errors import CloudError, NotFound, Unsupported
 from ..errors import HearthError
 from ..resources.base import ResourceType
@@ -11,6 +9,7 @@ from ..resources.collections import Body
 from ..resources.markers import marker_of
 from ..resources.registry import ALL
 from ..resources.world import World
+from ..threads import side_by_side
 from .session import Session
 
 _LISTED = 20
@@ -27,8 +26,7 @@ def marked_objects(world: World, *, thorough: bool = False) -> list[tuple[Resour
             raise
 
     types = [type for type in ALL if type.service and (type.telltale or thorough) and world.cloud.has(type.service)]
-    with ThreadPoolExecutor(8) as pool:
-        found = [(type, body) for type, bodies in zip(types, pool.map(look, types), strict=True) for body in bodies]
+    found = [(type, body) for type, bodies in zip(types, side_by_side(look, types), strict=True) for body in bodies]
     ours = ((type, body) for type, body in found if (marker := marker_of(body)) and marker.label == world.label)
     return list({body["id"]: (type, body) for type, body in reversed(list(ours))}.values())
 
@@ -66,7 +64,4 @@ def refuse_if_heat_holds(session: Session) -> None:
 
 def refuse_if_taken(session: Session) -> None:
     if not session.stack.records and not session.stack.revision:
-        with ThreadPoolExecutor(1) as pool:
-            heat = pool.submit(refuse_if_heat_holds, session)
-            refuse_if_state_is_lost(session)
-            heat.result()
+        side_by_side(lambda check: check(session), (refuse_if_state_is_lost, refuse_if_heat_holds))

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from ..errors import HearthError
 from ..plan import guards
+from ..plan.changes import Action, Change
 from ..plan.describing import describe
 from ..plan.digest import plan_digest
 from ..plan.goal import Goal
 from ..plan.observing import recover
+from ..plan.permits import permits_of
 from ..plan.planner import Planner, identity_of
+from ..plan.protection import check_protection
 from ..plan.quota import check_quota
+from ..plan.unfinished import done_so_far
+from ..state.model import Record
 from ..template.expansion import Expansion
+from . import messages
 from .revisions import target_of
 from .session import Session
-
-
-def require_approval(session: Session, digest: str) -> None:
-    approved = session.request.plan_digest
-    if approved is not None and approved.strip() != digest:
-        raise HearthError(
-            f"This is not the approved plan, and nothing was changed: its plan_digest is {digest}, "
-            f"not '{approved}'. The inputs, the stack or the cloud have changed. Review the plan again."
-        )
 
 
 class Proposal:
@@ -29,34 +25,63 @@ class Proposal:
         self.session, self.goal, stack = session, goal, session.stack
         self.world = world = session.world()
         self.unanswered = self._recover()
-        """The keys of an earlier run's creates that left no trace in the cloud."""
+        """An earlier run's creates that left no trace in the cloud."""
         expansion = Expansion(goal.bundle, identity_of(stack, world)) if goal.bundle else None
-        self.plan = plan = Planner(goal, stack, session.base, world, expansion).plan()
+        self.plan = plan = Planner(goal, stack, session.base, world, expansion, unanswered=self.unanswered).plan()
         for sentence in expansion.warnings if expansion else ():
             session.console.warn(sentence)
         guards.check_addresses(plan)
+        guards.check_aim(plan)
         guards.check_still_whole(plan)
         guards.check_macs(plan)
         guards.check_services(plan, world)
         guards.check_parameters(plan, world)
-        guards.check_protection(plan, world)
-        self.preview = describe(plan, stack.name)
+        self.permits = permits_of(plan)
+        check_protection(plan, self.permits, world)
+        guards.check_nothing_staying_goes(plan, self.permits)
+        self.preview = describe(plan, self.permits, stack.name)
+        self.done_earlier = done_so_far(plan) if stack.pending and not goal.undoing else {}
+        self._note_earlier_run()
         # An undo is tried whatever the quota says: what it cannot do, it reports.
         self.preview.quotas = check_quota(plan, session.cloud) if not goal.undoing else []
-        self.preview.digest = plan_digest(plan, self.preview, stack.salt or stack.id, stack.revision)
-        self.target = target_of(plan, self.preview, stack.revision + 1)
+        self.preview.digest = self.digest_of(self.preview.changes)
+        self.actions = self._actions()
+        """By address, what has happened to each resource by the commit, in this call or in an earlier one."""
+        self.target = target_of(plan, self.actions.values(), stack.revision + 1)
         self.has_work = bool(plan.acting() or plan.moves)
         """Whether anything happens before the commit."""
         self.is_new_revision = self._is_new_revision()
         self.changes_something = self._changes_something()
 
-    def _recover(self) -> set[str]:
+    def digest_of(self, changes: list[Change]) -> str:
+        stack = self.session.stack
+        return plan_digest(self.plan, changes, stack.salt or stack.id, stack.revision)
+
+    def _actions(self) -> dict[str, Action]:
+        actions = dict(self.done_earlier)
+        for change in self.preview.changes:
+            # At an address that stays, a delete is that of the old object.
+            if change.address not in self.plan.steps or change.action in ("replace", "rebuild"):
+                actions[change.address] = change.action
+            elif change.action != "delete":
+                actions.setdefault(change.address, change.action)
+        return actions
+
+    def _note_earlier_run(self) -> None:
+        pending, preview = self.session.stack.pending, self.preview
+        preview.awaits_commit = bool(pending and pending.unfinalized and not self.goal.undoing and self.goal.bundle)
+        if preview.awaits_commit:
+            preview.notes.append(messages.awaits_commit(self.done_earlier))
+        if self.goal.finishes:
+            preview.notes.append(messages.FINISHES)
+
+    def _recover(self) -> list[Record]:
         stack = self.session.stack
         for record in stack.records.values():
             self.world.know(record)
         records = recover(self.world, stack.records.values(), patient=not self.session.request.check_mode)
         stack.records = {record.key: record for record in records if record.id}
-        return {record.key for record in records if not record.id}
+        return [record for record in records if not record.id]
 
     def _is_new_revision(self) -> bool:
         base = self.session.base
@@ -72,5 +97,5 @@ class Proposal:
         if stack.pending and stack.pending.unfinalized and not self.goal.finalize:
             return self.has_work
         retagged = session.request.tags not in (None, stack.tags)
-        protects_anew = list(self.goal.protect) != stack.protect and not self.goal.undoing
+        protects_anew = self.plan.protect != stack.protect
         return bool(self.is_new_revision or self.preview.changes or retagged or protects_anew)

@@ -87,3 +87,4 @@ class Outcome:
     servers: list[dict[str, Any]] = field(default_factory=list)
     revision: int = 0
     awaits_finalize: bool = False
+    not_undone: list[str] = field(default_factory=list)

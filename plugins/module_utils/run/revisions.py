@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from ..plan.changes import Preview
+from ..plan.changes import Action
 from ..plan.steps import Plan, Step
 from ..resources.servers import SERVER
-from ..state.model import Record, Revision
+from ..state.model import RETIRED_BY, STALE_COPIES, UNAPPLIED, Record, Revision
 from ..values import is_known
 from .journal import Journal, now
 from .session import Session
@@ -19,9 +19,9 @@ REVISIONS_KEPT = 10
 _REPLACED_KEPT = 5000
 
 
-def target_of(plan: Plan, preview: Preview, number: int) -> Revision:
+def target_of(plan: Plan, actions: Iterable[Action], number: int) -> Revision:
     goal, expansion, base = plan.goal, plan.expansion, plan.base
-    counts = Counter(change.action for change in preview.changes)
+    counts = Counter(actions)
     earlier = goal.revision or base
     return Revision(
         number,
@@ -38,20 +38,37 @@ def target_of(plan: Plan, preview: Preview, number: int) -> Revision:
 
 
 def _settled(step: Step, record: Record) -> Record:
+    data = {key: value for key, value in record.data.items() if key not in (RETIRED_BY, STALE_COPIES)}
     record = replace(
         record,
         retired=False,
         committed=True,
         saved=None,
+        data=data,
         depends_on=step.comes_after,
         deletion_policy=step.leaf.deletion_policy,
         attributes=dict(step.attributes),
     )
+    if step.missing and step.obstacle:
+        record.phase, record.attempted = "gone", []
+    excused = {name: step.asked[name] for name in step.excused if is_known(step.asked[name])}
+    if unapplied := {name for name in excused if not step.type.properties[name].origin}:
+        data[UNAPPLIED] = sorted({*data.get(UNAPPLIED, ()), *unapplied})
     if step.ailment:
-        return record
+        return replace(record, properties=record.properties | excused)
     # What differs without calling for a write, such as another spelling, is simply taken over.
     known = {name: value for name, value in step.subject.declared.items() if is_known(value) and not step.action}
-    return replace(record, properties=record.properties | known, lookups=dict(step.lookups))
+    return replace(record, properties=record.properties | known | excused, lookups=dict(step.lookups))
+
+
+def _retired(plan: Plan, record: Record) -> Record:
+    record = replace(record, retired=True, data={RETIRED_BY: plan.goal.task} | record.data)
+    if record.key in plan.released:
+        record.deletion_policy = "Retain"
+    # A link that was missing may be there again by now, as another record's.
+    if record.key in plan.observed and plan.observed[record.key].live is None:
+        record.phase = "gone"
+    return record
 
 
 def settle_records(plan: Plan, key_of: Callable[[Step], str], journal: Journal) -> list[Record]:
@@ -62,8 +79,8 @@ def settle_records(plan: Plan, key_of: Callable[[Step], str], journal: Journal) 
         if record.key in serving:
             settled.append(_settled(serving[record.key], record))
             journal.put(settled[-1])
-        elif not record.retired:
-            journal.put(replace(record, retired=True))
+        elif not (record.retired and record.key in plan.goal.spared):
+            journal.put(_retired(plan, record))
     return settled
 
 

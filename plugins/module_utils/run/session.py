@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from ..cloud.client import Cloud
 from ..cloud.connection import connect
 from ..errors import HearthError
+from ..resources.registry import KIND_OF
 from ..resources.world import World
 from ..state.ledger import Ledger
 from ..state.model import Record, Revision, Stack
@@ -39,8 +40,8 @@ class Session:
     base: Revision | None
     """The last good revision."""
 
-    def world(self) -> World:
-        return World(self.stack.name, self.cloud, self.console.warn)
+    def world(self, offline: bool = False) -> World:
+        return World(self.stack.name, None if offline else self.cloud, self.console.warn, KIND_OF)
 
     def start_clock(self) -> None:
         self.cloud.deadline = time.monotonic() + self.request.timeout

@@ -10,20 +10,24 @@ from dataclasses import replace
 from ..cloud.errors import CloudError, Conflict, Interrupted, OutcomeUnknown, Unavailable
 from ..errors import HearthError
 from ..plan.observing import ailment, subject_of
+from ..plan.permits import needs_snapshot
 from ..plan.steps import is_retained
 from ..resources.collections import Body
 from ..resources.subject import Subject, working_copy
-from ..resources.world import World
-from ..values import reveal
+from ..resources.world import ObjectId, World
+from ..state.model import UNAPPLIED
+from .gatekeeper import Gatekeeper
 from .journal import Journal
 
 
 class Writer:
-    def __init__(self, world: World, journal: Journal, restoring: bool, unanswered: set[str]) -> None:
-        self.world, self.journal, self.restoring = world, journal, restoring
+    def __init__(
+        self, world: World, journal: Journal, gatekeeper: Gatekeeper, restoring: bool, unanswered: set[str]
+    ) -> None:
+        self.world, self.journal, self.gatekeeper, self.restoring = world, journal, gatekeeper, restoring
         self._unanswered = unanswered
-        self.stuck: set[str] = set()
-        """The ids of what the clean-up could not delete."""
+        self.stuck: set[ObjectId] = set()
+        """What the clean-up could not delete."""
 
     def note(self, subject: Subject) -> None:
         self.journal.put(working_copy(subject.record))
@@ -61,6 +65,7 @@ class Writer:
                 subject.save()
             subject.record.id = self._send(subject)["id"]
             self.note(subject)
+            self.gatekeeper.forfeit(subject)
             self.settle(subject)
 
     def _send(self, subject: Subject) -> Body:
@@ -106,6 +111,7 @@ class Writer:
                 record = replace(subject.record, id=body["id"], key=f"{subject.record.key}-{index}", retired=True)
                 twin = subject_of(self.world, record)
                 if twin.refresh() is not None:
+                    self.gatekeeper.forfeit(twin)
                     self._delete(twin)
 
     def update(self, subject: Subject) -> None:
@@ -117,20 +123,28 @@ class Writer:
             if not self.restoring and subject.live is not None and (sickness := ailment(subject)):
                 raise HearthError(sickness)
             record.properties, record.attempted, record.phase = subject.declared, [], "ready"
+            if UNAPPLIED in record.data:
+                record.data[UNAPPLIED] = [name for name in record.data[UNAPPLIED] if name not in subject.changed]
         finally:
             self.note(subject)
 
-    def remove(self, subject: Subject) -> str:
-        """Deletes the object, or leaves it as its policy says. Returns which, in a word."""
-        record, type = subject.record, subject.type
-        if record.external:
-            return "forgotten"
-        copied = record.deletion_policy == "Snapshot" and type.can_snapshot and record.phase != "creating"
-        if is_retained(subject) or (copied and not type.snapshot(subject)):
+    def remove(self, subject: Subject, must_go: bool = False) -> bool:
+        """Deletes the object, or leaves it as its policy says. Returns whether it is gone."""
+        type = subject.type
+        if subject.record.external:
+            return False
+        if type.is_leaving(subject):
+            self.gatekeeper.forfeit(subject)
+        elif is_retained(subject) or (needs_snapshot(subject) and not type.snapshot(subject)):
+            if must_go:
+                raise HearthError(
+                    f"{subject.record.address} must be deleted first, and no snapshot of it could be made"
+                )
             type.unmark(subject)
-            return "retained"
+            return False
+        self.gatekeeper.copied(subject)
         self._delete(subject)
-        return "deleted"
+        return True
 
     def _delete(self, subject: Subject) -> None:
         began, pace = time.monotonic(), self.world.cloud.pace
@@ -150,6 +164,5 @@ class Writer:
                     raise
         return None
 
-    def _is_going(self, id: str) -> bool:
-        record = self.world.record_with_id(reveal(id))
-        return record is not None and id in self.world.outlook.doomed and id not in self.stuck
+    def _is_going(self, id: ObjectId) -> bool:
+        return id in self.world.outlook.doomed and id not in self.stuck

@@ -15,11 +15,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..cloud.control import backoff
 from ..cloud.errors import CloudError, NotFound, OutcomeUnknown
 from ..errors import HearthError
+from ..threads import try_to_start
 from .base import Lock
 from .errors import StoreError
 
@@ -118,7 +120,12 @@ class Lease(Lock):
             self._withdraw()
             return False
         self._valid_until = began + self._seconds / 2
-        threading.Thread(target=self._renew, args=(ours.id if ours else min(self._ours),), daemon=True).start()
+        if not try_to_start(partial(self._renew, ours.id if ours else min(self._ours)), "hearth-lock"):
+            self._withdraw()
+            raise HearthError(
+                "This machine starts no thread to renew the stack's lock, and nothing was changed. "
+                "Raise its limit of processes."
+            )
         return True
 
     def _create(self) -> _Pool | None:

@@ -7,6 +7,14 @@ from typing import Any, Literal
 
 Phase = Literal["creating", "ready", "changing", "gone"]
 
+# The engine's own keys in a record's `data`.
+RETIRED_BY = "retired_by"
+"""The task whose commit retired the object. A repeat of that task only finishes its clean-up."""
+STALE_COPIES = "stale_copies"
+"""The snapshots that were there when the object's own was asked for."""
+UNAPPLIED = "unapplied"
+"""The properties that are recorded but not in effect, as only a new object could take them."""
+
 
 @dataclass
 class Record:
@@ -99,6 +107,18 @@ class Pending:
     """A digest, by which a later run tells that it asks for the same."""
     unfinalized: bool = False
     """It did all its work, and waits for the commit."""
+    aim: str | None = None
+    """The group of a scale, or the server of a replacement."""
+
+
+@dataclass
+class Approval:
+    """A plan that was approved by its digest, and whose run has not ended."""
+
+    digest: str
+    task: str
+    entries: list[str] = field(default_factory=list)
+    """A hash of each change and of each permit."""
 
 
 @dataclass
@@ -124,6 +144,7 @@ class Stack:
     history: list[dict[str, Any]] = field(default_factory=list)
     """`revision`, `action`, `created_at` and `summary` of each revision that is kept, oldest first."""
     pending: Pending | None = None
+    approval: Approval | None = None
     records: dict[str, Record] = field(default_factory=dict)
     """By key."""
     replaced: dict[str, str] = field(default_factory=dict)

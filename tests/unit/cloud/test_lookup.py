@@ -47,6 +47,7 @@ def test_a_miss_suggests_and_is_remembered_until_a_write(stub, client):
             lookups.find("network", "privat")
     assert len(stub.calls(NETWORKS)) == 2
     networks(stub, network("b", "privat"))
+    client.gate.allow(["delete"], [("network", "ports", "a")])
     client.network.delete("/ports/a")
     assert lookups.find("network", "privat")["id"] == "b"
 

@@ -53,6 +53,7 @@ def test_a_refusal_is_classified_quoted_and_not_repeated(stub, client, status, b
 def test_404_is_an_answer_to_find_and_delete(stub, client):
     stub.on("DELETE /neutron/v2.0/ports/a", Reply(204))
     assert client.network.find("/ports/b") is None
+    client.gate.allow(["delete"], [("network", "ports", id) for id in "ab"])
     assert (client.network.delete("/ports/a"), client.network.delete("/ports/b")) == (True, False)
 
 

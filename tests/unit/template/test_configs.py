@@ -4,6 +4,7 @@ import email
 
 import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils.resources.configs import TYPES
+from ansible_collections.hearth.openstack.plugins.module_utils.resources.registry import KIND_OF
 from ansible_collections.hearth.openstack.plugins.module_utils.resources.schema import Checker, Invalid
 from ansible_collections.hearth.openstack.plugins.module_utils.resources.subject import Subject
 from ansible_collections.hearth.openstack.plugins.module_utils.resources.world import World
@@ -15,7 +16,7 @@ SCRIPT = "#!/bin/sh\necho Zoë\n"
 
 @pytest.fixture
 def world():
-    return World("shop", None, print)
+    return World("shop", None, print, KIND_OF)
 
 
 def planned(world, kind, **given):

@@ -1,0 +1,123 @@
+"""All that a plan may destroy, object by object. The preview, the guards and the gate each work from this list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..cloud.gate import Act
+from ..resources.registry import ALL
+from ..resources.subject import Subject
+from ..resources.world import ObjectId
+from ..state.model import Record
+from .addresses import lineage
+from .observing import exists
+from .steps import Plan, Step, is_retained
+
+
+@dataclass(frozen=True)
+class Permit:
+    act: Act
+    subject: Subject
+    """The object that it is for. One that is not the stack's has a made-up record, whose key is empty."""
+    entry: str
+    """The address of the change that shows it."""
+    early: bool = True
+    """It holds before the commit too."""
+    loses_data: bool = False
+    after_snapshot: bool = False
+    along_with: Subject | None = None
+    """The object whose delete takes this one along."""
+
+
+def entry_of(record: Record) -> str:
+    return record.owner or record.address
+
+
+def permits_of(plan: Plan) -> list[Permit]:
+    return _Issuer(plan).permits()
+
+
+def needs_snapshot(subject: Subject) -> bool:
+    record = subject.record
+    return record.deletion_policy == "Snapshot" and subject.type.can_snapshot and record.phase != "creating"
+
+
+class _Issuer:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._held = {each.object_id: each for each in plan.observed.values() if exists(each)}
+        swept = {member for roll in plan.rolls if roll.sweeps for batch in roll.batches[:-1] for member in batch}
+        self._early = set(plan.early) | {
+            old.record.key for step in plan.acting() if swept.intersection(lineage(step.address)) for old in step.swept
+        }
+
+    def permits(self) -> list[Permit]:
+        plan = self._plan
+        deletes = {
+            each.record.key: permit
+            for each in plan.leaving()
+            if exists(each) and each.record.key in plan.stored and (permit := self._to_delete(each))
+        }
+        found = list(deletes.values())
+        for permit in deletes.values():
+            for along in self._along(permit):
+                own = deletes.get(along.subject.record.key)
+                found += [along] if own is None or (along.early and not own.early) else []
+        for key, acts in plan.yielding.items():
+            found += [Permit(act, plan.observed[key], entry_of(plan.observed[key].record)) for act in sorted(acts)]
+        for step in plan.acting():
+            found += self._of_step(step)
+        return list({(each.act, each.subject.object_id, each.entry, each.early): each for each in found}.values())
+
+    def _to_delete(self, subject: Subject) -> Permit | None:
+        record, type = subject.record, subject.type
+        early = record.key in self._early
+        # A link can be made again, and must often go as soon as the run knows which link takes its place.
+        if is_retained(subject) and not (early and type.moves and not record.external):
+            return None
+        step = self._plan.steps.get(record.address)
+        hands_on = step is not None and step.type is type and type.hands_on_data(subject, step.subject)
+        copied = needs_snapshot(subject)
+        loses = type.holds_data and record.phase != "creating" and not copied and not hands_on
+        return Permit("delete", subject, entry_of(record), early or bool(type.moves), loses, copied)
+
+    def _along(self, permit: Permit) -> Iterator[Permit]:
+        taker = permit.subject
+        worked = taker.record.phase != "creating"
+        for id in taker.type.takes_along(taker):
+            other = self._object(id, taker)
+            loses = other.type.holds_data and worked and not (permit.after_snapshot and taker.type.copies(taker, id))
+            yield Permit("delete", other, permit.entry, permit.early, loses, along_with=taker)
+
+    def _of_step(self, step: Step) -> Iterator[Permit]:
+        entry, effect = step.owner or step.address, step.difference.effect
+        if step.subject.record.external:
+            return
+        if step.is_new:
+            for id in step.type.takes_from(step.subject):
+                yield Permit("detach", self._object(id, step.subject), entry)
+            # A value that is not known yet may turn out as it was, and then the old object is updated.
+            if step.previous and step.previous.type is step.type and not step.forced and _detaches(step):
+                yield Permit("detach", step.previous, entry)
+            return
+        subject, record = step.subject, step.subject.record
+        if effect.action == "rebuild":
+            yield Permit("rebuild", subject, entry, loses_data=True)
+        # A server that made way may have to be paused or suspended again.
+        if effect.downtime or (subject.data.get("gave_way") and subject.saved.get("status") in ("PAUSED", "SUSPENDED")):
+            yield Permit("stop", subject, entry)
+        # What an earlier run began to take away is not among the differences any more.
+        unfinished = record.phase != "ready" or record.attempted or subject.restoring
+        if _detaches(step) or (unfinished and any(prop.detaches for prop in step.type.properties.values())):
+            yield Permit("detach", subject, entry)
+
+    def _object(self, id: ObjectId, neighbour: Subject) -> Subject:
+        if id in self._held:
+            return self._held[id]
+        type = next(type for type in ALL if type.kind == id[0])
+        return Subject(neighbour.world, type, Record("", "", type.name, id[1], "ready"), {})
+
+
+def _detaches(step: Step) -> bool:
+    return any(step.type.properties[name].detaches for name in step.difference.before)

@@ -1,0 +1,54 @@
+"""Objects that leave the stack but must stay in the cloud, because the target still refers to them by id."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+
+from ..resources.schema import Properties, references
+from ..resources.subject import Subject
+from ..resources.world import ObjectId
+from .observing import exists
+from .permits import entry_of
+from .steps import Plan
+
+# An object outlives what it was made from.
+_OUTLIVED = ("image", "flavor", "keypair", "snapshot", "volume_type")
+
+
+def _needs(subject: Subject, properties: Properties) -> Iterator[ObjectId]:
+    for _, prop, id in references(subject.type.properties, properties):
+        if not prop.origin and prop.lookup not in _OUTLIVED:
+            yield str(prop.lookup), id
+
+
+def released(plan: Plan) -> dict[str, str]:
+    """By record key, the address of what still needs the object."""
+    leaving = [
+        each for each in plan.leaving() if exists(each) and not each.record.external and each.record.phase != "creating"
+    ]
+    by_id = {each.object_id: each for each in leaving}
+    needed: deque[tuple[ObjectId, str]] = deque()
+    for step in plan.steps.values() if leaving else ():
+        subject, entry = step.subject, step.owner or step.address
+        # Two records of a link may have one id; it is cut only when both have gone.
+        if subject.record.external or step.type.kind:
+            needed.append((subject.object_id, entry))
+        if not step.missing:
+            needed += ((id, entry) for id in _needs(subject, subject.properties))
+    for each in plan.leaving():
+        # An unfinished run has declared it external, and that is the last word on it.
+        own = by_id.get(each.object_id) if each.record.external and not each.record.committed else None
+        if own is not None and own.record.address == each.record.address:
+            needed.append((each.object_id, each.record.address))
+    found = {}
+    while needed:
+        id, user = needed.popleft()
+        if (old := by_id.pop(id, None)) is None:
+            continue
+        found[old.record.key] = user
+        needed += ((other, entry_of(old.record)) for other in _needs(old, old.before))
+        # A server's floating IP hangs on its port, and nothing refers to that link.
+        links = (each for each in leaving if each.record.owner and each.type.moves) if old.record.owner else ()
+        needed += ((link.object_id, user) for link in links if id in _needs(link, link.before))
+    return found

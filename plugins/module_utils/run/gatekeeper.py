@@ -1,0 +1,49 @@
+"""Opens the gate for each of a plan's permits when its time has come."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..cloud.gate import ACTS, Act, Gate
+from ..plan.observing import ailment
+from ..plan.permits import Permit
+from ..resources.subject import Subject
+
+
+class Gatekeeper:
+    def __init__(self, gate: Gate, permits: list[Permit]) -> None:
+        self._gate, self._permits = gate, permits
+        self._awaiting_snapshot: set[str] = set()
+
+    def _allow(self, acts: Iterable[Act], subject: Subject) -> None:
+        self._gate.allow(acts, subject.type.locations(subject))
+
+    def _open(self, permit: Permit) -> None:
+        if permit.after_snapshot:
+            self._awaiting_snapshot.add(permit.subject.record.key)
+        else:
+            self._allow([permit.act], permit.subject)
+
+    def begin(self) -> None:
+        """The permits of a run that is being undone end here."""
+        self._gate.close()
+        for permit in self._permits:
+            if permit.early:
+                self._open(permit)
+            # What may be deleted may give up its links sooner, which can be undone. One in ERROR must stop for that.
+            if permit.act == "delete" and not permit.along_with:
+                self._allow(["detach", "stop"] if ailment(permit.subject) else ["detach"], permit.subject)
+
+    def committed(self) -> None:
+        for permit in self._permits:
+            self._open(permit)
+            if permit.act == "delete" and not permit.along_with:
+                self._allow(["stop"], permit.subject)
+
+    def copied(self, subject: Subject) -> None:
+        if subject.record.key in self._awaiting_snapshot:
+            self._allow(["delete"], subject)
+
+    def forfeit(self, subject: Subject) -> None:
+        """Nothing that the plan found can be lost with it: this run made it, or the cloud is deleting it already."""
+        self._allow(ACTS, subject)

@@ -2,17 +2,32 @@
 """Runs one OpenStack process: serve.py api SERVICE MODULE | compute | swift KIND."""
 
 import importlib
+import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from settings import ETC, PORT
 from tap import Tap
 
 
+def unchunked(app: WSGIApplication) -> WSGIApplication:
+    """Buffers a chunked body. Left to Glance, it ends with cheroot's socket closed under the client's next call."""
+
+    def call(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ.pop("HTTP_TRANSFER_ENCODING", "").lower() == "chunked":
+            body = environ["wsgi.input"].read()
+            list(environ["wsgi.input"].read_trailer_lines())
+            environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+        return app(environ, start_response)
+
+    return call
+
+
 def api(service: str, module: str) -> None:
     from cheroot import wsgi
 
-    app = Tap(service, importlib.import_module(module).application)
+    app = unchunked(Tap(service, importlib.import_module(module).application))
     wsgi.Server(("127.0.0.1", PORT[service]), app, numthreads=32, request_queue_size=256).start()
 
 

@@ -1,10 +1,13 @@
 # mypy: disable-error-code="import-not-found,misc"
 """Nova's own fake hypervisor, made slow or faulty by a server's image or metadata."""
 
+import io
 import time
 from typing import Any
 
 from nova import context, exception, objects
+from nova.compute import task_states
+from nova.image import glance
 from nova.virt import fake, node
 from settings import DATA
 
@@ -43,6 +46,19 @@ class Hypervisor(fake.FakeDriver):
         if fails(instance, "boot"):
             raise exception.BuildAbortException(instance_uuid=instance.uuid, reason="lab_fail=boot")
         super().spawn(context, instance, *args, **kwargs)
+
+    def snapshot(self, context: Any, instance: Any, image_id: str, update_task_state: Any) -> None:
+        """Nova's fake uploads nothing, which would leave the image queued."""
+        if instance.uuid not in self.instances:
+            raise exception.InstanceNotRunning(instance_id=instance.uuid)
+        update_task_state(task_state=task_states.IMAGE_PENDING_UPLOAD)
+        time.sleep(float(knob(instance, "lab_snapshot_seconds") or 0))
+        if fails(instance, "snapshot"):
+            raise exception.InternalError("lab_fail=snapshot")
+        update_task_state(task_state=task_states.IMAGE_UPLOADING, expected_state=task_states.IMAGE_PENDING_UPLOAD)
+        properties = {"image_location": "snapshot", "image_state": "available", "owner_id": instance.project_id}
+        image = {"disk_format": "raw", "container_format": "bare", "properties": properties}
+        glance.API().update(context, image_id, image, io.BytesIO(bytes(1024)))
 
     def attach_interface(self, context: Any, instance: Any, image_meta: Any, vif: Any) -> None:
         if fails(instance, "attach"):

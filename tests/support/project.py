@@ -104,6 +104,17 @@ class Project:
     def volumes(self) -> list[dict]:
         return self.listed(self.cloud.block_storage, "/volumes/detail", "volumes")
 
+    def images(self) -> list[dict]:
+        """The project's own, hidden ones too. Glance pages in its own way."""
+        found = []
+        for hidden in ("false", "true"):
+            path = f"/images?owner={self.id}&visibility=all&os_hidden={hidden}"
+            while path:
+                page = self.cloud.image.get(path, raise_exc=True).json()
+                found += page["images"]
+                path = page.get("next", "").removeprefix("/v2")
+        return found
+
     def inventory(self) -> dict[str, list[str]]:
         """The ids of everything in the project, by kind, without empty kinds."""
         compute = self.cloud.compute
@@ -220,7 +231,7 @@ class Project:
         return image.json()["id"]
 
     def purge(self) -> None:
-        """Frees what other projects share: hosts, segment ids, and addresses on the shared networks."""
+        """Frees what other projects share: hosts, segment ids, addresses on the shared networks, and Glance's disk."""
         for server in self.all_servers():
             self.admin.compute.delete(f"/servers/{server['id']}")
         for address in self.network("floatingips"):
@@ -229,3 +240,11 @@ class Project:
             self.admin.network.delete(f"/ports/{port['id']}")
         for network in self.network("networks"):
             self.cloud.network.delete(f"/networks/{network['id']}")
+        for image in self.images():
+            if image["protected"]:
+                self.cloud.image.patch(
+                    f"/images/{image['id']}",
+                    json=[{"op": "replace", "path": "/protected", "value": False}],
+                    headers={"Content-Type": "application/openstack-images-v2.1-json-patch"},
+                )
+            self.cloud.image.delete(f"/images/{image['id']}")

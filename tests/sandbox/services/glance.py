@@ -7,6 +7,10 @@ from ..web import Caller, Refusal, Reply, Request, Service, call, fixture
 
 IMAGES, DELETED = Kind("owner", "visibility"), Kind()
 NOT_FILTERS = {"limit", "marker", "sort", "sort_key", "sort_dir", "member_status"}
+BUILT_IN = {
+    *("id", "name", "status", "owner", "visibility", "protected", "tags", "created_at", "updated_at", "self", "file"),
+    *("disk_format", "container_format", "size", "virtual_size", "checksum", "min_disk", "min_ram", "os_hidden"),
+}
 
 
 def _error(refusal: Refusal) -> Reply:
@@ -31,6 +35,20 @@ def get_image(request: Request, key: str) -> Row:
     if request.method != "GET" and not request.caller.owns({"project_id": image["owner"]}):
         raise Refusal(403, "You are not authorized to complete this action.")
     return image
+
+
+def custom_properties(image: Row) -> Row:
+    return {name: value for name, value in image.items() if name not in BUILT_IN and not name.startswith("os_glance")}
+
+
+def store(image: Row, data: bytes) -> None:
+    checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
+    image.update(status="active", size=len(data), virtual_size=len(data) or None, checksum=checksum)
+
+
+def remove_image(cloud: Cloud, image: Row) -> None:
+    cloud[IMAGES].remove(image)
+    cloud[DELETED].add({"id": image["id"]})
 
 
 @glance.route("GET", "(?:/versions)?", public=True)
@@ -106,8 +124,7 @@ def upload(request: Request, key: str) -> Reply:
     image = get_image(request, key)
     if image["status"] != "queued":
         raise Refusal(409, f"Image status transition from {image['status']} to saving is not allowed")
-    checksum = hashlib.md5(request.data, usedforsecurity=False).hexdigest()
-    image.update(status="active", size=len(request.data), virtual_size=len(request.data), checksum=checksum)
+    store(image, request.data)
     return Reply(204)
 
 
@@ -116,8 +133,7 @@ def delete(request: Request, key: str) -> Reply:
     image = get_image(request, key)
     if image["protected"]:
         raise Refusal(403, f"Image {key} is protected and cannot be deleted.")
-    request.cloud[IMAGES].remove(image)
-    request.cloud[DELETED].add({"id": key})
+    remove_image(request.cloud, image)
     return Reply(204)
 
 

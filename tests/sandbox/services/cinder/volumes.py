@@ -48,7 +48,8 @@ def _source(request: Request, body: Row) -> Row:
     if source["status"] not in ("available", "in-use"):
         raise Refusal(400, "Invalid input received: the source must be available")
     if int(body.get("size") or source["size"]) < source["size"]:
-        reason = f"Volume size '{body['size']}'GB cannot be smaller than original size {source['size']}GB."
+        noun = "original volume" if source is original else "the snapshot"
+        reason = f"Volume size '{body['size']}'GB cannot be smaller than {noun} size {source['size']}GB."
         raise Refusal(400, f"Invalid input received: {reason}")
     inherited = original.keys() & {"bootable", "volume_image_metadata", "volume_type"}
     return {name: original[name] for name in inherited} | {"size": source["size"]}
@@ -107,10 +108,8 @@ def post_volume(request: Request) -> Reply:
     return Reply(202, {"volume": shown(create_volume(request, request.body("volume")))})
 
 
-@cinder.route("POST", "/snapshots")
-def post_snapshot(request: Request) -> Reply:
-    cloud, body = request.cloud, request.body("snapshot")
-    volume = _get(request, "volume", body.get("volume_id"))
+def create_snapshot(request: Request, body: Row) -> Row:
+    cloud, volume = request.cloud, _get(request, "volume", body.get("volume_id"))
     forced = str(body.get("force")).lower() == "true" or request.version >= 66
     if volume["status"] not in (("available", "in-use") if forced else ("available",)):
         reason = f"Volume {volume['id']} status must be available, but current status is: {volume['status']}."
@@ -120,7 +119,12 @@ def post_snapshot(request: Request) -> Reply:
     row |= {"metadata": checked_metadata(body.get("metadata")), "updated_at": None}
     charge(cloud, row["_project_id"], snapshots=1, gigabytes=row["size"])
     _pass_through(cloud, row, "creating", {"status": "available"})
-    return Reply(202, {"snapshot": shown(cloud[SNAPSHOTS].add(row))})
+    return cloud[SNAPSHOTS].add(row)
+
+
+@cinder.route("POST", "/snapshots")
+def post_snapshot(request: Request) -> Reply:
+    return Reply(202, {"snapshot": shown(create_snapshot(request, request.body("snapshot")))})
 
 
 @cinder.route("GET", "/(volume|snapshot)s(/detail)?")

@@ -11,6 +11,7 @@ from .api import check_fields, nova
 from .instances import Action, get_server, require_state
 
 STATES = ("active", "paused", "stopped", "resized")
+ROOT_DEVICE = "/dev/sda"
 
 
 def find_volume(request: Request, key: object, missing: Refusal) -> Row:
@@ -31,9 +32,9 @@ def check_free(request: Request, volume: Row) -> None:
 
 def reserve(server: Row, volume: Row, given: Row, *, root: bool = False) -> Row:
     """Like libvirt, gives the next free device whatever was asked for."""
-    taken = {"/dev/sda", *(each["device"] for each in server["volumes"].values())}
+    taken = {ROOT_DEVICE, *(each["device"] for each in server["volumes"].values())}
     letters = ("".join(each) for size in (1, 2) for each in itertools.product(string.ascii_lowercase, repeat=size))
-    device = "/dev/sda" if root else next(name for each in letters if (name := f"/dev/sd{each}") not in taken)
+    device = ROOT_DEVICE if root else next(name for each in letters if (name := f"/dev/sd{each}") not in taken)
     mapping = {"id": volume["id"], "volumeId": volume["id"], "serverId": server["id"], "device": device}
     mapping |= {"tag": given.get("tag"), "attachment_id": new_id(), "bdm_uuid": new_id()}
     mapping["delete_on_termination"] = str(given.get("delete_on_termination")).lower() in ("true", "1")
@@ -137,7 +138,7 @@ def detach(request: Request, server_id: str, key: str) -> Reply:
 
     server = get_server(request, server_id)
     volume = find_volume(request, key, Refusal(404, f"Volume {key} could not be found."))
-    if _mapping(server, key)["device"] == "/dev/sda":
+    if _mapping(server, key)["device"] == ROOT_DEVICE:
         raise Refusal(400, "Cannot detach a root device volume")
     require_state(request, server, "detach_volume", *STATES)
     if volume["status"] != "in-use":

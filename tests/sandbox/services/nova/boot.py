@@ -1,10 +1,11 @@
 """Creating a server: what the API refuses at once, and what the compute host does later."""
 
+import json
 import re
 
 from ...cloud import Cloud, Row, new_id
 from ...web import Refusal, Reply, Request
-from ..cinder.volumes import VOLUMES, create_volume
+from ..cinder.volumes import SNAPSHOTS, VOLUMES, create_volume
 from ..glance import visible_image
 from ..neutron.api import QUOTAS as NETWORK_QUOTAS
 from ..neutron.ports import PORTS
@@ -34,11 +35,11 @@ MAPPING_FIELDS = {
 UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
-def bootable_image(request: Request, key: str, flavor: Row) -> Row:
+def bootable_image(request: Request, key: str, flavor: Row, missing: str = "Can not find requested image") -> Row:
     if not UUID.fullmatch(str(key)):
         raise invalid("imageRef", key, f"{key!r} is not a 'uuid'")
     if not (image := visible_image(request, key)):
-        raise Refusal(400, "Can not find requested image")
+        raise Refusal(400, missing)
     if image["status"] != "active":
         raise Refusal(400, f"Image {key} is not active.")
     if image["min_ram"] > flavor["ram"]:
@@ -81,10 +82,23 @@ def _is_root(mapping: Row) -> bool:
     return str(mapping.get("boot_index")) == "0"
 
 
-def _mappings(request: Request, body: Row) -> list[Row]:
-    mappings: list[Row] = body.get("block_device_mapping_v2", [])
-    for place, mapping in enumerate(mappings):
+def _with_those_of_image(given: list[Row], image: Row) -> list[Row]:
+    """The image of a volume-backed server brings its own devices. One given under the same name replaces it."""
+    brought = [each | {"uuid": each.get("snapshot_id")} for each in json.loads(image.get("block_device_mapping", "[]"))]
+    if any(map(_is_root, brought)):
+        given = [each for each in given if not (_is_root(each) and each.get("source_type") == "image")]
+    names = {each["device_name"] for each in given if each.get("device_name")}
+    return [each for each in brought if each.get("device_name") not in names] + given
+
+
+def _mappings(request: Request, body: Row, image: Row) -> list[Row]:
+    given = body.get("block_device_mapping_v2", [])
+    for place, mapping in enumerate(given):
         check_fields(request, str(place), mapping, MAPPING_FIELDS)
+    mappings = _with_those_of_image(given, image)
+    for mapping in mappings:
+        if mapping.get("source_type") == "snapshot" and not request.cloud[SNAPSHOTS].get(mapping.get("uuid")):
+            raise Refusal(400, f"Block Device Mapping is Invalid: failed to get snapshot {mapping.get('uuid')}.")
         if mapping.get("source_type") == "volume":
             key = mapping.get("uuid")
             volume = attachments.find_volume(
@@ -171,7 +185,8 @@ def create(request: Request) -> Reply:
         raise Refusal(400, "The sandbox has neither legacy block device mappings nor multiple create.")
     if not (flavor := visible_flavor(request, body["flavorRef"])):
         raise Refusal(400, f"Flavor {body['flavorRef']} could not be found.")
-    server, mappings, networks = _record(request, body, flavor), _mappings(request, body), _networks(request, body)
+    server = _record(request, body, flavor)
+    mappings, networks = _mappings(request, body, server["image_properties"]), _networks(request, body)
     groups = [interfaces.find_group(request, each["name"]) for each in body.get("security_groups", ())]
     size = {"instances": 1, "cores": flavor["vcpus"], "ram": flavor["ram"]}
     instances.check_quota(cloud, server["project_id"], **size)
@@ -194,7 +209,8 @@ def create(request: Request) -> Reply:
 
 def _take(server: Row, volume: Row, mapping: Row) -> None:
     attachments.reserve(server, volume, mapping, root=_is_root(mapping))
-    if _is_root(mapping):
+    # A server booted from the image of a volume-backed one goes on showing that image.
+    if _is_root(mapping) and "block_device_mapping" not in server["image_properties"]:
         server.update(image_id=None, image_properties=volume.get("volume_image_metadata", {}))
 
 

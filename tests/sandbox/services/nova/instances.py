@@ -55,6 +55,10 @@ def require_unlocked(request: Request, server: Row) -> None:
 
 def require_state(request: Request, server: Row, action: str, *states: str, idle: bool = True) -> None:
     require_unlocked(request, server)
+    require_ready(server, action, *states, idle=idle)
+
+
+def require_ready(server: Row, action: str, *states: str, idle: bool = True) -> None:
     refusal = f"Cannot '{action}' instance {server['id']} while it is in"
     if server["vm_state"] not in states:
         raise Refusal(409, f"{refusal} vm_state {server['vm_state']}")

@@ -149,7 +149,7 @@ def rebuild(request: Request, server: Row, body: Row) -> Reply:
     instances.check_user_data(body.get("user_data") or "")
     instances.checked_metadata(request, body.get("metadata", {}))
     require_state(request, server, "rebuild", "active", "stopped", "error")
-    image = bootable_image(request, body["imageRef"], server["flavor"])
+    image = bootable_image(request, body["imageRef"], server["flavor"], "Cannot find image for rebuild")
     if body.get("key_name") and not find_keypair(request, body["key_name"]):
         raise Refusal(400, "Invalid key_name provided.")
     if server["image_id"]:

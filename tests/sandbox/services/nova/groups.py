@@ -53,6 +53,8 @@ def show_or_delete(request: Request, key: str) -> Reply:
         raise Refusal(404, f"Instance group {key} could not be found.")
     if request.method == "GET":
         return Reply(200, {"server_group": _view(request, row)})
+    for member in row["members"].values():
+        member["group"] = None
     request.cloud[GROUPS].remove(row)
     QUOTAS.used(request.cloud, row["project_id"]).update(server_groups=-1)
     return Reply(204)

@@ -54,17 +54,17 @@ def objects_of_others_stay(op, memory):
 @check
 def objects_named_by_id_stay(op, memory):
     named = named_ids(op.task.design or {})
-    for thing in op.gone:
+    for thing in op.doomed:
         if thing.id in named and not is_scrap(thing, op, memory):
-            yield f"{memory.name(thing)} was deleted, though the template names it"
+            yield f"{memory.name(thing)} was to be deleted, though the template names it"
 
 
 @check
 def external_servers_keep_their_ports(op, memory):
     external = {part.external_id for part in (op.task.design or {}).values()} - {None}
-    for thing in op.gone:
+    for thing in op.doomed:
         if thing.server in external and thing.key not in memory.listed and not is_scrap(thing, op, memory):
-            yield f"{memory.name(thing)} was deleted"
+            yield f"{memory.name(thing)} was to be deleted"
 
 
 @check

@@ -173,6 +173,11 @@ class Memory:
             self.policies[key] = self.policies_under(task, key)
             if self.policies[key] - {"Delete"}:
                 self.may_stay.add(key)
+        # What a run makes and its rollback retains is never listed, so only its kind tells.
+        parts = [part for design in self.in_play for part in design.values() if policy_of(part) != "Delete"]
+        self.may_stay |= {
+            key for key in self.unfinished if not self.addresses[key] and any(key[0] in part.kind for part in parts)
+        }
         # Two rounds: a server uses ports, and those use networks and security groups.
         for _ in range(2):
             used = set().union(*(each.uses for each in self.cloud.values() if self.may_outlive(each.key)))

@@ -33,29 +33,32 @@ class Mishap:
 
 
 @MISHAPS.add(4)
-def refusal(dice):
+def refusal(dice, changes):
     return Mishap("refuse", CLOUD_WRITE, "a write", dice.random(), 2)
 
 
 @MISHAPS.add(0.7)
-def failed_read(dice):
+def failed_read(dice, changes):
     return Mishap("refuse", CLOUD_READ, "a read after the first write", dice.random(), 4)
 
 
-@MISHAPS.add(4)
-def stuck_delete(dice):
-    kinds = dice.choice(["servers", "ports|volumes", "servers|ports|volumes|networks|floatingips|os-server-groups"])
-    return Mishap("refuse", re.compile(rf"\w+ DELETE .*/({kinds})/[^/]*$"), f"each delete of {kinds}", lasting=True)
+@MISHAPS.add(6)
+def stuck_delete(dice, changes):
+    if not any(each["action"] in ("delete", "replace") for each in changes):
+        return None
+    kinds = dice.choice(["servers|volumes", "ports", *["servers|ports|volumes|networks|floatingips|AUTH_\\w+"] * 3])
+    calls = re.compile(rf"\w+ DELETE {_NOT_THE_STATE}.*/({kinds})/[^/]*$")
+    return Mishap("refuse", calls, f"each delete of {kinds}", lasting=True)
 
 
 @MISHAPS.add(2)
-def lost_reply(dice):
+def lost_reply(dice, changes):
     calls, per_change = dice.choice([(CLOUD_WRITE, 2), (CLOUD_WRITE, 2), (ANY_WRITE, 4)])
     return Mishap("lose the reply to", calls, "a write", dice.random(), per_change)
 
 
 @MISHAPS.add(4)
-def kill(dice):
+def kill(dice, changes):
     calls, per_change = dice.choice([(CLOUD_WRITE, 2), (ANY_WRITE, 4)])
     return Mishap(dice.choice(["die before", "die after"]), calls, "a write", dice.random(), per_change)
 
@@ -65,8 +68,12 @@ def last_step_fails() -> Mishap:
     return Mishap("refuse", re.compile("neutron POST .*/networks"), "the last step", lasting=True, body=b'"late"')
 
 
-def draw_mishaps(dice: Dice) -> list[Mishap]:
-    return [MISHAPS.draw(dice)(dice) for _ in range(dice.choices([0, 1, 2], [55, 33, 12])[0])]
+def draw_mishaps(dice: Dice, changes: list[dict]) -> list[Mishap]:
+    """One or two, for a run whose preview shows these changes."""
+    count, drawn = dice.choice([1, 1, 2]), []
+    while len(drawn) < count:
+        drawn += filter(None, [MISHAPS.draw(dice)(dice, changes)])
+    return drawn
 
 
 class Wire:
@@ -76,6 +83,8 @@ class Wire:
         self.project, self.mishaps = project, mishaps
         self.writes: list[str] = []
         """Those that the cloud accepted, in order, without the state's."""
+        self.deletes: set[str] = set()
+        """The ids that Neutron was asked to delete, whatever it answered."""
         self.wrote_state = self.dead = False
         self.struck: list[tuple[Mishap, str]] = []
         self._to_skip = [each.number(changes) for each in mishaps]
@@ -98,6 +107,8 @@ class Wire:
         with self._lock:
             if self.dead:
                 return Reply(400, b"dead")
+            if call.request.method == "DELETE" and call.request.service == "neutron":
+                self.deletes.add(call.request.path.rpartition("/")[2])
             effect = mishap.effect if (mishap := self._striking(call)) else ""
             self.dead = effect.startswith("die")
             if effect == "lose the reply to":

@@ -78,6 +78,11 @@ class Operation:
         return missing(self.before, self.after)
 
     @cached_property
+    def doomed(self) -> list[Thing]:
+        """Gone, or saved only by Neutron, which refuses to delete a port that is plugged in."""
+        return [each for each in self.before.values() if each in self.gone or each.id in self.wire.deletes]
+
+    @cached_property
     def made(self) -> list[Thing]:
         return missing(self.after, self.before)
 

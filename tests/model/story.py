@@ -13,7 +13,7 @@ from tests.model.checks import CHECKS, CRASH
 from tests.model.design import FILES, RELEASES, Design, template_of
 from tests.model.dice import Dice
 from tests.model.memory import Memory
-from tests.model.mishaps import Mishap, Wire, draw_mishaps
+from tests.model.mishaps import Wire, draw_mishaps
 from tests.model.operation import Operation, Task
 from tests.model.outside import OUTSIDE_EDITS, Stranger
 from tests.model.view import imaged_servers, look
@@ -93,13 +93,11 @@ class Story:
         if move == OUTSIDE:
             self.meddle()
         elif move == AGAIN:
-            troubled = self.last.ending != "ok" and dice.chance(0.3)
-            self.operate(replace(self.last.task, mishaps=[]), draw_mishaps(dice) if troubled else [], self.last)
+            self.operate(replace(self.last.task, mishaps=[]), 0 if self.last.ending == "ok" else 0.2, self.last)
         else:
             task = move(self)
             task.approved = dice.chance(0.3)
-            spared = (situation == "absent" or task.mishaps) and dice.chance(0.6)
-            self.operate(task, [] if spared else draw_mishaps(dice))
+            self.operate(task, 0.2 if situation == "absent" or task.mishaps else 0.45)
             self.reconsider()
 
     def reconsider(self) -> None:
@@ -163,7 +161,8 @@ class Story:
                 f"now: {info['status']}, revision {info['revision']}, {info['description']}, protect {info['protect']}"
             )
 
-    def operate(self, task: Task, mishaps: list[Mishap], repeats: Operation | None = None) -> Operation:
+    def operate(self, task: Task, risk: float = 0, repeats: Operation | None = None) -> Operation:
+        """Previews the task, runs it, and checks. `risk` is the chance of mishaps."""
         memory, name, options, template = self.memory, self.project.name, dict(task.options), None
         if task.design is not None:
             template = template_of(task.design) | {"description": memory.description_of(task.design)}
@@ -176,7 +175,9 @@ class Story:
         self._read_aside(task, options, preview)
         if task.approved and "plan_digest" in preview.returned:
             options["plan_digest"] = preview.returned["plan_digest"]
-        wire = Wire(name, [*task.mishaps, *mishaps], len(preview.returned.get("changes", ())))
+        changes = preview.returned.get("changes", [])
+        mishaps = draw_mishaps(self.dice, changes) if self.dice.chance(risk) else []
+        wire = Wire(name, [*task.mishaps, *mishaps], len(changes))
         result = self._call(wire, task.module, **options)
         if wire.dead:
             self.project.end_leases()
@@ -215,12 +216,12 @@ class Story:
         """The stack can always be deleted, once protect is lifted and what is not the stack's is out of the way."""
         self.steps += 1
         delete = Task("absent", "stack", {"state": "absent", "protect": []})
-        if self.operate(delete, []).ending == "ok":
+        if self.operate(delete).ending == "ok":
             return
         others = [each for key, each in self.memory.cloud.items() if not self.memory.is_own(key)]
         for thing in others:
             if thing.kind in ("server", "port") and self.stranger.delete(thing):
                 self.tell(f"Someone deletes {self.memory.name(thing)}", 0)
                 self.memory.meddled = True
-        if self.operate(delete, []).ending != "ok":
+        if self.operate(delete).ending != "ok":
             raise Broken("the_stack_can_be_deleted", [self.last.result.message])

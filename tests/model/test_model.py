@@ -55,7 +55,7 @@ class Share:
         ending = verdict if isinstance(error, Broken) else f"{verdict}\n{traceback.format_exc()}"
         account = "\n".join([*story.lines, "", ending, ""])
         self.tally["broken", check] += 1
-        self.failures.append(verdict[:300] if FAILURES else account)
+        self.failures.append(verdict[:300].partition("\n")[0] if FAILURES else account)
         if FAILURES:
             Path(FAILURES).mkdir(parents=True, exist_ok=True)
             (Path(FAILURES) / f"{check}.{story.key}.txt").write_text(account)

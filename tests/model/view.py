@@ -29,7 +29,7 @@ KIND_OF_TYPE = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Thing:
     kind: str
     id: str

@@ -112,7 +112,7 @@ def aimed_runs_keep_to_their_aim(op, memory):
         if is_outside(change["address"], change["action"] == "create"):
             yield f"aimed at {aim}, the plan would {change['action']} {change['address']}"
     changed = [each for key, each in op.before.items() if key in op.after and op.after[key].shape != each.shape]
-    for thing in op.destroyed + changed:
+    for thing in dict.fromkeys(op.destroyed + changed):
         addresses = memory.addresses[thing.key]
         if addresses and all(map(is_outside, addresses)):
             yield f"aimed at {aim}, the run changed or deleted {memory.name(thing)}"

@@ -2,6 +2,7 @@
 
 from tests.model.design import EXCLUSIVE, KINDS, OWN_IMAGE, Design, Part, template_of, used_by
 from tests.model.dice import Table
+from tests.model.view import look
 
 EDITS = Table()
 ENOUGH_PARTS = 6
@@ -13,7 +14,7 @@ def own(design: Design, *kinds: str) -> list[str]:
     return [name for name, part in design.items() if not part.external_id and (not kinds or part.kind in kinds)]
 
 
-def new_part(story, design: Design, kind: str, linked: float = 0.2) -> str:
+def new_part(story, design: Design, kind: str, linked: float = 0.25) -> str:
     dice, name = story.dice, story.new_name(kind)
     traits = {key: dice.choice(values) if dice.chance(0.5) else values[0] for key, values in KINDS[kind].traits.items()}
     design[name] = Part(kind, traits)
@@ -175,7 +176,7 @@ def first_design(story) -> Design:
 def keep_up(story, design: Design) -> None:
     """Follows what became of the objects that the design names, as an author would, so that few runs are refused."""
     memory = story.memory
-    there = {each.id for each in memory.cloud.values()}
+    there = {each.id for each in look(story.project).values()}
     for name, part in list(design.items()):
         if part.kind == "server" and not part.external_id:
             # A server cannot be taken over yet, so one that is external stays so.

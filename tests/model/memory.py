@@ -11,6 +11,8 @@ from tests.model.design import Design, named_ids, part_at, policy_of, template_o
 from tests.model.operation import Operation, Task
 from tests.model.view import KIND_OF_TYPE, Key, Thing, View, missing
 
+MARKERLESS = ("server_group", "keypair")
+
 
 def is_within(address: str, outer: str) -> bool:
     return address == outer or address.startswith(f"{outer}/")
@@ -99,7 +101,7 @@ class Memory:
         thing = self.cloud[key]
         server = ("server", thing.server)
         goes_with_server = thing.kind == "volume" and server in self.cloud and self.is_own(server)
-        return thing.marked or goes_with_server or key in self.unfinished
+        return thing.marked or goes_with_server or (thing.kind in MARKERLESS and key in self.unfinished)
 
     def may_outlive(self, key: Key) -> bool:
         return key in self.may_stay or key in self.foreign or key[1] in self.named

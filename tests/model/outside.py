@@ -50,8 +50,18 @@ def _deletion(kind: str, weight: float) -> None:
         return thing and story.stranger.delete(thing) and f"deletes {story.memory.name(thing)}"
 
 
-for _kind, _weight in {"server": 2, "volume": 3, "server_group": 6, "port": 1}.items():
+for _kind, _weight in {"server": 2, "volume": 3, "server_group": 2, "port": 1}.items():
     _deletion(_kind, _weight)
+
+
+@OUTSIDE_EDITS.add(6)
+def delete_what_is_referred_to(story):
+    """Its successor has a new id, which a repair must not take for an edit of what refers to it."""
+    links = [each for part in story.design.values() for each in part.links.items()]
+    name = story.dice.pick(name for role, name in links if role in ("apart", "source", "quotes"))
+    found = story.memory.current("server", "server_group", "volume", "port").items()
+    thing = next((story.memory.cloud[key] for key, address in found if address == name), None)
+    return thing and story.stranger.delete(thing) and f"deletes {story.memory.name(thing)}"
 
 
 @OUTSIDE_EDITS.add(1)

@@ -11,7 +11,7 @@ from tests.model.operation import Task
 TASKS = Table()
 STRATEGY = {
     "replace_strategy": (0.35, ["keep_old", "keep_old", "delete_old"]),
-    "max_unavailable": (0.25, [1, 1, 2]),
+    "max_unavailable": (0.4, [1, 1, 1, 2]),
     "drift": (0.15, ["strict", "ignore"]),
 }
 """For each option, how often it is given, and its values."""

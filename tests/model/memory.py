@@ -29,7 +29,7 @@ def is_protected(address: str, patterns: list[str]) -> bool:
 
 def listing(info: dict) -> dict[Key, dict]:
     """The objects among the stack's resources. Of two entries for one object, the current one counts."""
-    entries = sorted(info.get("resources", ()), key=lambda each: not each["retired"])
+    entries = sorted((each for each in info.get("resources", ()) if each["id"]), key=lambda each: not each["retired"])
     return {(KIND_OF_TYPE[each["type"]], each["id"]): each for each in entries if each["type"] in KIND_OF_TYPE}
 
 
@@ -176,9 +176,10 @@ class Memory:
             if self.policies[key] - {"Delete"}:
                 self.may_stay.add(key)
         # What a run makes and its rollback retains is never listed, so only its kind tells.
-        parts = [part for design in self.in_play for part in design.values() if policy_of(part) != "Delete"]
+        kinds = {part.kind for design in self.in_play for part in design.values() if policy_of(part) != "Delete"}
+        kinds |= {"port"} if "server" in kinds else set()
         self.may_stay |= {
-            key for key in self.unfinished if not self.addresses[key] and any(key[0] in part.kind for part in parts)
+            key for key in self.unfinished if not self.addresses[key] and any(each.endswith(key[0]) for each in kinds)
         }
         # Two rounds: a server uses ports, and those use networks and security groups.
         for _ in range(2):

@@ -153,7 +153,7 @@ class Story:
         for thing in op.destroyed:
             self.tell(f"{'deleted' if thing in op.gone else 'rebuilt'}: {self.memory.name(thing)}")
         info = op.info_after
-        addresses = {each["id"]: each["address"] for each in info.get("resources", ())}
+        addresses = {each["id"]: each["address"] for each in info.get("resources", ()) if each["id"]}
         for thing in op.made:
             self.tell(f"made: {thing} ({addresses.get(thing.id) or addresses.get(thing.server, 'no address')})")
         if info:

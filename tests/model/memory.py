@@ -192,7 +192,8 @@ class Memory:
             key for key in self.unfinished if key not in current and ("server", self.cloud[key].server) not in current
         }
         if self.info["status"].endswith("COMPLETE") and not any(each["retired"] for each in self.listed.values()):
-            self.unfinished = set()
+            # A port whose server was never made is not listed, and may outlast runs that are aimed elsewhere.
+            self.unfinished = {key for key in self.unfinished if key[0] == "port" and not self.addresses[key]}
         design = self.designs.get(self.info["description"])
         if design is not None and (op.committed or (op.is_done and op.task.design is not None)):
             self.in_play = [design]

@@ -27,7 +27,9 @@ def protect(story, names: list[str]) -> dict:
     if story.memory.info.get("protect") and dice.chance(0.3):
         return {"protect": []}
     if names and dice.chance(0.17):
-        patterns = [f"{name}/{dice.choice('*0')}" if "group" in name and dice.chance(0.5) else name for name in names]
+        patterns = [
+            f"{name}/{dice.choice('*0')}" if name.startswith("group") and dice.chance(0.5) else name for name in names
+        ]
         return {"protect": dice.sample(patterns, min(len(names), dice.choice([1, 1, 2])))}
     return {}
 

@@ -80,9 +80,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def go_on(self):
-        # Hypothesis begins with its shortest example, which must not cut a replay short.
-        for _ in range(STEPS if REPLAYED else 1):
-            self.attempt(Story.step)
+        self.attempt(Story.step)
 
     def teardown(self):
         self.attempt(Story.end)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import base64
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+
+from . import quoting
 
 MASK = "******"
 KNOWN_LATER = "(known after the run)"
@@ -33,6 +36,51 @@ class Secret:
     """A value that is never shown. What it wraps is plain: it holds no Secret and no Unknown."""
 
     value: Any = field(repr=False)
+
+    def __post_init__(self) -> None:
+        for seen in tuple(_WATCHING):
+            seen.note(self.value)
+
+
+class _Seen:
+    def __init__(self) -> None:
+        self.values: set[str] = set()
+        self.keys: set[str] = set()
+
+    def note(self, value: Any) -> None:
+        if isinstance(value, dict):
+            # Keys such as `network` are the schema's words, not the user's.
+            self.keys.update(key for key in map(str, value) if not re.fullmatch(r"[a-z_]*", key))
+            value = list(value.values())
+        if isinstance(value, list | tuple):
+            for item in value:
+                self.note(item)
+        elif not isinstance(value, bool | None):
+            self.values.add(str(value))
+
+
+_WATCHING: list[_Seen] = []
+"""Not a context variable, which the threads of a run would not inherit. Calls that overlap share their secrets."""
+
+
+@contextmanager
+def watching_secrets(given: Collection[object] = ()) -> Iterator[None]:
+    """Meanwhile `scrub` knows each Secret that is made: given, computed, generated or read from the state.
+
+    A cloud may quote to one resource what another sent it, in this run or in an earlier one.
+    """
+    seen = _Seen()
+    seen.note(list(given))
+    _WATCHING.append(seen)
+    try:
+        yield
+    finally:
+        _WATCHING.remove(seen)
+
+
+def is_secret(text: object) -> bool:
+    """Whether exactly this text is, or is a leaf of, a Secret of the current call."""
+    return isinstance(text, str) and text != "" and any(text in seen.values for seen in tuple(_WATCHING))
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -89,29 +137,43 @@ def secret_texts(value: Any) -> set[str]:
     return {text for text in leaves(hidden) if isinstance(text, str) and text}
 
 
+def hidden_lookups(lookups: Mapping[str, Any], properties: Any) -> set[str]:
+    """The ids, among those that a resource looked up, for which it was given a hidden name."""
+    secrets = secret_texts(properties) if lookups else set()
+    return {id for id in lookups.values() if isinstance(id, str) and id in secrets}
+
+
 def _betrays(text: str, secret: str) -> bool:
-    # A secret as short as "1" turns up in every address by chance.
-    return secret == text or (len(secret) >= 4 and secret in text)
+    return secret == text or (len(secret) >= quoting.SHORTEST and secret in text)
 
 
 def taint(value: Any, secrets: set[str]) -> Any:
-    """Conceals the parts of something read from the cloud that repeat one of the secrets."""
-    if not secrets:
-        return value
+    """Conceals the parts of something read from the cloud that repeat one of the secrets.
+
+    The cloud also adds the names of other objects, such as a server's networks: as keys, and under `name`.
+    """
     if isinstance(value, dict):
-        return {key: taint(item, secrets) for key, item in value.items()}
+        if any(is_secret(key) and isinstance(item, list) for key, item in value.items()):
+            return conceal(value)
+        return {
+            key: Secret(item) if key == "name" and is_secret(item) else taint(item, secrets)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
         return [taint(item, secrets) for item in value]
     return Secret(value) if isinstance(value, str) and any(_betrays(value, text) for text in secrets) else value
 
 
-def _spellings(secret: str) -> set[str]:
-    return {secret, repr(secret)[1:-1], base64.b64encode(secret.encode(errors="replace")).decode()}
+def scrub(message: str, secrets: Collection[str] = (), *, foreign: bool = True) -> str:
+    """Masks these secrets, and all others of the current call, in a message that may quote them.
 
-
-def scrub(message: str, secrets: set[str]) -> str:
-    """Masks the secrets in a message that may quote them, as the cloud's errors do."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        for spelling in _spellings(secret) if len(secret) >= 4 else ():
-            message = message.replace(spelling, MASK)
+    In `foreign` words, a cloud's or a guest's, pieces count too. In ours they would hit names that a script holds.
+    """
+    known = set(secrets).union(*(texts for seen in tuple(_WATCHING) for texts in (seen.values, seen.keys)))
+    known = {secret for secret in known if len(secret) >= quoting.SHORTEST}
+    if not known:
+        return message
+    spans = [*quoting.wholes(message, known, foreign), *(quoting.pieces(message, known) if foreign else ())]
+    for start, end in reversed(quoting.merged(spans)):
+        message = message[:start] + MASK + message[end:]
     return message

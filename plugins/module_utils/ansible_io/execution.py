@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any
 
 from ..run.request import Console
+from ..template.problems import TemplateError
 from ..text import printable, printable_lines
+from ..values import scrub, watching_secrets
 from . import masking
 from .failures import failure
 from .inputs import gather_bundles
@@ -24,23 +29,40 @@ def execute(handler: Handler, job: Job) -> Result:
         return printable_lines(mask.text(text))
 
     def warn(sentence: str) -> None:
-        if (shown := safe(sentence)) not in warnings:
+        if (shown := safe(scrub(sentence, foreign=False))) not in warnings:
             warnings[shown] = None
             outer.warn(shown)
 
     console = Console(lambda line: outer.progress(printable(mask.text(line))), warn, outer.cancelled)
-    try:
-        options = with_environment(job.options)
-        mask = masking.for_messages(options)
-        if not options["wait"]:
-            warn("wait: false has no effect, since no service would carry the run on. Use Ansible's async instead.")
-        bundles = gather_bundles(options) if job.bundles is None else job.bundles
-        result = handler(replace(job, options=options, bundles=bundles, console=console))
-    except Exception as error:
-        result = failure(error)
+    with ExitStack() as on_exit:
+        # A template's mistakes are masked where they are found. Here, a default such as "password" would hit a name.
+        is_masked = False
+        try:
+            options = with_environment(job.options)
+            mask = masking.for_messages(options)
+            on_exit.enter_context(watching_secrets(masking.named_secrets(options)))
+            if not options["wait"]:
+                warn("wait: false has no effect, since no service would carry the run on. Use Ansible's async instead.")
+            bundles = gather_bundles(options) if job.bundles is None else job.bundles
+            result = handler(replace(job, options=options, bundles=bundles, console=console))
+        except Exception as error:
+            result, is_masked = failure(error), isinstance(error, TemplateError)
+        if "msg" in result and not is_masked:
+            result["msg"] = scrub(result["msg"], foreign=False)
     _mask_outputs(result, masking.for_outputs(job.options))
     result |= {key: safe(result[key]) for key in ("msg", "exception") if key in result}
+    if result.get("failed"):
+        result = _escaped(result)
     return result | {"warnings": list(warnings)}
+
+
+def _escaped(value: Any) -> Any:
+    """Ansible prints all of a failed result, as JSON that leaves bidi overrides and 8-bit controls as they are."""
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_escaped(item) for item in value]
+    return re.sub(r"[^\0-~]+", lambda found: printable(found[0]), value) if isinstance(value, str) else value
 
 
 def _mask_outputs(result: Result, mask: masking.Mask) -> None:

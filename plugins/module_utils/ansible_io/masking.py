@@ -9,11 +9,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..quoting import alone
 from ..values import MASK, leaves
 from .specs import Options
 
-_UNMISTAKABLE = 8
-"""A secret of this many characters is masked inside longer words too."""
 _CREDENTIAL_KEY = re.compile(r"password|passcode|secret|token(?!_endpoint|_type)")
 _STORE_PASSWORD = re.compile(r"://[^/:@]*:(.+)@|[?&]password=([^&]+)")
 NO_LOG = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
@@ -23,12 +22,7 @@ NO_LOG = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 class Mask:
     def __init__(self, secrets: Iterable[object]) -> None:
         self._secrets = {str(secret) for secret in secrets if not isinstance(secret, bool | None) and secret != ""}
-        patterns = [
-            re.escape(secret)
-            if len(secret) >= _UNMISTAKABLE
-            else rf"(?<!\w)(?<!\w[./-]){re.escape(secret)}(?![./-]?\w)"
-            for secret in sorted(self._secrets, key=len, reverse=True)
-        ]
+        patterns = [alone(secret) for secret in sorted(self._secrets, key=len, reverse=True)]
         self._pattern = re.compile("|".join(patterns)) if patterns else None
 
     def text(self, text: str) -> str:
@@ -48,7 +42,11 @@ class Mask:
 
 def for_messages(options: Options) -> Mask:
     """A message may quote a library or the cloud, which may quote what they were sent."""
-    return Mask([*_credentials(options), *leaves(options.get("secret_parameters"))])
+    return Mask(named_secrets(options))
+
+
+def named_secrets(options: Options) -> list[object]:
+    return [*_credentials(options), *leaves(options.get("secret_parameters"))]
 
 
 def for_outputs(options: Options) -> Mask:

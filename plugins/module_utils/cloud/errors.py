@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..errors import HearthError
 
 
 class CloudError(HearthError):
     """The text holds the service, the status and the cloud's own words."""
 
-    def __init__(self, message: str, status: int = 0, kind: str = "", words: str = "") -> None:
-        super().__init__(message)
+    def __init__(self, message: str | Callable[[], str], status: int = 0, kind: str = "", words: str = "") -> None:
+        super().__init__()
+        self._message = message
         self.status = status
         self.kind = kind
         """Neutron's error type, such as `IpAddressAlreadyAllocated`."""
         self.words = words
+        """To tell errors apart by, never to show: they are not masked."""
+
+    def __str__(self) -> str:
+        return self._message if isinstance(self._message, str) else self._message()
 
 
 class NotFound(CloudError):

@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 
 from ..errors import HearthError
+from ..values import scrub
 from .errors import CloudError, Conflict, NotAuthenticated, NotFound, OverQuota, Unavailable
 
 if TYPE_CHECKING:
@@ -22,26 +23,38 @@ _CLASSES = {401: NotAuthenticated, 404: NotFound, 409: Conflict, 413: OverQuota,
 
 def error_of(service: str, call: str, reply: Response) -> CloudError:
     status = reply.status_code
-    kind, words = _kind_and_words(reply)
+    kind, said = _kind_and_text(reply)
+    words = _tidied(said)
     error_class = _CLASSES.get(status, CloudError)
     if status in (403, 409) and _QUOTA.search(f"{kind} {words}"):
         error_class = OverQuota
     elif status >= 500 and status != 501:
         error_class = Unavailable
-    return error_class(f"{service} answered {status} to {call}: {words}", status, kind, words)
+
+    def message() -> str:
+        """Masked before it is folded and cut, and only on demand: most errors, such as a 404, are never shown."""
+        return f"{service} answered {status} to {scrub(call)}: {_tidied(scrub(said))}"
+
+    return error_class(message, status, kind, words)
 
 
-def _kind_and_words(reply: Response) -> tuple[str, str]:
+def _kind_and_text(reply: Response) -> tuple[str, str]:
     try:
-        kind, words = _from_json(reply.json())
+        kind, text = _from_json(reply.json())
     except ValueError:
-        kind, words = "", ""
-    words = words or reply.text
-    if re.search(r"<(html|body|h1|p|br)\b", words, re.I):
-        words = re.sub(r"<(head|style|script)\b.*?</\1>", " ", words[: 20 * LONGEST_WORDS], flags=re.I | re.S)
-        words = html.unescape(re.sub(r"<[^<>]*>", " ", words))
-    words = " ".join(words.split()) or reply.reason or "no reason given"
-    return kind, words if len(words) <= LONGEST_WORDS else words[:LONGEST_WORDS] + "..."
+        kind, text = "", ""
+    return kind, _cut(text or reply.text.strip() or reply.reason or "", 20 * LONGEST_WORDS)
+
+
+def _tidied(text: str) -> str:
+    if re.search(r"<(html|body|h1|p|br)\b", text, re.I):
+        text = re.sub(r"<(head|style|script)\b.*?</\1>", " ", text, flags=re.I | re.S)
+        text = html.unescape(re.sub(r"<[^<>]*>", " ", text))
+    return _cut(" ".join(text.split()), LONGEST_WORDS) or "no reason given"
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + "..."
 
 
 def _from_json(body: Any) -> tuple[str, str]:

@@ -55,15 +55,18 @@ keyed_groups:
     prefix: tag
 """
 
+from functools import partial
 from typing import Any
 
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils.ansible_io.dispatch import run_module
-from ..module_utils.ansible_io.specs import COMMON, plain
-from ..module_utils.errors import did_you_mean
+from ..module_utils.ansible_io.execution import execute
+from ..module_utils.ansible_io.job import Job
+from ..module_utils.ansible_io.specs import COMMON, plain, validated
+from ..module_utils.ansible_io.stack_info import stack_info
+from ..module_utils.errors import HearthError, did_you_mean
 from ..plugin_utils.hosts import hosts_of
 
 _COMMON_NAMES = [name for main, option in COMMON.items() for name in (main, *option.get("aliases", ()))]
@@ -100,7 +103,11 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         # A named stack is read alone, so that others, under other passphrases perhaps, are not in the way.
         stacks = []
         for name in names or [None]:
-            result = run_module("stack_info", common | {"name": name, "tags": self.get_option("tags")})
+            try:
+                options = validated("stack_info", common | {"name": name, "tags": self.get_option("tags")})
+            except HearthError as error:
+                raise AnsibleParserError(str(error)) from None
+            result = execute(partial(stack_info, network=self.get_option("network")), Job(options))
             for warning in result["warnings"]:
                 self.display.warning(warning)
             if result.get("failed"):

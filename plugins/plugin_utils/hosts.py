@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..module_utils.text import printable
+from ..module_utils.values import MASK
+
 _FACTS = ("address", "id", "name", "group", "member", "addresses")
 
 
@@ -14,11 +17,11 @@ def hosts_of(
 ) -> list[dict[str, Any]]:
     return [
         {
-            "name": ".".join([stack, *server["address"].split("/")]),
+            "name": printable(".".join([stack, *server["address"].split("/")])),
             "groups": [
                 re.sub(r"\W", "_", name) for name in (stack, *(f"{stack}/{group}" for group in _groups(server)))
             ],
-            "ansible_host": _best_address(server.get("addresses") or {}, network, floating),
+            "ansible_host": _best_address(server, network, floating),
             "action": server.get("action"),
             # One dict, because flat names such as hearth_name and hearth_group are the roles' variables.
             "hearth": {"stack": stack} | {fact: server.get(fact) for fact in _FACTS},
@@ -35,11 +38,14 @@ def _groups(server: Mapping[str, Any]) -> list[str]:
     return ["/".join(names[:depth]) for depth in range(1, len(names)) if names[depth].isdecimal()] + [server["group"]]
 
 
-def _best_address(addresses: Mapping[str, list[dict[str, Any]]], network: str | None, floating: bool) -> str | None:
+def _best_address(server: Mapping[str, Any], network: str | None, floating: bool) -> str | None:
     def rank(address: dict[str, Any]) -> tuple[bool, bool]:
         return (address.get("OS-EXT-IPS:type") == "floating") != floating, address.get("version") != 4
 
-    candidates = addresses.get(network or "") or [address for listed in addresses.values() for address in listed]
+    addresses = server.get("addresses") or {}
+    chosen = server.get("on_network") or addresses.get(network or "")
+    listed = chosen or [address for each in addresses.values() for address in each]
+    candidates = [address for address in listed if address["addr"] != MASK]
     return str(min(candidates, key=rank)["addr"]) if candidates else None
 
 

@@ -7,7 +7,8 @@ from .job import Job
 from .results import Result, with_familiar_keys
 
 
-def stack_info(job: Job) -> Result:
+def stack_info(job: Job, network: str | None = None) -> Result:
+    """`network` is the inventory's option."""
     options = job.options
     if options["owner"]:
         job.console.warn("owner matches nothing: a nested stack is part of its parent, and listed in its resources.")
@@ -19,6 +20,7 @@ def stack_info(job: Job) -> Result:
         status=options["status"],
         tags=options["tags"] or (),
         include=options["include"] or (),
+        network=network,
     )
     project = options["project"]
     chosen = [stack for stack in stacks if not project or project in (stack["project_id"], stack.get("project_name"))]

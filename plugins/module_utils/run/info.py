@@ -12,11 +12,13 @@ from ..plan.drift import drift_of
 from ..plan.goal import Goal
 from ..plan.planner import Planner, identity_of
 from ..plan.wording import Wording
+from ..resources.server_addresses import addresses
+from ..resources.world import World
 from ..state.ledger import Ledger
 from ..state.model import Record, Revision
 from ..template.bundle import Bundle
 from ..template.expansion import Expansion
-from ..values import secret_texts, shown, taint
+from ..values import reveal, secret_texts, shown, taint
 from . import report
 from .request import Access, Console, Request
 from .session import Session, reach, read_session
@@ -45,11 +47,25 @@ def _drift(session: Session, revision: Revision | None) -> list[dict[str, Any]]:
     return [asdict(drift) for drift in drift_of(plan, Wording(plan))]
 
 
-def _describe(session: Session, include: Collection[str]) -> dict[str, Any]:
-    stack, ledger = session.stack, session.ledger
+def _note_network(world: World, records: list[Record], servers: list[dict[str, Any]], network: str) -> None:
+    """Tells which addresses are on the network, which the keys of `addresses` do not if its name is hidden."""
+    by_id = {record.id: record for record in records}
+    for server in servers:
+        ports = reveal(by_id[server["id"]].properties.get("ports"))
+        wanted = {entry["addr"] for entry in addresses(world, ports or []).get(network, ())}
+        server["on_network"] = [
+            each for listed in server["addresses"].values() for each in listed if each["addr"] in wanted
+        ]
+
+
+def _describe(session: Session, include: Collection[str], network: str | None) -> dict[str, Any]:
+    stack, ledger, world = session.stack, session.ledger, session.world()
     revision = report.latest(stack, session.base)
     records = sorted(stack.records.values(), key=lambda record: natural_order(record.address))
     groups = {*(revision.groups if revision else ()), *(stack.pending.target.groups if stack.pending else ())}
+    servers = report.server_facts(world, records, groups)
+    if network:
+        _note_network(world, records, servers, network)
     facts = report.stack_facts(stack, revision) | {
         "project_id": session.cloud.project_id,
         "project_name": session.cloud.project_name,
@@ -58,7 +74,7 @@ def _describe(session: Session, include: Collection[str]) -> dict[str, Any]:
         "protect": stack.protect,
         "groups": {address: group.members for address, group in revision.groups.items()} if revision else {},
         "resources": [_resource(record) for record in records if not record.owner],
-        "servers": report.server_facts(session.world(), records, groups),
+        "servers": servers,
         "history": stack.history,
         "state_store": ledger.store.location,
         "lock_holder": ledger.holder(),
@@ -80,6 +96,7 @@ def describe_stacks(
     status: str | None = None,
     tags: Collection[str] = (),
     include: Collection[str] = (),
+    network: str | None = None,
 ) -> list[dict[str, Any]]:
     found = []
     with reach(access, console) as (cloud, store):
@@ -95,5 +112,5 @@ def describe_stacks(
             stack = session.stack
             has_status = not status or f"_{stack.status}".endswith(f"_{status.upper()}")
             if session.exists and has_status and set(tags or ()) <= set(stack.tags):
-                found.append(_describe(session, include or ()))
+                found.append(_describe(session, include or (), network))
     return found

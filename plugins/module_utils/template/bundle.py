@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import HearthError
-from .masking import masked_files, masked_parameters
+from .masking import masked_inputs
 
 
 def as_json(parameters: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -79,10 +79,10 @@ class Bundle:
 
     def shown(self) -> dict[str, Any]:
         """Safe to print. A file that holds a hidden value is written anew, without it and without comments."""
-        files, hidden = masked_files(self.files, self.environments, set(self.secret_parameters))
+        files, parameters = masked_inputs(self)
         return {
             "template": self.template,
             "environments": list(self.environments),
             "files": files,
-            "parameters": masked_parameters({**self.parameters, **self.secret_parameters}, hidden),
+            "parameters": parameters,
         }

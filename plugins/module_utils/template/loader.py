@@ -55,6 +55,8 @@ class Loaded:
     data: Any = None
     warnings: list[str] = field(default_factory=list)
     items: int = 0
+    aliased: list[Any] = field(default_factory=list)
+    """What the aliases stand for: the same objects as in `data`."""
 
 
 def load(content: str | bytes, file: str, *, strip: bool = False) -> Loaded:
@@ -259,6 +261,7 @@ class _Yaml:
                 if event.anchor not in anchors:
                     raise _error("has an alias (*) whose anchor is not complete before it", self.file, line)
                 node = anchors[event.anchor]
+                self.loaded.aliased.append(node.value)
                 self._count(node.items, node.characters, node.depth + len(open_nodes) - 1, line)
             elif kind in ("MappingEndEvent", "SequenceEndEvent"):
                 node = self._close(open_nodes.pop())

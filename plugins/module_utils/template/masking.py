@@ -1,40 +1,104 @@
-"""A bundle's files without the values of hidden parameters."""
+"""A bundle's files and parameters without the values of hidden parameters."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
+from ..quoting import UNMISTAKABLE
 from ..values import MASK
-from .loader import dump_yaml, load, template_in
+from .loader import Loaded, Marked, dump_yaml, load, template_in
+
+if TYPE_CHECKING:
+    from .bundle import Bundle
 
 _HOLDS_VALUES = ("properties", "Properties", "resource_properties", "parameters", "Parameters", "parameter_defaults")
 _FETCHES = ("get_param", "get_attr", "get_resource", "get_file", "Ref", "Fn::GetAtt")
+_GIVES_AWAY = ("default", "Default", "allowed_values", "AllowedValues")
 
 
-def masked_parameters(values: Mapping[str, Any], hidden: Collection[str]) -> dict[str, Any]:
-    return {name: MASK if name in hidden else value for name, value in values.items()}
-
-
-def masked_files(
-    files: Mapping[str, str | bytes], environments: Collection[str], secret: set[str]
-) -> tuple[dict[str, str], set[str]]:
-    """The files as text, and the names that are hidden in any of them."""
-    documents = {name: data for name, content in files.items() if (data := template_in(content, name))}
-    hidden = secret | {
-        name for data in documents.values() for name, schema in _schemas(data).items() if _is_hidden(schema)
+def masked_inputs(bundle: Bundle) -> tuple[dict[str, str], dict[str, Any]]:
+    """The files as text, and the parameters. A name that one file hides is hidden in all."""
+    files, given = bundle.files, {**bundle.parameters, **bundle.secret_parameters}
+    templates = {name: load(text, name, strip=True) for name, text in files.items() if template_in(text, name)}
+    documents = templates | {name: load(files[name], name) for name in bundle.environments}
+    names = set(bundle.secret_parameters) | {
+        name for each in templates.values() for name, schema in _schemas(each.data).items() if _is_hidden(schema)
     }
+    hidden = _Hidden()
+    for name in names & given.keys():
+        hidden.add(given, name, "", Loaded())
+    for file, document in documents.items():
+        places = _values if file in bundle.environments else _values_in_template
+        for holder, key in places(document.data, names):
+            hidden.add(holder, key, file, document)
+
     shown = {
         name: content if isinstance(content, str) else f"({len(content)} bytes that are not UTF-8 text)"
         for name, content in files.items()
     }
-    for name in environments:
-        documents[name] = load(files[name], name).data
-    for name, data in documents.items():
-        masked = _masked(data, hidden) if name in environments else _masked_template(data, hidden)
-        if masked != data or isinstance(files[name], bytes):
-            shown[name] = dump_yaml(masked, sort_keys=False)
-    return shown, hidden
+    for file, document in documents.items():
+        masked = hidden.masked(document.data, file)
+        if masked != document.data or isinstance(files[file], bytes):
+            shown[file] = dump_yaml(masked, sort_keys=False)
+    for file, reference in hidden.files:
+        if (name := bundle.links.get(file, {}).get(reference, "")) in shown:
+            shown[name] = MASK
+    return shown, hidden.masked(given, "")
+
+
+class _Hidden:
+    """The hidden values, wherever else they stand: an alias is the same object, and a merged entry keeps its line."""
+
+    def __init__(self) -> None:
+        self.files: set[tuple[str, str]] = set()
+        """The `get_file` references that give one, each after the file that holds it."""
+        self._entries: set[tuple[str, str, int, int]] = set()
+        self._objects: set[tuple[str, int]] = set()
+        self._texts: set[str] = set()
+
+    def add(self, holder: Mapping[str, Any], key: str, file: str, document: Loaded) -> None:
+        aliased = set(map(id, document.aliased))
+
+        def note(value: Any) -> None:
+            if _only_fetches(value):
+                if isinstance(value.get("get_file"), str):
+                    self.files.add((file, value["get_file"]))
+                return
+            # Python shares small numbers and single letters, so being the same object proves nothing without an alias.
+            if value is not None and (id(value) in aliased or (isinstance(value, str) and len(value) > 1)):
+                self._objects.add((file, id(value)))
+            if isinstance(value, dict):
+                for name, item in value.items():
+                    self._entries.add(_entry(value, name, file))
+                    note(item)
+            elif isinstance(value, list):
+                for item in value:
+                    note(item)
+            elif len(str(value)) >= UNMISTAKABLE:
+                self._texts.add(str(value))
+
+        note(holder[key])
+        if not (file and _only_fetches(holder[key])):
+            self._entries.add(_entry(holder, key, file))
+
+    def masked(self, data: Any, file: str) -> Any:
+        if (file, id(data)) in self._objects:
+            return MASK
+        if isinstance(data, list):
+            return [self.masked(item, file) for item in data]
+        if not isinstance(data, dict):
+            return MASK if str(data) in self._texts else data
+        return {
+            MASK if (file, id(key)) in self._objects else key: (
+                MASK if _entry(data, key, file) in self._entries else self.masked(value, file)
+            )
+            for key, value in data.items()
+        }
+
+
+def _entry(holder: Mapping[str, Any], key: str, file: str) -> tuple[str, str, int, int]:
+    return file, key, holder.lines[key] if isinstance(holder, Marked) else id(holder), id(holder[key])
 
 
 def _schemas(template: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -47,28 +111,25 @@ def _is_hidden(schema: Mapping[str, Any]) -> bool:
     return bool(schema.get("hidden")) or str(schema.get("NoEcho")).lower() == "true"
 
 
-def _masked_template(template: Mapping[str, Any], hidden: set[str]) -> dict[str, Any]:
-    schemas = {
-        name: masked_parameters(schema, ("default", "Default")) if name in hidden else schema
-        for name, schema in _schemas(template).items()
-    }
-    return {
-        key: schemas if schemas and key.lower() == "parameters" else _masked(section, hidden)
-        for key, section in template.items()
-    }
+def _values_in_template(template: Mapping[str, Any], names: set[str]) -> Iterator[tuple[dict[str, Any], str]]:
+    for name, schema in _schemas(template).items():
+        rules = schema.get("constraints")
+        for holder in (schema, *(rules if isinstance(rules, list) else ())) if name in names else ():
+            yield from ((holder, key) for key in _GIVES_AWAY if isinstance(holder, dict) and key in holder)
+    for key, section in template.items():
+        if key.lower() != "parameters":
+            yield from _values(section, names)
 
 
-def _masked(data: Any, hidden: set[str], holds_values: bool = False) -> Any:
-    if isinstance(data, list):
-        return [_masked(item, hidden) for item in data]
-    if not isinstance(data, dict):
-        return data
-    return {
-        key: MASK
-        if holds_values and key in hidden and not _only_fetches(value)
-        else _masked(value, hidden, key in _HOLDS_VALUES)
-        for key, value in data.items()
-    }
+def _values(data: Any, names: set[str], holds_values: bool = False) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each map that gives a value to one of the names, with the name."""
+    for item in data if isinstance(data, list) else ():
+        yield from _values(item, names)
+    for key, value in data.items() if isinstance(data, dict) else ():
+        if holds_values and key in names:
+            yield data, key
+        else:
+            yield from _values(value, names, key in _HOLDS_VALUES)
 
 
 def _only_fetches(value: Any) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from ..cloud.errors import Interrupted, NotAuthenticated
 from ..errors import HearthError
 from ..state.errors import StoreError
+from ..text import printable
 from ..values import scrub, secret_texts
 from .journal import Journal
 from .request import Console
@@ -53,7 +54,7 @@ class Progress:
         words = scrub(words, self.secrets | secret_texts(values)).rstrip(".")
         self._console.progress(f"{address} ({type}): failed: {words}")
         self._journal.event(address, f"{action.upper()}_FAILED", words)
-        return Failure(f"{address} ({type}): {words}.")
+        return Failure(f"{printable(address)} ({type}): {words}.")
 
     def failure_of(self, error: Exception) -> Failure:
         return error if isinstance(error, Failure) else Failure(scrub(str(error), self.secrets), error)

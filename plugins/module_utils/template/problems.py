@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..errors import HearthError, did_you_mean
+from ..text import printable
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Problem:
     address: str = ""
 
     def __str__(self) -> str:
-        return ": ".join(str(part) for part in (self.place, self.address, self.message) if part)
+        return printable(": ".join(str(part) for part in (self.place, self.address, self.message) if part))
 
 
 class TemplateError(HearthError):

@@ -38,7 +38,7 @@
         - name: Report the failed verification
           ansible.builtin.fail:
             msg: >-
-              Verification failed: {{ ansible_failed_result.msg | default('see the task above') }}.
+              Verification failed: {{ ansible_failed_result.msg | default('see the task above') | hearth.openstack.printable }}.
               {{ 'The run was rolled back.' if hearth_verification.rollback
                  else 'The run is not committed: undo it with the rollback role, or commit it with hearth_state=finalized.' }}
 

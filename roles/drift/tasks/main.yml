@@ -8,7 +8,7 @@
 
 - name: Refuse a name that matches no stack
   ansible.builtin.fail:
-    msg: There is no stack named {{ hearth_name }}.
+    msg: There is no stack named {{ hearth_name | hearth.openstack.printable }}.
   when:
     - hearth_name | default('', true) | trim | length > 0
     - hearth_result.stacks | length == 0
@@ -19,9 +19,9 @@
       The cloud has drifted:
       {% for stack in hearth_result.stacks %}
       {% for drift in stack.drift %}
-      - {{ stack.name }}: {{ '{address} ({type}), {kind}: {detail}'.format(**drift) | hearth.openstack.printable }}
+      - {{ stack.name | hearth.openstack.printable }}: {{ '{address} ({type}), {kind}: {detail}'.format(**drift) | hearth.openstack.printable }}
       {% for property in drift.properties %}
-          {{ property.name }}: {{ property.before | to_json }} -> {{ property.after | to_json }}
+          {{ property.name | hearth.openstack.printable }}: {{ property.before | to_json }} -> {{ property.after | to_json }}
       {% endfor %}
       {% endfor %}
       {% endfor %}

@@ -23,7 +23,8 @@ _SEED = _PIECE // 2
 _CUT_UNMARKED = 250
 """Nova cuts a fault's message at 255 bytes, and does not say so."""
 
-_LETTER = re.compile(r"&#?\w+;|<br ?/?>|([^\W_])")
+_MARKUP = re.compile(r"&#?\w+;|<br ?/?>")
+_LETTER = re.compile(rf"{_MARKUP.pattern}|([^\W_])")
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+(\.\d+){3}|([0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}", re.I)
 _TOKEN = re.compile(r"\b(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{8,}\b", re.I)
 _CUT = re.compile(r"(\.\.\.|\u2026)|['\"]|\Z")
@@ -61,7 +62,7 @@ def _spellings(secret: str) -> set[str]:
 @functools.lru_cache(maxsize=8192)
 def _letters_of(secret: str) -> str:
     """The letters and digits of each spelling, between line breaks."""
-    found = {"".join(_LETTER.findall(each)).lower() for each in _spellings(secret)}
+    found = {re.sub(r"[\W_]+", "", _MARKUP.sub("", each)).lower() for each in _spellings(secret)}
     return "\n".join(["", *found, ""])
 
 
@@ -80,13 +81,15 @@ def _as_word(secret: str) -> str:
 
 
 def wholes(text: str, secrets: Collection[str], foreign: bool) -> Iterator[Span]:
-    for spelling in {each for secret in secrets for each in _spellings(secret) if each in text}:
+    fitting = (secret for secret in secrets if len(secret) <= 2 * len(text))  # folding shortens one
+    for spelling in {each for secret in fitting for each in _spellings(secret) if each in text}:
         yield from (found.span() for found in re.finditer((_as_word if foreign else alone)(spelling), text))
 
 
 def pieces(text: str, secrets: Collection[str]) -> Iterator[Span]:
     """Compares letters and digits only, so that neither folding nor escaped punctuation matters."""
     known = "".join(map(_letters_of, secrets))
+    ends = "\n".join(["", *{f"{each[:_PIECE]} {each[-_PIECE:]}" for each in known.split()}, ""])
     places = [found.start() for found in _LETTER.finditer(text) if found[1]]
     letters = "".join(text[place].lower()[0] for place in places)
     in_ids = {place for found in _ID.finditer(text) for place in range(*found.span())}
@@ -102,9 +105,9 @@ def pieces(text: str, secrets: Collection[str]) -> Iterator[Span]:
         certain = cut[1] or (not cut[0] and len(text.encode(errors="replace")) >= _CUT_UNMARKED)
         least = SHORTEST if certain else UNMISTAKABLE + 1
         for size in range(least, _PIECE):
-            if size <= at and f"\n{letters[at - size : at]}" in known:
+            if size <= at and f"\n{letters[at - size : at]}" in ends:
                 yield from telling(at - size, at, least)
-            if cut[1] and at + size <= len(letters) and f"{letters[at : at + size]}\n" in known:
+            if cut[1] and at + size <= len(letters) and f"{letters[at : at + size]}\n" in ends:
                 yield from telling(at, at + size, least)
     for token in _TOKEN.finditer(text):
         if token.start() not in in_ids and token[0].lower() in known:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.ansible.plays import role
+from tests.sandbox.services.nova.instances import SERVERS
 from tests.sandbox.web import Reply
 from tests.support.hot import attr, hot, param, port, ref, resource, server
 
@@ -120,6 +121,18 @@ def test_secret_of_many_lines_stars_out_no_ordinary_word_id_or_address(stack, sa
     assert "*" not in run.message
 
 
+def test_fault_that_nova_cut_short_is_masked_in_drift_and_status(stack, sandbox, project):
+    template = hot(parameters={"key": HIDDEN}, web=server("web", user_data=param("key")))
+    stack.deploy(template, parameters={"key": KEY}).succeeded()
+    row = sandbox.cloud[SERVERS][project.servers()["web"]["id"]]
+    row |= {"vm_state": "error", "fault": {"code": 500, "message": f"Bad user data: {KEY}"[:255]}}
+    runs = [
+        stack.call("stack", tags=["new"], flags=("--diff",)).failed("Bad user data"),
+        info(stack, "drift", "events"),
+    ]
+    assert "CANARY" not in everything(*runs)
+
+
 def on_hidden_networks(stack, **options):
     """One is the stack's own; a nested template names the other."""
     child = hot(
@@ -167,6 +180,7 @@ def test_hidden_address_of_a_port_is_masked_in_servers(stack):
         web=server("web", networks=[{"port": ref("port")}]),
     )
     runs = [stack.deploy(template, parameters={"ip": "192.168.24.77"}).succeeded(), info(stack)]
+    runs.append(stack.call("server_replace", server="web", flags=("--check", "--diff")).succeeded())
     assert "24.77" not in everything(*runs)
 
 
@@ -224,7 +238,7 @@ def is_harmless(run) -> bool:
 
 def test_line_break_in_a_name_forges_no_line_of_a_message(stack):
     for broken in (resource("Heat::TestResource", fail=True), resource("Neutron::Net", colour="red")):
-        assert "\n" not in stack.deploy(hot(**{"a\nforged": broken}), rollback=False).failed("forged").message
+        assert "\n" not in stack.deploy(hot(**{"a\nforged": broken})).failed("forged").message
 
 
 def test_names_do_not_steer_the_terminal_through_a_failed_verification(playbook):

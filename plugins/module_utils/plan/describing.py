@@ -9,7 +9,7 @@ from typing import Any
 from ..resources.comparing import same, with_additions
 from ..resources.schema import Prop
 from ..resources.subject import Subject
-from ..values import is_known, reveal, secret_texts, shown, taint
+from ..values import is_known, reveal, scrub, secret_texts, shown, taint
 from .addresses import is_within, membership, natural_order
 from .changes import Change, OutputChange, Preview, PropertyChange, ShownPermit
 from .drift import drift_of
@@ -178,7 +178,7 @@ class Describer:
                 each.forces_replacement = False
             return
         if previous.type is step.type and not step.subject.record.external:
-            change.keeps = step.type.keeps(previous, step.subject)
+            change.keeps = [scrub(each, foreign=False) for each in step.type.keeps(previous, step.subject)]
         if reason := self.plan.early.get(previous.record.key):
             change.deletes_first, change.reason = True, f"{change.reason}; the old one is deleted first: {reason}"
 
@@ -195,7 +195,7 @@ class Describer:
         for step in plan.steps.values():
             if step.ailment:
                 notes.append(f"{step.address} is left alone: {step.ailment}.")
-            if step.excused:
+            if step.excused and not plan.goal.undoing:
                 notes.append(
                     f"{step.address} keeps its {' and '.join(sorted(step.excused))}, as a repair never costs data. "
                     f"To apply it, name {step.address} in the option replace."

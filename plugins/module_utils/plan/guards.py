@@ -53,9 +53,12 @@ def check_addresses(plan: Plan) -> None:
 
 def check_aim(plan: Plan) -> None:
     """Before the first revision, a scale or a replacement would also have to finish the stack's failed create."""
-    aim, reached, others = plan.goal.aim, set(), []
-    for step in plan.steps.values() if aim and plan.base is None else ():
-        if aim and (is_within(step.address, aim) or reached.intersection(step.comes_after)):
+    aim, others = plan.goal.aim, []
+    if aim is None or plan.base is not None:
+        return
+    reached: set[str] = set()
+    for step in plan.steps.values():
+        if is_within(step.address, aim) or reached.intersection(step.comes_after):
             reached.update(lineage(step.address))
         elif step.action:
             others.append(step.owner or step.address)

@@ -145,6 +145,9 @@ class Plan:
                 sentences.append(f"{step.address} is gone, and cannot be made again{cause}.")
             elif names:
                 sentences.append(f"{step.address} keeps its {names}, which cannot be undone{cause}.")
+            if self.goal.undoing and step.excused:
+                stale = " and ".join(sorted(step.excused))
+                sentences.append(f"{step.address} keeps its {stale}, which refers to what was made again.")
         return sentences
 
     def acting(self) -> list[Step]:

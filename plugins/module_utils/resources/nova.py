@@ -8,6 +8,7 @@ from typing import Any
 
 from ..cloud.errors import CloudError, Conflict, OutcomeUnknown
 from ..errors import HearthError
+from ..values import scrub
 from .collections import PORTS, Body
 from .volumes import wait_until_resting
 from .world import World
@@ -25,7 +26,7 @@ def is_idle(server: Body | None) -> bool:
 
 def fault_of(server: Body) -> str:
     message = (server.get("fault") or {}).get("message")
-    return f"the server is in status {server['status']}" + (f": {message}" if message else "")
+    return f"the server is in status {server['status']}" + (f": {scrub(message)}" if message else "")
 
 
 def macs_of(server: Body) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable
 from typing import Any
 
@@ -18,8 +19,15 @@ from .server_groups import SERVER_GROUPS, policy_of
 from .server_polls import is_sketch
 from .server_table import declared_ports, given_volumes, per_port
 from .subject import Subject
+from .volumes import is_taken
 
 _IMAGES = Detailed("image", "/images", "", "images", listing="")
+
+
+def _has_its_snapshots(subject: Subject, image: Body) -> bool:
+    """The image of a server that boots from a volume only lists snapshots, and is active before they are made."""
+    devices = json.loads(image.get("block_device_mapping") or "[]")
+    return all(is_taken(subject.world, device["snapshot_id"]) for device in devices if device.get("snapshot_id"))
 
 
 class ServerWrites(ResourceType):
@@ -186,12 +194,13 @@ class ServerWrites(ResourceType):
                 subject.world.warn(f"{subject.record.address}: kept, because no image could be made of it: {error}")
                 return False
         for _ in subject.world.rounds(f"image {name}"):
-            statuses = {image["status"] for image in images()}
-            if not statuses & {"queued", "saving", "importing", "uploading"}:
+            made = images()
+            if not {image["status"] for image in made} & {"queued", "saving", "importing", "uploading"}:
                 break
-        if "active" not in statuses:
-            subject.world.warn(f"{subject.record.address}: kept, because its image {name} could not be made.")
-        return "active" in statuses
+        if any(image["status"] == "active" and _has_its_snapshots(subject, image) for image in made):
+            return True
+        subject.world.warn(f"{subject.record.address}: kept, because its image {name} could not be made.")
+        return False
 
     def delete(self, subject: Subject) -> None:
         machine = Machine(subject.world, subject.id)

@@ -38,6 +38,12 @@ def wait_until_resting(world: World, id: str) -> Body:
     return volume
 
 
+def is_taken(world: World, snapshot: str) -> bool:
+    """Waits for the snapshot, and tells whether it came about."""
+    done = world.until(_SNAPSHOTS, snapshot, _is_settled, f"snapshot {snapshot}")
+    return done is not None and done["status"] == "available"
+
+
 def _last_message(world: World, id: str) -> str:
     try:
         messages = world.cloud.volume.get("/messages", params={"resource_uuid": id})["messages"]

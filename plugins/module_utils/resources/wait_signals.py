@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..text import printable
-from ..values import MASK
+from ..values import MASK, scrub
 
 MOST_BYTES = 64 * 1024
 MOST_SIGNALS = 5000
@@ -77,7 +77,7 @@ def tally(earlier: Mapping[str, Any], signals: Iterable[Signal], dialect: Dialec
 def quoted(texts: Iterable[str]) -> str:
     """A few of them, short, on one line, and without a signed URL that a guest may have repeated."""
     distinct = list(dict.fromkeys(texts))
-    cut = (text[:_LONGEST_QUOTE] + "..." * (len(text) > _LONGEST_QUOTE) for text in distinct[:_MOST_QUOTES])
+    cut = (text[:_LONGEST_QUOTE] + "..." * (len(text) > _LONGEST_QUOTE) for text in map(scrub, distinct[:_MOST_QUOTES]))
     more = f"; and {len(distinct) - _MOST_QUOTES} more" if len(distinct) > _MOST_QUOTES else ""
     return re.sub(r"(?<=temp_url_sig=)\w+", MASK, printable("; ".join(cut))) + more
 

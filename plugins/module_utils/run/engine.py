@@ -73,13 +73,14 @@ class Run:
         self.gatekeeper = Gatekeeper(self.session.cloud.gate, proposal.permits)
         unanswered = {record.key for record in proposal.unanswered}
         self.writer = Writer(self.world, self.journal, self.gatekeeper, self.goal.undoing, unanswered)
-        self.not_undone = messages.not_undone(self.plan) if self.goal.undoing else []
+        self.not_undone: list[str] = []
         self.builder = Builder(self.plan, self.writer, self.progress)
 
     def carry_out(self) -> Outcome:
         changed, pending = self.proposal.changes_something, self.stack.pending
         if self.session.request.check_mode or not (changed or pending):
             self.target.outputs = self.plan.outputs
+            self._note_not_undone()
             if not self.session.request.check_mode:
                 self._refresh()
             return self._outcome(changed, messages.left_alone(self.plan), self.target if self.goal.bundle else None)
@@ -93,6 +94,9 @@ class Run:
         elif self.goal.undoing and self.not_undone:
             self.session.console.warn(self._with_not_undone("The rollback could not put everything back as it was."))
         return self._outcome(changed, failure)
+
+    def _note_not_undone(self) -> None:
+        self.not_undone += messages.not_undone(self.plan) if self.goal.undoing else []
 
     def _with_not_undone(self, text: str) -> str:
         return " ".join(filter(None, [text, *(sentence for sentence in self.not_undone if sentence not in text)]))
@@ -109,6 +113,7 @@ class Run:
             self.journal.save_stack()
         if failures := self._build():
             return self._fail(failures)
+        self._note_not_undone()
         self.session.warn_of_plain_secrets(self.plan.expansion, self.journal.records())
         if is_new and not self.goal.finalize:
             stack.pending = Pending(self.target, self.goal.inputs, unfinalized=True, aim=self.goal.aim)

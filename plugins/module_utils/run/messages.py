@@ -9,6 +9,7 @@ from ..plan.changes import Preview
 from ..plan.observing import exists
 from ..plan.steps import Plan, is_retained
 from ..state.model import Record
+from ..text import printable
 from .progress import Failure
 
 _FAILURES_SHOWN = 5
@@ -22,7 +23,7 @@ FINISHES = (
 
 def some(addresses: list[str]) -> str:
     more = f" and {len(addresses) - _ADDRESSES_SHOWN} more" if len(addresses) > _ADDRESSES_SHOWN else ""
-    return (", ".join(addresses[:_ADDRESSES_SHOWN]) or "nothing") + more
+    return (printable(", ".join(addresses[:_ADDRESSES_SHOWN])) or "nothing") + more
 
 
 def causes(failures: list[Failure]) -> list[Failure]:

@@ -92,10 +92,16 @@ def _latest_inputs(session: Session) -> Revision:
     stack, request, stored = session.stack, session.request, _stored(session)
     pending = stack.pending
     if stack.status.startswith("ROLLBACK") and (pending is None or pending.target.action != "rollback"):
-        session.console.warn(
-            f"The last run was a rollback, so this one starts from the template of revision {stored.number}. "
-            f"To try a template that was rolled back again, give it."
-        )
+        if pending and pending.target.bundle["files"] != stored.bundle["files"]:
+            raise HearthError(
+                "The rollback of the last update did not finish, so it is not clear which template is meant, and "
+                "nothing was changed. Give a template, or finish the rollback with stack_rollback."
+            )
+        if pending or stored.action != "rollback":
+            session.console.warn(
+                f"The last run was rolled back, so this one starts from the template of revision {stored.number}. "
+                f"To try the other template again, give it."
+            )
         return stored
     # A task that gives nothing at all must not pass for the one that waits, and commit it.
     if pending is None or (pending.unfinalized and not (request.parameters or request.secret_parameters)):

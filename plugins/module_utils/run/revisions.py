@@ -37,7 +37,7 @@ def target_of(plan: Plan, actions: Iterable[Action], number: int) -> Revision:
     )
 
 
-def _settled(step: Step, record: Record) -> Record:
+def _settled(step: Step, record: Record, drifted: bool) -> Record:
     data = {key: value for key, value in record.data.items() if key not in (RETIRED_BY, STALE_COPIES)}
     record = replace(
         record,
@@ -52,7 +52,7 @@ def _settled(step: Step, record: Record) -> Record:
     if step.missing and step.obstacle:
         record.phase, record.attempted = "gone", []
     excused = {name: step.asked[name] for name in step.excused if is_known(step.asked[name])}
-    if unapplied := {name for name in excused if not step.type.properties[name].origin}:
+    if unapplied := {name for name in excused if drifted and not step.type.properties[name].origin}:
         data[UNAPPLIED] = sorted({*data.get(UNAPPLIED, ()), *unapplied})
     if step.ailment:
         return replace(record, properties=record.properties | excused)
@@ -74,10 +74,15 @@ def _retired(plan: Plan, record: Record) -> Record:
 def settle_records(plan: Plan, key_of: Callable[[Step], str], journal: Journal) -> list[Record]:
     """Marks the records that serve as committed, and all others as retired. Returns the former."""
     serving = {key_of(step): step for step in plan.steps.values() if not step.temporary}
+    # What a failed run of the stack's own has cost is told once, and is no drift.
+    drifted = any(
+        each.record.committed and each.live is None and each.record.saved is None and each.record.phase == "ready"
+        for each in plan.leaving()
+    )
     settled = []
     for record in journal.records():
         if record.key in serving:
-            settled.append(_settled(serving[record.key], record))
+            settled.append(_settled(serving[record.key], record, drifted))
             journal.put(settled[-1])
         elif not (record.retired and record.key in plan.goal.spared):
             journal.put(_retired(plan, record))

@@ -33,14 +33,17 @@
             name: "{{ hearth_name }}"
           module_defaults:
             hearth.openstack.stack_rollback: "{{ lookup('hearth.openstack.options', 'common') }}"
+          register: hearth_undone
           when: hearth_verification.rollback
 
         - name: Report the failed verification
           ansible.builtin.fail:
             msg: >-
               Verification failed: {{ ansible_failed_result.msg | default('see the task above') | hearth.openstack.printable }}.
-              {{ 'The run was rolled back.' if hearth_verification.rollback
+              {{ ('The run was rolled back' ~ (', but for this:' if hearth_undone.not_undone else '.'))
+                 if hearth_verification.rollback
                  else 'The run is not committed: undo it with the rollback role, or commit it with hearth_state=finalized.' }}
+              {{ hearth_undone.not_undone | default([]) | join(' ') | hearth.openstack.printable }}
 
     - name: Commit the run
       hearth.openstack.stack:

@@ -13,15 +13,30 @@
     - hearth_name | default('', true) | trim | length > 0
     - hearth_result.stacks | length == 0
 
+- name: Refuse a run that waits for its commit
+  ansible.builtin.fail:
+    msg: >-
+      A run waits for its commit in {{ hearth_waiting | join(', ') | hearth.openstack.printable }}, so the cloud does not
+      hold a revision. Commit it with the deploy role and hearth_state=finalized, or undo it with the rollback role.
+  vars:
+    hearth_waiting: "{{ hearth_result.stacks | selectattr('awaits_finalize') | map(attribute='name') | list }}"
+  when:
+    - hearth_waiting | length > 0
+    - hearth_result.stacks | map(attribute='drift') | flatten | length == 0
+
 - name: Report the drift
   ansible.builtin.fail:
     msg: |-
       The cloud has drifted:
       {% for stack in hearth_result.stacks %}
+      {% if stack.awaits_finalize %}
+      - {{ stack.name | hearth.openstack.printable }}: a run waits for its commit
+      {% endif %}
       {% for drift in stack.drift %}
       - {{ stack.name | hearth.openstack.printable }}: {{ '{address} ({type}), {kind}: {detail}'.format(**drift) | hearth.openstack.printable }}
       {% for property in drift.properties %}
-          {{ property.name | hearth.openstack.printable }}: {{ property.before | to_json }} -> {{ property.after | to_json }}
+          {{ property.name | hearth.openstack.printable }}: {{ property.before | to_json }}
+      {{- '' if drift.kind == 'added' else ' -> ' ~ property.after | to_json }}
       {% endfor %}
       {% endfor %}
       {% endfor %}

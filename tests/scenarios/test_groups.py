@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.hot import attr, group, hot, param, ref, resource, server
+from tests.support.hot import attr, group, hot, param, port, ref, resource, server
 
 
 def workers(count, release="one", policy=None, **more):
@@ -151,3 +151,24 @@ def test_hard_anti_affinity_boots_one_member_at_a_time(stack, project, sandbox):
     with sandbox.tuned(hosts=3), sandbox.hooks(before=look):
         stack.deploy(template).succeeded()
     assert building == [] and len(project.servers()) == 3
+
+
+def test_autoscaling_group_becomes_a_resource_group_and_back(stack, project):
+    scaling = hot(pool=resource("Heat::AutoScalingGroup", min_size=1, max_size=3, resource=port()))
+    stack.deploy(scaling).succeeded()
+    stack.call("stack_scale", group="pool", count=3).succeeded()
+    for template in (hot(pool=group(2, port())), scaling):
+        stack.deploy(template).succeeded()
+        assert project.counts() == {"ports": 2}
+        stack.deploy(template).unchanged()
+
+
+def test_removal_list_that_named_a_replaced_server_can_be_emptied(stack, project):
+    def pool(*removed):
+        policies = {"removal_policies": [{"resource_list": list(removed)}], "removal_policies_mode": "update"}
+        return hot(pool=group(2, server("n%index%"), **policies))
+
+    stack.deploy(pool()).succeeded()
+    old = project.servers()["n0"]["id"]
+    stack.call("server_replace", server=old).succeeded()
+    assert [stack.deploy(each).succeeded().writes for each in (pool(old), pool())] == [[], []]

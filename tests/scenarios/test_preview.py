@@ -191,3 +191,16 @@ def test_immutable_parameter_keeps_its_value(stack, address):
     deploy("1").unchanged()
     deploy(2).failed("'size' is immutable", address)
     deploy(1, count=2).succeeded()
+
+
+@pytest.mark.parametrize("drift", ["repair", "strict"])
+def test_plan_shows_what_others_added_as_removed_only_if_the_run_removes_it(stack, project, drift):
+    template = hot(web=server("web", metadata={"tier": "gold"}))
+    stack.deploy(template).succeeded()
+    edited = {"metadata": {"tier": "tin", "owner": "ops"}}
+    project.cloud.compute.post(f"/servers/{project.servers()['web']['id']}/metadata", json=edited, raise_exc=True)
+    run = stack.deploy(template, drift=drift).succeeded()
+    held = {key: value for key, value in project.servers()["web"]["metadata"].items() if key != "hearth"}
+    [change] = run.returned["changes"][0]["properties"]
+    assert change["after"] == held and ("owner" in held) == (drift == "repair")
+    assert ("- owner" in run.returned["plan"]) == (drift == "strict") and '+ owner: "ops"' in run.returned["plan"]

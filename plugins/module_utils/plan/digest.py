@@ -56,10 +56,8 @@ def what_differs(approved: str, digest: str) -> str:
     found = [
         part for part, at in zip(_PARTS, starts, strict=True) if approved[at : at + _PART] != digest[at : at + _PART]
     ]
-    # Each of these makes all that comes after it differ too.
-    if "stack" in found:
-        found = ["stack"]
-    elif len(found) > 1:
-        found = [part for part in found if part != "changes" and (part != "ids" or found[0] == "ids")]
+    # What differs in its own right makes the rest differ too.
+    causes = (["stack"], ["revision", "files", "parameters"], ["changes"], ["ids"])
+    found = next(filter(None, ([part for part in parts if part in found] for parts in causes)), [])
     words = "; ".join(_PARTS[part] for part in found) or "the digest was not copied right"
     return words[0].upper() + words[1:]

@@ -135,16 +135,20 @@ class Writer:
             return False
         if type.is_leaving(subject):
             self.gatekeeper.forfeit(subject)
-        elif is_retained(subject) or (needs_snapshot(subject) and not type.snapshot(subject)):
+        elif is_retained(subject) or (needs_snapshot(subject) and not self._snapshot(subject)):
             if must_go:
                 raise HearthError(
                     f"{subject.record.address} must be deleted first, and no snapshot of it could be made"
                 )
             type.unmark(subject)
             return False
-        self.gatekeeper.copied(subject)
         self._delete(subject)
         return True
+
+    def _snapshot(self, subject: Subject) -> bool:
+        if made := subject.type.snapshot(subject):
+            self.gatekeeper.copied(subject)
+        return made
 
     def _delete(self, subject: Subject) -> None:
         began, pace = time.monotonic(), self.world.cloud.pace

@@ -75,6 +75,14 @@ def retire_image(story):
     return f"retires the image {OWN_IMAGE}"
 
 
+@OUTSIDE_EDITS.add(1.5)
+def break_server(story):
+    if not (server := _one(story, "server")):
+        return None
+    reply = story.project.admin.compute.post(f"/servers/{server.id}/action", json={"os-resetState": {"state": "error"}})
+    return reply.ok and f"puts {story.memory.name(server)} in ERROR"
+
+
 @OUTSIDE_EDITS.add(2)
 def add_rule(story):
     if not (group := _one(story, "security_group")):

@@ -105,7 +105,7 @@ def test_old_object_that_goes_beside_an_update_shows_its_loss(stack, project):
     with project.faults({"call": "DELETE .*/servers/[^/]*$", "status": 403, "times": 9}):
         stack.call("server_replace", server="web").failed("403")
     entry = preview(stack, hot(web=server("web", metadata={"tier": "gold"})))["web"]
-    assert (entry["action"], entry["data_loss"]) == ("update", True) and "deletes the one" in entry["reason"]
+    assert (entry["action"], entry["data_loss"]) == ("update", True) and "deletes the earlier" in entry["reason"]
 
 
 def test_subnet_that_goes_with_its_network_is_shown_though_it_is_retained(stack, project):

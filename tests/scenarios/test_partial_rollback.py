@@ -131,3 +131,13 @@ def test_undoing_a_replacement_reports_no_outside_change(stack):
     stack.deploy(site()).succeeded()
     stack.call("server_replace", server="web", finalize=False).succeeded()
     assert stack.call("stack_rollback").succeeded().returned["drift"] == []
+
+
+def test_resize_stays_if_the_old_flavor_is_retired_and_the_rest_is_restored(stack, project):
+    small = {"name": f"old-{project.name}", "ram": 256, "vcpus": 1, "disk": 1}
+    flavor = project.admin.compute.post("/flavors", json={"flavor": small}, raise_exc=True).json()["flavor"]["id"]
+    stack.deploy(hot(web=server("web", flavor=small["name"], metadata={"tier": "old"}))).succeeded()
+    stack.deploy(hot(web=server("web", metadata={"tier": "new"})), finalize=False).succeeded()
+    project.admin.compute.delete(f"/flavors/{flavor}", raise_exc=True)
+    assert "web keeps its flavor" in stack.call("stack_rollback").succeeded().returned["not_undone"][0]
+    assert project.servers()["web"]["metadata"]["tier"] == "old"

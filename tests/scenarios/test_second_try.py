@@ -7,7 +7,7 @@ import pytest
 
 from tests.ansible.plays import role
 from tests.support.hot import attr, group, hot, param, port, ref, resource, server
-from tests.support.trust import fail_at_the_end, ids, refused, stuck, volume
+from tests.support.trust import SECOND_BOOT_IS_REFUSED, fail_at_the_end, ids, refused, stuck, volume
 
 RELEASE = {"release": {"type": "string", "default": "one"}}
 
@@ -191,3 +191,15 @@ def test_digest_covers_the_rest_of_its_run_and_no_more(stack, project):
         stack.deploy(template, plan_digest=approved).failed("is in place")
     stack.deploy(template, plan_digest=approved).succeeded()
     refused(stack.deploy(template, plan_digest=approved), "not the approved plan")
+
+
+def test_second_try_deletes_the_temporary_member_of_the_first(stack, project):
+    def resources(release):
+        policy = {"rolling_update": {"max_batch_size": 1, "min_in_service": 1}}
+        return {"workers": group(1, server("n%index%", user_data=release)) | {"update_policy": policy}}
+
+    stack.deploy(hot(**resources("one"))).succeeded()
+    with project.faults(SECOND_BOOT_IS_REFUSED):
+        stack.deploy(hot(**resources("two")), rollback=False).failed("403")
+    assert stack.deploy(hot(**resources("two"))).succeeded().actions()["workers/1"] == "delete"
+    assert project.counts() == {"servers": 1, "ports": 1}

@@ -51,12 +51,18 @@ class Describer:
                 found.setdefault(address, Change(address, record.type, "move", reason))
         for permit in self._permits:
             if permit.entry not in found:
-                type = self.plan.steps[permit.entry].type if permit.entry in self.plan.steps else permit.subject.type
-                found[permit.entry] = Change(permit.entry, type.name, "update", "gives way to another resource")
+                found[permit.entry] = self._of_permit(permit)
             self._show(permit, found[permit.entry])
         for change in found.values():
             change.group, change.member = membership(change.address, self._groups)
         return list(found.values())
+
+    def _of_permit(self, permit: Permit) -> Change:
+        step = self.plan.steps.get(permit.entry)
+        type = step.type.name if step else permit.subject.record.type
+        if step and step.temporary:
+            return Change(permit.entry, type, "delete", step.reason)
+        return Change(permit.entry, type, "update", "gives way to another resource")
 
     def _show(self, permit: Permit, change: Change) -> None:
         """What an entry says of loss comes from its permits alone."""
@@ -80,9 +86,9 @@ class Describer:
     def _fate(self, subject: Subject) -> str:
         """Of an object that leaves beside the one that its entry is about."""
         record = subject.record
-        what = f"its {record.address.rpartition('@')[2]}" if record.owner else "the one that was here"
+        what = f"its {record.address.rpartition('@')[2]}" if record.owner else f"the earlier {record.type}"
         if record.key in self.plan.released:
-            return f"{what} stays in the cloud, and is no longer the stack's"
+            return f"{what if record.owner else 'it'} stays in the cloud, and is no longer the stack's"
         return f"{'forgets' if is_retained(subject) else 'drops' if record.owner else 'deletes'} {what}"
 
     def _of_leaver(self, subject: Subject) -> Change:

@@ -56,7 +56,7 @@ class _Issuer:
         plan = self._plan
         deletes = {
             each.record.key: permit
-            for each in plan.leaving()
+            for each in (*plan.leaving(), *(step.subject for step in plan.steps.values() if step.temporary))
             if exists(each) and each.record.key in plan.stored and (permit := self._to_delete(each))
         }
         found = list(deletes.values())
@@ -68,7 +68,8 @@ class _Issuer:
             found += [Permit(act, plan.observed[key], entry_of(plan.observed[key].record)) for act in sorted(acts)]
         for step in plan.acting():
             found += self._of_step(step)
-        return list({(each.act, each.subject.object_id, each.entry, each.early): each for each in found}.values())
+        distinct = {(each.entry, each.act, each.subject.object_id, each.early): each for each in found}
+        return [distinct[key] for key in sorted(distinct)]
 
     def _to_delete(self, subject: Subject) -> Permit | None:
         record, type = subject.record, subject.type

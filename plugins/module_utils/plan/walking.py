@@ -109,7 +109,8 @@ class Walk:
         if pins and any(step.action for step in steps):
             # What is about to be sent to the cloud must still be there.
             reborn = steps[-1].is_new
-            resolver = Resolver(self.world, pins, self.hints.promised, lambda kind: reborn or kind in _STILL_NEEDED)
+            needed = {*_STILL_NEEDED, *(type.properties[name].lookup for name in steps[-1].subject.changed)}
+            resolver = Resolver(self.world, pins, self.hints.promised, lambda kind: reborn or kind in needed)
             for step in steps:
                 del self.plan.steps[step.address]
             steps = self._plan_leaf(leaf, type, resolver)

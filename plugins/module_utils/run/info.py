@@ -13,6 +13,7 @@ from ..plan.goal import Goal
 from ..plan.planner import Planner, identity_of
 from ..plan.wording import Wording
 from ..resources.server_addresses import addresses
+from ..resources.servers import SERVER
 from ..resources.world import World
 from ..state.ledger import Ledger
 from ..state.model import Record, Revision
@@ -49,7 +50,7 @@ def _drift(session: Session, revision: Revision | None) -> list[dict[str, Any]]:
 
 def _note_network(world: World, records: list[Record], servers: list[dict[str, Any]], network: str) -> None:
     """Tells which addresses are on the network, which the keys of `addresses` do not if its name is hidden."""
-    by_id = {record.id: record for record in records}
+    by_id = {record.id: record for record in records if record.type == SERVER.name}
     for server in servers:
         ports = reveal(by_id[server["id"]].properties.get("ports"))
         wanted = {entry["addr"] for entry in addresses(world, ports or []).get(network, ())}

@@ -163,7 +163,9 @@ def finalize(access: Access, request: Request, console: Console) -> Outcome:
     with open_session(access, request, console) as session:
         session.require_stack()
         pending = session.stack.pending
-        if pending is None and not any(record.retired for record in session.stack.records.values()):
+        # What a scale or a replacement has left alone is not theirs to finish.
+        unswept = not session.stack.status.endswith("COMPLETE") and leftovers.leftovers(session)
+        if pending is None and not unswept:
             return _unchanged(session)
         if pending is not None and not pending.unfinalized:
             raise HearthError(

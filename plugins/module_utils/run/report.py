@@ -9,6 +9,7 @@ from ..plan.addresses import membership, natural_order
 from ..plan.changes import Change
 from ..resources.collections import Body
 from ..resources.networks import Net
+from ..resources.ports import Port
 from ..resources.server_addresses import addresses, read_ahead
 from ..resources.servers import SERVER
 from ..resources.subject import Subject
@@ -58,7 +59,7 @@ def server_facts(
     actions, groups = {change.address: change.action for change in changes}, set(groups)
     hidden_networks = _hidden_networks(records)
     floating = secret_texts([each.properties.get("floating_ip_address") for each in records])
-    by_id = {each.id: each for each in records}
+    by_id = {each.id: each for each in records if each.type == Port.name}
     found = []
     for subject in sorted(subjects, key=lambda each: natural_order(each.record.address)):
         address = subject.record.address

@@ -122,6 +122,7 @@ options:
       - A path, found on the controller as M(ansible.builtin.copy) finds its source, or an http or https URL.
       - It and every file that it refers to may be encrypted with Ansible Vault. None of them goes through Jinja.
       - For a deployed stack it may be left out. The stored files then serve, and O(parameters) are merged into the stored ones.
+      - After an update that failed and was not rolled back, the stored files are those of that update.
     type: str
   environment:
     description: Heat environment files, found as O(template) is. A later one overrides an earlier one.
@@ -150,7 +151,7 @@ options:
   protect:
     description:
       - Address patterns, such as V(db) or V(data/*), that no module may replace, rebuild or delete.
-      - They are stored with the stack until given again. V([]) lifts them.
+      - They are stored with the stack until given again, and follow a resource that is renamed. V([]) lifts them.
     type: list
     elements: str
   moved:
@@ -199,7 +200,8 @@ options:
   plan_digest:
     description:
       - Run only the plan with this digest, from M(hearth.openstack.stack_diff) or from check mode.
-      - Any other plan is refused before a write. An empty digest is an error.
+      - Any other plan is refused before a write, with what differs. An empty digest is an error.
+      - If the run does not end, the same task with the same digest may finish it.
     type: str
 """
 

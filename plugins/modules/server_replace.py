@@ -98,6 +98,11 @@ awaits_finalize:
   description: Whether a run has stopped before its commit.
   returned: when a plan was made
   type: bool
+not_undone:
+  description: After a rollback, a sentence for each thing that it could not put back as it was.
+  returned: when a plan was made
+  type: list
+  elements: str
 msg:
   description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
   returned: failure

@@ -123,6 +123,13 @@ changes:
       description: The addresses that it depends on.
       type: list
       elements: str
+    permits:
+      description:
+        - What the run may destroy for this entry. A call that no permit covers is not sent.
+        - Each has an C(act), which is V(delete), V(rebuild), V(stop) or V(detach), and the object's C(address), C(type) and C(id).
+        - C(before_commit) is false for what may happen only after the commit.
+      type: list
+      elements: dict
 output_changes:
   description: The outputs that change, each with C(name), C(before) and C(after).
   returned: when a plan was made
@@ -219,7 +226,7 @@ servers:
       description: Its IP addresses by network name, as Nova gives them.
       type: dict
     action:
-      description: What this run does to it, if anything.
+      description: What this run does to it, if anything. A run that is resumed includes what its earlier tries did.
       type: str
 revision:
   description: The number of the stack's last good revision.
@@ -229,6 +236,11 @@ awaits_finalize:
   description: Whether a run has stopped before its commit.
   returned: when a plan was made
   type: bool
+not_undone:
+  description: After a rollback, a sentence for each thing that it could not put back as it was.
+  returned: when a plan was made
+  type: list
+  elements: str
 msg:
   description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
   returned: failure

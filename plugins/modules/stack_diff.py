@@ -131,6 +131,11 @@ awaits_finalize:
   description: Whether a run has stopped before its commit.
   returned: when compared with a deployed stack
   type: bool
+not_undone:
+  description: Always empty, since nothing is rolled back.
+  returned: when a plan was made with a cloud
+  type: list
+  elements: str
 msg:
   description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
   returned: failure

@@ -31,7 +31,7 @@ options:
     type: list
     elements: str
   policy:
-    description: The address of a scaling policy to apply. Each run applies it anew.
+    description: The address of a scaling policy to apply. Each run applies it anew, unless the last one has its clean-up left.
     type: str
 extends_documentation_fragment:
   - hearth.openstack.options
@@ -114,6 +114,11 @@ awaits_finalize:
   description: Whether a run has stopped before its commit.
   returned: when a plan was made
   type: bool
+not_undone:
+  description: After a rollback, a sentence for each thing that it could not put back as it was.
+  returned: when a plan was made
+  type: list
+  elements: str
 msg:
   description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
   returned: failure

@@ -109,7 +109,8 @@ argument_specs:
       hearth_plan_digest:
         description:
           - Run only the plan with this digest, from M(hearth.openstack.stack_diff) or from check mode.
-          - Any other plan is refused before a write. An empty digest is an error.
+          - Any other plan is refused before a write, with what differs. An empty digest is an error.
+          - If the run does not end, the same task with the same digest may finish it.
         type: raw
       hearth_previous_state_passphrase:
         description:
@@ -119,7 +120,8 @@ argument_specs:
       hearth_protect:
         description:
           - Address patterns, such as V(db) or V(data/*), that no module may replace, rebuild or delete.
-          - They are stored with the stack until given again. V([]) lifts them.
+          - They are stored with the stack until given again, and follow a resource that is renamed. V([]) lifts
+            them.
           - Type C(list), or text that reads as one.
         type: raw
       hearth_publish:
@@ -217,6 +219,7 @@ argument_specs:
           - It and every file that it refers to may be encrypted with Ansible Vault. None of them goes through Jinja.
           - For a deployed stack it may be left out. The stored files then serve, and C(hearth_parameters) are merged
             into the stored ones.
+          - After an update that failed and was not rolled back, the stored files are those of that update.
         type: raw
       hearth_timeout:
         description:

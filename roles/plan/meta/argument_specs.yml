@@ -126,7 +126,8 @@ argument_specs:
       hearth_protect:
         description:
           - Address patterns, such as V(db) or V(data/*), that no module may replace, rebuild or delete.
-          - They are stored with the stack until given again. V([]) lifts them.
+          - They are stored with the stack until given again, and follow a resource that is renamed. V([]) lifts
+            them.
           - Type C(list), or text that reads as one.
         type: raw
       hearth_region_name:
@@ -210,6 +211,7 @@ argument_specs:
           - It and every file that it refers to may be encrypted with Ansible Vault. None of them goes through Jinja.
           - For a deployed stack it may be left out. The stored files then serve, and C(hearth_parameters) are merged
             into the stored ones.
+          - After an update that failed and was not rolled back, the stored files are those of that update.
         type: raw
       hearth_timeout:
         description:

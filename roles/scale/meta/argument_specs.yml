@@ -103,11 +103,13 @@ argument_specs:
       hearth_plan_digest:
         description:
           - Run only the plan with this digest, from M(hearth.openstack.stack_diff) or from check mode.
-          - Any other plan is refused before a write. An empty digest is an error.
+          - Any other plan is refused before a write, with what differs. An empty digest is an error.
+          - If the run does not end, the same task with the same digest may finish it.
         type: raw
       hearth_policy:
         description:
-          - The address of a scaling policy to apply. Each run applies it anew.
+          - The address of a scaling policy to apply. Each run applies it anew, unless the last one has its clean-up
+            left.
         type: raw
       hearth_previous_state_passphrase:
         description:

@@ -133,7 +133,7 @@ awaits_finalize:
   type: bool
 not_undone:
   description: Always empty, since nothing is rolled back.
-  returned: when a plan was made with a cloud
+  returned: when compared with a deployed stack
   type: list
   elements: str
 msg:

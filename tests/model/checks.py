@@ -119,6 +119,16 @@ def aimed_runs_keep_to_their_aim(op, memory):
 
 
 @check
+def aimed_runs_are_not_refused_for_the_rest(op, memory):
+    """As for a volume that a rollback could not shrink."""
+    blamed = re.match(r"[\w.]+, line \d+: ([\w/]+): ", op.result.message) if op.ending == "refused" else None
+    if blamed and op.task.aim and not memory.meddled and op.info_before["status"].endswith("COMPLETE"):
+        top, other = part_at(op.task.aim), part_at(blamed[1])
+        if not any(top in used_by(other, design) for design in memory.in_play if other in design) and other != top:
+            yield op.result.message
+
+
+@check
 def repair_costs_no_data(op, memory):
     options = op.task.options
     unchanged = memory.in_force and memory.inputs_of(op.task) == memory.in_force

@@ -68,6 +68,17 @@ def test_server_that_turns_external_keeps_its_port_and_its_boot_volume(stack, pr
         remove(project, kind, *held[kind])
 
 
+def test_port_that_an_external_server_is_on_stays_when_its_resource_goes(stack, project):
+    stack.deploy(hot(nic=port(), web=server("web", networks=[{"port": ref("nic")}]))).succeeded()
+    before, held = project.picture(), project.inventory()
+    web = external("Nova::Server", held["servers"][0])
+    for template in (hot(nic=port(), web=web), hot(web=web)):
+        stack.deploy(template).succeeded()
+    assert project.picture() == before
+    for kind in ("servers", "ports"):
+        remove(project, kind, *held[kind])
+
+
 def test_external_server_on_a_named_port_is_taken_over(stack, project):
     own = hot(nic=port(), web=server("web", networks=[{"port": ref("nic")}]))
     stack.deploy(own).succeeded()

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.hot import group, hot, ref, resource, server
-from tests.support.trust import fail_at_the_end, ids, preview, remove, stuck, volume
+from tests.support.trust import fail_at_the_end, ids, preview, remove, stranger, stuck, volume
 
 RETAINED_BOX = resource("Swift::Container") | {"deletion_policy": "Retain"}
 
@@ -86,3 +86,29 @@ def test_retained_container_without_a_name_blocks_no_later_deploy(stack, project
     stack.deploy(hot(box=RETAINED_BOX)).succeeded()
     boxes = [name for name in project.cloud.object_store.get("").text.split() if name.startswith("app-box")]
     assert len(boxes) == 2
+
+
+def test_rollback_needs_no_image_of_the_new_server_to_start_the_old_one(stack, project):
+    stack.deploy(hot(web=imaged())).succeeded()
+    old = project.picture()["servers"]["web"]
+    new = imaged(user_data="two", metadata={"lab_fail": "snapshot"})
+    new["properties"]["name"] = "new"
+    fail_at_the_end(stack, {"web": new}).failed("Rolled back")
+    assert project.picture()["servers"]["web"] == old
+    remove(project, "servers", project.servers()["new"]["id"])
+
+
+def test_server_on_a_volume_goes_only_once_its_volumes_are_copied(stack, project):
+    root = {"image": "cirros", "volume_size": 1, "boot_index": 0, "delete_on_termination": True}
+    stack.deploy(hot(web=imaged(image=None, block_device_mapping_v2=[root]))).succeeded()
+    assert not preview(stack, hot())["web"]["data_loss"]
+    stack.delete().succeeded()
+    cinder = stranger(project).cinder
+    [snapshot] = cinder("GET /snapshots/detail")
+    assert snapshot["status"] == "available" and project.all_servers() == []
+    calls = [each["call"] for each in project.calls()]
+    last_look = max(place for place, call in enumerate(calls) if "GET" in call and snapshot["id"] in call)
+    assert last_look < next(place for place, call in enumerate(calls) if call.startswith("nova DELETE"))
+    cinder(f"DELETE /snapshots/{snapshot['id']}", status=202)
+    cinder.gone(f"/snapshots/{snapshot['id']}")
+    remove(project, "volumes", *ids(project, "volumes"))

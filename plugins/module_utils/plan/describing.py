@@ -211,7 +211,7 @@ class Describer:
                     f"{step.address} differs from the template in its {' and '.join(behind)}, as before. "
                     f"Only a deploy changes that."
                 )
-        if spared := sorted({entry_of(plan.observed[key].record) for key in plan.goal.spared - plan.early.keys()}):
+        if spared := sorted({entry_of(plan.observed[key].record) for key in plan.spared}):
             notes.append(f"An earlier run has yet to delete {some_of(spared)}. Run it again, or stack_rollback.")
         for roll in plan.rolls:
             if len(roll.batches) > 1:

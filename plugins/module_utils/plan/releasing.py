@@ -36,6 +36,11 @@ def released(plan: Plan) -> dict[str, str]:
             needed.append((subject.object_id, entry))
         if not step.missing:
             needed += ((id, entry) for id in _needs(subject, subject.properties))
+    externals = {each.subject.object_id: each.address for each in plan.steps.values() if each.subject.record.external}
+    for each in leaving:
+        # An external server's record does not list its ports.
+        if each.type.kind == "port" and (user := externals.get(("server", (each.live or {}).get("device_id")))):
+            needed.append((each.object_id, user))
     for each in plan.leaving():
         # An unfinished run has declared it external, and that is the last word on it.
         own = by_id.get(each.object_id) if each.record.external and not each.record.committed else None

@@ -150,12 +150,17 @@ class Plan:
                 sentences.append(f"{step.address} keeps its {stale}, which refers to what was made again.")
         return sentences
 
+    @property
+    def spared(self) -> frozenset[str]:
+        """The goal's, but for those that are in the way of a step."""
+        return self.goal.spared and self.goal.spared.difference(self.early)
+
     def acting(self) -> list[Step]:
         return [step for step in self.steps.values() if step.action]
 
     def leaving(self) -> list[Subject]:
         """The records that the target has no place for."""
-        staying = {step.subject.record.key for step in self.steps.values()} | (self.goal.spared - self.early.keys())
+        staying = {step.subject.record.key for step in self.steps.values()} | self.spared
         return [subject for key, subject in self.observed.items() if key not in staying]
 
 

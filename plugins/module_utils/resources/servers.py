@@ -159,7 +159,7 @@ class Server(ServerWrites):
         record = subject.record
         if record.phase == "creating":
             return "it never booted"
-        if successor.restoring and not record.committed and record.deletion_policy != "Retain":
+        if successor.restoring and not record.committed and record.deletion_policy == "Delete":
             return "the run that made it is undone"
         if strategy == "delete_old":
             return "replace_strategy is delete_old"

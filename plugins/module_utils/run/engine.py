@@ -12,7 +12,7 @@ from ..plan.changes import Change
 from ..plan.goal import Goal
 from ..plan.observing import exists
 from ..plan.planner import evaluate_outputs
-from ..state.model import Approval, Pending, Revision
+from ..state.model import Approval, Pending, Record, Revision
 from ..template.bundle import Bundle
 from ..values import secret_texts
 from . import messages, report
@@ -139,11 +139,10 @@ class Run:
         self._set_status("FAILED" if failure else "COMPLETE", self._with_not_undone(reason))
 
     def _has_retired(self) -> bool:
-        return any(record.retired and record.key not in self._spared for record in self.journal.records())
+        return any(map(self._is_to_go, self.journal.records()))
 
-    @property
-    def _spared(self) -> frozenset[str]:
-        return self.goal.spared - self.plan.early.keys()
+    def _is_to_go(self, record: Record) -> bool:
+        return record.retired and record.key not in self.plan.spared
 
     def _begin(self) -> None:
         stack, request = self.stack, self.session.request
@@ -192,7 +191,7 @@ class Run:
     def _refresh(self) -> None:
         """Nothing changes, but the files may be spelt anew, and an earlier run may have left a word to put right."""
         base, gone = self.session.base, [each for each in self.plan.leaving() if not exists(each)]
-        stale = not (self.stack.status.endswith("COMPLETE") or messages.left_alone(self.plan) or self._spared)
+        stale = not (self.stack.status.endswith("COMPLETE") or messages.left_alone(self.plan) or self.plan.spared)
         respelt = base is not None and (base.bundle, base.groups) != (self.target.bundle, self.target.groups)
         if stale or respelt or gone or self.proposal.unanswered or self.session.ledger.needs_rewrite:
             for subject in gone:
@@ -203,7 +202,7 @@ class Run:
     def _clean_up(self) -> str | None:
         try:
             self.gatekeeper.committed()
-            failures = clean_up(self.writer, self.progress, self._spared)
+            failures = clean_up(self.writer, self.progress, self.plan.spared)
             if self._has_retired() and not failures:
                 self.session.cloud.check_cancelled()
         except Exception as error:
@@ -213,7 +212,7 @@ class Run:
             return None
         what = messages.what_failed(failures)
         self._set_status("FAILED", self._with_not_undone(what))
-        left = sorted({record.owner or record.address for record in self.journal.records() if record.retired})
+        left = sorted({record.owner or record.address for record in self.journal.records() if self._is_to_go(record)})
         again = "stack_rollback" if self.goal.undoing else "the same task"
         return f"{what} Still in the cloud: {messages.some(left)}. Remove the cause and run {again} again."
 

@@ -84,7 +84,7 @@ def settle_records(plan: Plan, key_of: Callable[[Step], str], journal: Journal) 
         if record.key in serving:
             settled.append(_settled(serving[record.key], record, drifted))
             journal.put(settled[-1])
-        elif not (record.retired and record.key in plan.goal.spared):
+        elif not (record.retired and record.key in plan.spared):
             journal.put(_retired(plan, record))
     return settled
 

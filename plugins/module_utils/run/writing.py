@@ -138,7 +138,8 @@ class Writer:
         elif is_retained(subject) or (needs_snapshot(subject) and not self._snapshot(subject)):
             if must_go:
                 raise HearthError(
-                    f"{subject.record.address} must be deleted first, and no snapshot of it could be made"
+                    f"{subject.record.address} must be deleted first, and no snapshot of it could be made. "
+                    f"To do without one, first deploy it with deletion_policy Delete"
                 )
             type.unmark(subject)
             return False

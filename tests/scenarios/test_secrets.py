@@ -265,3 +265,15 @@ def test_names_do_not_steer_the_terminal_through_the_drift_role(playbook, stack,
     run = role(playbook, "drift", name="")
     stack.delete(name=name).succeeded()
     assert is_harmless(run.failed("drifted"))
+
+
+def test_hidden_name_that_is_an_id_shows_in_no_permit_and_in_no_rollback(stack):
+    options = {"parameters": {"name": "CANARY-box"}}
+    box = resource("Swift::Container", name=param("name"))
+    stack.deploy(hot(parameters={"name": HIDDEN}, box=box), **options).succeeded()
+    deleted = stack.deploy(hot()).succeeded()
+    kept = hot(parameters={"name": HIDDEN}, box=box | {"deletion_policy": "Retain"})
+    stack.deploy(kept, finalize=False, **options).succeeded()
+    undone = stack.call("stack_rollback").succeeded()
+    assert deleted.returned["changes"][0]["permits"] and "Retained" in undone.returned["not_undone"][0]
+    assert "CANARY" not in everything(deleted, undone, info(stack, "events"))

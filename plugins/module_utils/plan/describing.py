@@ -9,7 +9,7 @@ from typing import Any
 from ..resources.comparing import same, with_additions
 from ..resources.schema import Prop
 from ..resources.subject import Subject
-from ..values import is_known, reveal, scrub, secret_texts, shown, taint
+from ..values import MASK, is_known, is_secret, reveal, scrub, secret_texts, shown, taint
 from .addresses import is_within, membership, natural_order
 from .changes import Change, OutputChange, Preview, PropertyChange, ShownPermit
 from .drift import drift_of
@@ -67,7 +67,7 @@ class Describer:
     def _show(self, permit: Permit, change: Change) -> None:
         """What an entry says of loss comes from its permits alone."""
         subject, record, taker = permit.subject, permit.subject.record, permit.along_with
-        id = shown(taint(record.id, secret_texts(record.properties)))
+        id = MASK if is_secret(record.id) else shown(taint(record.id, secret_texts(record.properties)))
         change.permits.append(ShownPermit(permit.act, record.address or None, record.type, id, permit.early))
         change.data_loss |= permit.loses_data
         if permit.act == "delete" and permit.early and record.committed and not subject.type.moves:
@@ -76,12 +76,10 @@ class Describer:
             _add_reason(change, f"{record.address or f'{subject.type.kind} {id}'} goes with it")
 
     def _goes_without_saying(self, subject: Subject, change: Change) -> bool:
-        step, key = self.plan.steps.get(subject.record.address), subject.record.key
-        if key in self.plan.released:
-            return bool(subject.record.owner) and change.action == "delete"
-        return bool(step and step.previous and step.previous.record.key == key) or (
-            bool(subject.record.owner) and change.action == "delete"
-        )
+        """A part of a server that is deleted, and the object that a step replaces."""
+        record, step = subject.record, self.plan.steps.get(subject.record.address)
+        replaced = step is not None and step.previous is not None and step.previous.record.key == record.key
+        return bool(record.owner and change.action == "delete") or (replaced and record.key not in self.plan.released)
 
     def _fate(self, subject: Subject) -> str:
         """Of an object that leaves beside the one that its entry is about."""

@@ -10,6 +10,7 @@ from ..plan.observing import exists
 from ..plan.steps import Plan, is_retained
 from ..state.model import Record
 from ..text import printable
+from ..values import scrub
 from .progress import Failure
 
 _FAILURES_SHOWN = 5
@@ -53,22 +54,17 @@ def _retained(plan: Plan) -> list[Record]:
 
 def not_undone(plan: Plan) -> list[str]:
     """A sentence for each way in which an undo leaves the cloud other than it was."""
-    remade = [
-        step.address
-        for step in plan.acting()
-        if step.is_new and not step.type.moves and not step.owner and not step.subject.record.external
-    ]
-    left = [f"{each.address} ({each.id})" for each in _retained(plan) if each.key not in plan.released]
-    sentences = plan.not_undone()
-    if remade:
-        sentences.append(f"Made again under a new id: {some(remade)}.")
-    if left:
-        sentences.append(f"Retained by deletion_policy: {some(left)}.")
-    if needed := [
-        f"{each.address} ({each.id})" for each in _retained(plan) if each.key in plan.released and not each.committed
-    ]:
-        sentences.append(f"Left in the cloud, as something still needs it: {some(needed)}.")
-    return sentences
+    new = (step for step in plan.acting() if step.is_new and not step.type.moves and not step.owner)
+    left = {record.key: f"{record.address} ({record.id})" for record in _retained(plan) if not record.committed}
+    lists = {
+        "Made again under a new id": [step.address for step in new],
+        "Retained by deletion_policy": [words for key, words in left.items() if key not in plan.released],
+        "Left in the cloud, as something still needs it": [
+            words for key, words in left.items() if key in plan.released
+        ],
+    }
+    sentences = [*plan.not_undone(), *(f"{title}: {some(items)}." for title, items in lists.items() if items)]
+    return [scrub(sentence, foreign=False) for sentence in sentences]
 
 
 def rolled_back(plan: Plan, preview: Preview, revision: int) -> str:

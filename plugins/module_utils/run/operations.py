@@ -97,7 +97,7 @@ def _latest_inputs(session: Session) -> Revision:
                 "The rollback of the last update did not finish, so it is not clear which template is meant, and "
                 "nothing was changed. Give a template, or finish the rollback with stack_rollback."
             )
-        if pending or stored.action != "rollback":
+        if pending or stack.status_reason or stored.action != "rollback":
             session.console.warn(
                 f"The last run was rolled back, so this one starts from the template of revision {stored.number}. "
                 f"To try the other template again, give it."

@@ -182,7 +182,7 @@ def no_running_server_is_left_off(op, memory):
     undisturbed = len(op.wire.struck) <= 1 and op.ending == "failed" and op.task.label != "undo"
     if op.is_done or (op.may_have_rolled_back and undisturbed):
         for key, entry in listing(op.info_after).items():
-            ran = key in op.before and not op.before[key].off and memory.is_old(key)
+            ran = key in op.before and op.before[key].running and memory.is_old(key)
             if ran and key in op.after and op.after[key].off and not entry["retired"]:
                 yield f"{memory.name(op.before[key])} is off"
 

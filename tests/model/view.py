@@ -41,6 +41,7 @@ class Thing:
     has_data: bool = False
     rebuilds: int = 0
     off: bool = False
+    running: bool = False
     server: str | None = None
     """The server that a port is plugged into, or whose deletion takes a volume along."""
     uses: set[str] = field(default_factory=set)
@@ -62,6 +63,7 @@ def _server(row) -> Thing:
     thing = Thing("server", row["id"], row, "hearth" in row["metadata"], shape, uses=uses - {None})
     # The data of a server that boots from a volume is that volume's.
     thing.has_data, thing.off = bool(row["image_id"]), row["vm_state"] == "stopped"
+    thing.running = row["vm_state"] == "active"
     thing.rebuilds = sum(each["action"] == "rebuild" for each in row["actions"])
     return thing
 

@@ -64,7 +64,6 @@ def test_plan_shows_the_loss_of_a_volume_that_the_image_leaves_out(stack):
     }
 
 
-@pytest.mark.sandbox_only
 def test_server_in_error_is_not_deleted_for_the_sake_of_its_attachment(stack, project):
     mount = resource("Cinder::VolumeAttachment", instance_uuid=ref("web"), volume_id=ref("disk"))
     stack.deploy(hot(web=imaged(), disk=volume(), mount=mount)).succeeded()
@@ -112,3 +111,17 @@ def test_server_on_a_volume_goes_only_once_its_volumes_are_copied(stack, project
     cinder(f"DELETE /snapshots/{snapshot['id']}", status=202)
     cinder.gone(f"/snapshots/{snapshot['id']}")
     remove(project, "volumes", *ids(project, "volumes"))
+
+
+@pytest.mark.parametrize("policy", ["Retain", "Snapshot"])
+def test_server_in_error_is_stopped_so_that_its_policy_can_be_kept(stack, project, policy):
+    stack.deploy(
+        hot(web=server("web", networks=[{"allocate_network": "none"}]) | {"deletion_policy": policy})
+    ).succeeded()
+    [web] = ids(project, "servers")
+    project.admin.compute.reset_server_state(web, "error")
+    run = stack.delete().succeeded()
+    if policy == "Retain":
+        assert "it is stopped" in run.returned["plan"] and project.servers()["web"]["metadata"] == {}
+        remove(project, "servers", web)
+    assert sources(project) == [web] * (policy == "Snapshot")

@@ -15,7 +15,7 @@ from .changes import Change, OutputChange, Preview, PropertyChange, ShownPermit
 from .drift import drift_of
 from .observing import exists
 from .ordering import is_reversible
-from .permits import Permit, entry_of, needs_snapshot
+from .permits import Permit, entry_of, is_stopped_to_stay, needs_snapshot
 from .render_folding import some_of
 from .steps import Plan, Step, is_retained
 from .wording import Wording
@@ -72,6 +72,8 @@ class Describer:
         change.data_loss |= permit.loses_data
         if permit.act == "delete" and permit.early and record.committed and not subject.type.moves:
             change.reversible = False
+        if permit.act == "stop" and is_stopped_to_stay(subject):
+            _add_reason(change, "it is stopped, as a server in ERROR cannot lose its marker")
         if taker and (record.key or record.id not in taker.data.get("made_volumes", ())):
             _add_reason(change, f"{record.address or f'{subject.type.kind} {id}'} goes with it")
 

@@ -11,7 +11,7 @@ from ..resources.subject import Subject
 from ..resources.world import ObjectId
 from ..state.model import Record
 from .addresses import lineage
-from .observing import exists
+from .observing import ailment, exists
 from .steps import Plan, Step, is_retained
 
 
@@ -43,6 +43,12 @@ def needs_snapshot(subject: Subject) -> bool:
     return record.deletion_policy == "Snapshot" and subject.type.can_snapshot and record.phase != "creating"
 
 
+def is_stopped_to_stay(subject: Subject) -> bool:
+    """A server in ERROR must be stopped before it can lose its marker."""
+    retained = is_retained(subject) and not subject.record.external
+    return retained and subject.type.kind == "server" and ailment(subject) is not None
+
+
 class _Issuer:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -64,6 +70,9 @@ class _Issuer:
             for along in self._along(permit):
                 own = deletes.get(along.subject.record.key)
                 found += [along] if own is None or (along.early and not own.early) else []
+        for each in plan.leaving():
+            if is_stopped_to_stay(each):
+                found.append(Permit("stop", each, entry_of(each.record), early=False))
         for key, acts in plan.yielding.items():
             found += [Permit(act, plan.observed[key], entry_of(plan.observed[key].record)) for act in sorted(acts)]
         for step in plan.acting():

@@ -24,6 +24,16 @@ from .volumes import is_taken
 _IMAGES = Detailed("image", "/images", "", "images", listing="")
 
 
+def _out_of_error(subject: Subject) -> Machine:
+    """Nova makes no image of a server in ERROR and changes none of its metadata, but stops it."""
+    machine = Machine(subject.world, subject.id)
+    if subject.body["status"] == "ERROR" and subject.cloud.gate.allows(
+        "stop", *subject.world.servers.location(subject.id)
+    ):
+        machine.stop()
+    return machine
+
+
 def _has_its_snapshots(subject: Subject, image: Body) -> bool:
     """The image of a server that boots from a volume only lists snapshots, and is active before they are made."""
     devices = json.loads(image.get("block_device_mapping") or "[]")
@@ -187,7 +197,7 @@ class ServerWrites(ResourceType):
 
         if not images():
             try:
-                Machine(subject.world, subject.id).act({"createImage": {"name": name}}, lambda server: bool(images()))
+                _out_of_error(subject).act({"createImage": {"name": name}}, lambda server: bool(images()))
             except (OutcomeUnknown, Unavailable, NotAuthenticated):
                 raise
             except CloudError as error:
@@ -217,6 +227,6 @@ class ServerWrites(ResourceType):
         self._set_tags(machine, [*subject.body.get("tags", []), subject.world.tag])
 
     def unmark(self, subject: Subject) -> None:
-        machine = Machine(subject.world, subject.id)
+        machine = _out_of_error(subject)
         machine.patiently(lambda: machine.api.delete(f"{machine.url}/metadata/{METADATA_KEY}"))
         machine.patiently(lambda: machine.api.delete(f"{machine.url}/tags/{subject.world.tag}"))

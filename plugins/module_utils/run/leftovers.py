@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from ..errors import HearthError
-from ..plan.addresses import is_within, lineage
+from ..plan.addresses import is_within
 from ..plan.permits import entry_of
 from ..plan.protection import covering
+from ..resources.registry import type_named
 from ..state.model import RETIRED_BY, Record
 from .messages import some
 from .session import Session
@@ -36,23 +35,15 @@ def has_committed(session: Session, action: str, task: str, aim: str | None = No
     return any(retired_by(record) == task for record in leftovers(session))
 
 
-def outside(session: Session, aim: str) -> frozenset[str]:
-    """The keys of the leftovers that are neither inside the aim nor depend on something there."""
-    around = set(lineage(aim))
-    users: defaultdict[str, list[Record]] = defaultdict(list)
-    spared = {record.key: record for record in leftovers(session)}
-    for record in spared.values():
-        for address in record.depends_on:
-            users[address].append(record)
-    reached = [
-        record
-        for record in spared.values()
-        if is_within(record.address, aim) or any(is_within(each, aim) or each in around for each in record.depends_on)
-    ]
-    while reached:
-        if found := spared.pop(reached.pop().key, None):
-            reached += [user for address in lineage(found.address) for user in users[address]]
-    return frozenset(spared)
+def outside(session: Session, aim: str, task: str) -> frozenset[str]:
+    """The keys of the leftovers that are none of an aimed task's business."""
+
+    def is_near(record: Record) -> bool:
+        # A link to something inside the aim, such as an attachment, could keep that from being deleted.
+        linked = type_named(record.type).moves and any(is_within(each, aim) for each in record.depends_on)
+        return bool(is_within(record.address, aim) or linked or record.data.get(RETIRED_BY) == task)
+
+    return frozenset(record.key for record in leftovers(session) if not is_near(record))
 
 
 def protected(session: Session) -> frozenset[str]:

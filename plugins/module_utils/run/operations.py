@@ -56,7 +56,7 @@ def _aimed(session: Session, goal: Goal, aim: str) -> Goal:
     if not goal.resumes:
         leftovers.refuse_if_unfinished_elsewhere(session, aim)
     finishes = leftovers.has_committed(session, goal.action, goal.task, aim)
-    return replace(goal, aim=aim, spared=leftovers.outside(session, aim), finishes=finishes)
+    return replace(goal, aim=aim, spared=leftovers.outside(session, aim, goal.task), finishes=finishes)
 
 
 def _stored(session: Session) -> Revision:
@@ -180,7 +180,7 @@ def finalize(access: Access, request: Request, console: Console) -> Outcome:
             task=inputs,
             groups=target.groups,
             aim=aim,
-            spared=leftovers.outside(session, aim) if pending and aim else frozenset(),
+            spared=leftovers.outside(session, aim, inputs) if pending and aim else frozenset(),
             resumes=True,
             moved=target.moved,
             only_new=True,

@@ -57,4 +57,6 @@ class Progress:
         return Failure(f"{printable(address)} ({type}): {words}.")
 
     def failure_of(self, error: Exception) -> Failure:
-        return error if isinstance(error, Failure) else Failure(scrub(str(error), self.secrets), error)
+        return (
+            error if isinstance(error, Failure) else Failure(scrub(str(error), self.secrets).rstrip(".") + ".", error)
+        )

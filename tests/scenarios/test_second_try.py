@@ -203,3 +203,13 @@ def test_second_try_deletes_the_temporary_member_of_the_first(stack, project):
         stack.deploy(hot(**resources("two")), rollback=False).failed("403")
     assert stack.deploy(hot(**resources("two"))).succeeded().actions()["workers/1"] == "delete"
     assert project.counts() == {"servers": 1, "ports": 1}
+
+
+def test_server_that_is_taken_back_does_not_bring_back_a_dropped_attachment(stack, project):
+    mount = resource("Cinder::VolumeAttachment", instance_uuid=ref("web"), volume_id=ref("disk"))
+    stack.deploy(hot(web=server("web"), disk=volume(), mount=mount)).succeeded()
+    old = ids(project, "servers")
+    with stuck(project, "servers"):
+        stack.deploy(hot(web=server("web", user_data="two"), disk=volume())).failed("403")
+    stack.deploy(hot(web=server("web"), disk=volume())).succeeded()
+    assert ids(project, "servers") == old and project.volumes()[0]["attachments"] == []

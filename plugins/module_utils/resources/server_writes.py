@@ -109,12 +109,13 @@ class ServerWrites(ResourceType):
         if "ports" in changed or gave_way or retagged:
             server_devices.set_ports(subject, machine, subject.saved.get("guests", {}).get("ports", []))
         if gave_way:
-            # A volume that a resource attaches may be on its way to another server. But a server that an undo
-            # starts again must find all its disks.
+            # A volume that a resource attached may be on its way to another server, or have left the template. But
+            # a server that an undo starts again must find all its disks.
             everything = subject.restoring and gave_way != "partly"
-            volumes = subject.saved.get("volumes", [])
-            own = [each for each in volumes if everything or not subject.world.attaches(subject.id, each["id"])]
-            server_devices.take_volumes(subject, machine, own)
+            guests = (each["id"] for each in subject.saved.get("guests", {}).get("volumes", []))
+            own = {*given_volumes(subject.before), *server_devices.made_volumes(subject), *guests}
+            volumes = [each for each in subject.saved.get("volumes", []) if everything or each["id"] in own]
+            server_devices.take_volumes(subject, machine, volumes)
         if "flavor" in changed and self.read(subject)["flavor"] != subject.properties["flavor"]:
             machine.resize(flavor_notes(subject))
         if changed & {"image", "user_data"}:

@@ -23,6 +23,11 @@ def test_what_a_port_uses_cannot_be_deleted(neutron, make):
     neutron(f"DELETE /networks/{subnet['network_id']}", None, 204)
 
 
+@pytest.mark.parametrize("name", ["a\x1b[2Jb", "a\u202eb", " a"])
+def test_name_must_be_printable_and_trimmed(make, name):
+    make("network", 400, "is not a valid string", name=name)
+
+
 def test_addresses_are_held_by_one_port(neutron, make):
     subnet = make.subnet("192.168.7.0/29")
     on = {"network_id": subnet["network_id"]}

@@ -16,6 +16,7 @@ from provision import (
     create_identities,
     create_octavia,
     create_schemas,
+    quotas_answer,
     register_octavia,
     volumes_are_up,
 )
@@ -91,6 +92,7 @@ def up(*, heat: bool, octavia: bool) -> None:
     wait("nova-compute", compute_is_up)
     once(create_fixtures)
     wait("cinder-volume", volumes_are_up)
+    wait("neutron", quotas_answer)
     env()
 
 

@@ -156,6 +156,11 @@ def volumes_are_up() -> bool:
     return bool(reply.ok and reply.json()["pools"])
 
 
+def quotas_answer() -> bool:
+    """Neutron loads its policy at the first such call, and answers 403 to others that come meanwhile."""
+    return bool(admin().network.get("/quotas").ok)
+
+
 def create_fixtures() -> None:
     cloud = admin()
     manage("nova", "cell_v2", "discover_hosts")

@@ -258,10 +258,10 @@ def test_names_do_not_steer_the_terminal_through_a_failed_run(playbook):
 
 
 def test_names_do_not_steer_the_terminal_through_the_drift_role(playbook, stack, project):
-    name = f"app{UNSEEN}"
-    stack.deploy(hot(**{f"net{UNSEEN}": resource("Neutron::Net", name="net")}), name=name).succeeded()
-    [network] = project.network("networks", name="net")
-    project.cloud.network.update_network(network["id"], name=UNSEEN)
+    name, firewall = f"app{UNSEEN}", resource("Neutron::SecurityGroup", name="fw", description="ours")
+    stack.deploy(hot(**{f"fw{UNSEEN}": firewall}), name=name).succeeded()
+    [made] = project.network("security_groups", name="fw")
+    project.cloud.network.update_security_group(made["id"], description=UNSEEN)
     run = role(playbook, "drift", name="")
     stack.delete(name=name).succeeded()
     assert is_harmless(run.failed("drifted"))

@@ -264,6 +264,8 @@ def _converted(name: str, value: Any, default: object) -> Any:
             raise malformed(name, f"'{value}' is not a valid string")
         if len(value) > 255:
             raise malformed(name, f"'{value}' exceeds maximum length of 255")
+        if name == "name" and (not value.isprintable() or value != value.strip()):
+            raise malformed(name, f"'{value}' is not a valid string")
     if isinstance(default, list):
         if value is not None and not isinstance(value, list):
             raise malformed(name, f"'{value}' is not a list")

@@ -1,6 +1,5 @@
 """Any sequence of modules, options, outside edits and mishaps keeps the promises. README.md says how to run it."""
 
-import contextlib
 import os
 import traceback
 from collections import Counter
@@ -22,7 +21,8 @@ FAILURES = os.environ.get("HEARTH_FAILURES")
 SHARES = 1 if REPLAYED else min(20, max(2, OPERATIONS // 250))
 STEPS = 22
 SETTINGS = settings(
-    max_examples=10**9,
+    # More than the budget needs. Those that come after it is spent draw a key and do nothing.
+    max_examples=OPERATIONS // SHARES // 3 + 10,
     stateful_step_count=STEPS + 1,
     phases=[Phase.generate],
     database=None,
@@ -30,10 +30,6 @@ SETTINGS = settings(
     suppress_health_check=list(HealthCheck),
     verbosity=Verbosity.quiet,
 )
-
-
-class Enough(BaseException):
-    """Ends Hypothesis's loop. It would run a story again for an Exception, and call it flaky if threads differed."""
 
 
 class Share:
@@ -71,10 +67,8 @@ class Machine(RuleBasedStateMachine):
 
     @initialize(digits=st.lists(st.integers(0, 9), min_size=5, max_size=5))
     def begin(self, digits):
-        if self.share.is_over():
-            raise Enough
         key = REPLAYED or f"{self.prefix}-{''.join(map(str, digits))}"
-        if key not in self.share.told:
+        if key not in self.share.told and not self.share.is_over():
             self.share.told.add(key)
             self.story = Story(self.site, self.share.scratch, key, self.share.tally)
 
@@ -86,6 +80,7 @@ class Machine(RuleBasedStateMachine):
         self.attempt(Story.end)
 
     def attempt(self, action) -> None:
+        """Hypothesis must see no exception: it would run the story again, and call it flaky if threads differed."""
         try:
             if self.story:
                 action(self.story)
@@ -99,10 +94,11 @@ class Machine(RuleBasedStateMachine):
 @pytest.mark.parametrize("number", range(SHARES))
 def test_any_sequence_keeps_the_promises(tmp_path, record_property, number):
     share, prefix = Share(tmp_path, 1 if REPLAYED else -(-OPERATIONS // SHARES)), f"{SEED}.{number}"
-    with Sandbox() as sandbox, contextlib.suppress(Enough):
+    with Sandbox() as sandbox:
         site = Site(sandbox)
         run_state_machine_as_test(seed(prefix)(lambda: Machine(site, share, prefix)), settings=SETTINGS)
     record_property("model", [[list(key), count] for key, count in share.tally.items()])
     assert not sandbox.crashes, sandbox.crashes
     if share.failures:
         pytest.fail("\n".join(share.failures), pytrace=False)
+    assert share.is_over(), "Hypothesis ended before the operations were spent"

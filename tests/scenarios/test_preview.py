@@ -204,3 +204,13 @@ def test_plan_shows_what_others_added_as_removed_only_if_the_run_removes_it(stac
     [change] = run.returned["changes"][0]["properties"]
     assert change["after"] == held and ("owner" in held) == (drift == "repair")
     assert ("- owner" in run.returned["plan"]) == (drift == "strict") and '+ owner: "ops"' in run.returned["plan"]
+
+
+def test_rebuild_for_new_user_data_is_refused_if_its_image_is_retired(stack, project):
+    def template(release):
+        return hot(web=server("web", image="monthly", user_data=release, user_data_update_policy="REBUILD"))
+
+    image = project.upload_image("monthly")
+    stack.deploy(template("one")).succeeded()
+    project.cloud.image.delete(f"/images/{image}", raise_exc=True)
+    assert stack.deploy(template("two")).failed("'monthly' was not found").writes == []

@@ -110,6 +110,7 @@ class Walk:
             # What is about to be sent to the cloud must still be there.
             reborn = steps[-1].is_new
             needed = {*_STILL_NEEDED, *(type.properties[name].lookup for name in steps[-1].subject.changed)}
+            needed |= {"image"} if steps[-1].action == "rebuild" else set()
             resolver = Resolver(self.world, pins, self.hints.promised, lambda kind: reborn or kind in needed)
             for step in steps:
                 del self.plan.steps[step.address]

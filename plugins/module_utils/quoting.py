@@ -27,6 +27,7 @@ _MARKUP = re.compile(r"&#?\w+;|<br ?/?>")
 _LETTER = re.compile(rf"{_MARKUP.pattern}|([^\W_])")
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+(\.\d+){3}|([0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}", re.I)
 _TOKEN = re.compile(r"\b(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{8,}\b", re.I)
+_STRAY_END, _STRAY_START = re.compile(r"[a-z]{1,3} "), re.compile(r" [a-z]{1,3}\Z")
 _CUT = re.compile(r"(\.\.\.|\u2026)|['\"]|\Z")
 
 
@@ -98,8 +99,18 @@ def pieces(text: str, secrets: Collection[str]) -> Iterator[Span]:
         if sum(place not in in_ids for place in places[start:end]) >= least:
             yield places[start], places[end - 1] + 1
 
+    def trimmed(start: int, end: int) -> Span:
+        """A letter or two of the word before or after a piece may continue it by chance."""
+        first, last = places[start], places[end - 1] + 1
+        if text[first - 1 : first].isalpha() and (stray := _STRAY_END.match(text, first, last)):
+            first = stray.end()
+        if text[last : last + 1].isalpha() and (stray := _STRAY_START.search(text, first, last)):
+            last = stray.start()
+        return first, last
+
     for start, end in _shared(letters, known):
-        yield from telling(start, end, _PIECE)
+        if any(telling(start, end, _PIECE)):
+            yield trimmed(start, end)
     for cut in _CUT.finditer(text):
         at = bisect.bisect_left(places, cut.start())
         certain = cut[1] or (not cut[0] and len(text.encode(errors="replace")) >= _CUT_UNMARKED)

@@ -104,6 +104,14 @@ def test_generated_values_are_masked_in_a_plans_a_runs_and_a_deletes_error(stack
         assert made["word"] not in shown and line[4:20] not in shown, call
 
 
+def test_words_beside_a_line_of_a_secret_stay_whole_although_their_letters_continue_it(stack, sandbox):
+    line = "Q0FOQVJZ7IGxpbmUgb2YgYSBrZXk4"
+    template = hot(parameters={"key": HIDDEN}, net=resource("Neutron::Net"))
+    with refusing(sandbox, "POST /v2.0/networks", lambda: f"Found {line} there."):
+        run = stack.deploy(template, parameters={"key": f"Zm9vYmFyYmF6cXV4MTIzND\n{line}\nTHc3Vh8bWFkZSB1cCBrZXk"})
+    run.failed("Found ****** there.")
+
+
 def test_hidden_name_is_masked_in_the_path_of_a_plans_call(stack, sandbox):
     template = hot(parameters={"key": HIDDEN}, web=server("web", key_name=param("key")))
     with refusing(sandbox, "/os-keypairs/", lambda: "No."):

@@ -1,5 +1,8 @@
 """The fixtures, and the rule that ends every scenario: the stack deletes, and nothing is left."""
 
+import contextlib
+import functools
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
@@ -7,11 +10,13 @@ pytest.register_assert_rewrite("tests.support")
 
 def pytest_addoption(parser):
     parser.addoption("--cloud", choices=("sandbox", "lab"), default="sandbox", help="where `project` lives")
+    parser.addoption("--trait", action="append", default=[], help="gives every sandbox this trait")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sandbox_only: needs the sandbox's hooks, settings or speed")
     config.addinivalue_line("markers", "lab_only: needs real OpenStack, or Heat")
+    config.addinivalue_line("markers", "traits(*names): runs on a sandbox with these traits")
     config.addinivalue_line("filterwarnings", "ignore:Support for InfluxDB")  # openstacksdk, on every connection
 
 
@@ -23,15 +28,31 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def site(request):
+def sandboxes():
+    """Gives the running sandbox that has these traits."""
     from tests.sandbox.server import Sandbox
     from tests.support.site import Site
 
-    if request.config.getoption("cloud") == "lab":
-        yield Site()
-    else:
-        with Sandbox() as sandbox:
-            yield Site(sandbox)
+    with contextlib.ExitStack() as running:
+        yield functools.cache(lambda traits: Site(running.enter_context(Sandbox(traits=traits))))
+
+
+@pytest.fixture(scope="session")
+def lab():
+    from tests.support.site import Site
+
+    return Site()
+
+
+@pytest.fixture
+def site(request, sandboxes):
+    marked = {trait for marker in request.node.iter_markers("traits") for trait in marker.args}
+    traits = frozenset({*marked, *request.config.getoption("trait")})
+    if request.config.getoption("cloud") == "sandbox":
+        return sandboxes(traits)
+    if traits - {"ironic"}:
+        pytest.skip(f"the lab lacks {', '.join(sorted(traits))}")
+    return request.getfixturevalue("lab")
 
 
 @pytest.fixture

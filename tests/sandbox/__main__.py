@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .cloud import Settings
 from .server import Sandbox
+from .traits import TRAITS
 
 
 def main() -> None:
@@ -17,6 +18,7 @@ def main() -> None:
     add("--latency", type=float, default=default.latency, metavar="SECONDS", help="added to each call")
     add("--page-size", type=int, default=default.page_size, metavar="N", help="the longest page of a list")
     add("--no-swift", dest="swift", action="store_false", help="a cloud with no object store")
+    add("--trait", dest="traits", action="append", default=[], choices=TRAITS, help="may be given more than once")
     options = vars(parser.parse_args())
     clouds, stops = options.pop("clouds"), {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)

@@ -6,10 +6,12 @@ import random
 import threading
 import time
 import uuid
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from .traits import TRAITS
 
 Row = dict[str, Any]
 """An object as its API shows it. Keys that start with an underscore stay inside the sandbox."""
@@ -18,7 +20,7 @@ Index = Callable[[Row], Iterable[Hashable]]
 
 @dataclass
 class Settings:
-    """Times are in seconds. All but `swift` may be changed while the sandbox runs."""
+    """Times are in seconds. All but `swift` and `traits` may be changed while the sandbox runs."""
 
     transition: float = 0.005
     """How long each step of a boot, a detach, a volume's creation and the like takes."""
@@ -29,11 +31,14 @@ class Settings:
     token_lifetime: float = 14_400
     compute_microversion: int = 96
     """The 96 of 2.96: the newest that Nova offers."""
+    volume_microversion: int = 71
     hosts: int = 1
     """How many members a hard anti-affinity group can place."""
     volume_filters: bool = False
     """Whether a member may filter volumes. The lab's Cinder has no resource_filters.json, and so ignores them."""
     swift: bool = True
+    traits: Collection[str] = ()
+    """Names from `traits.py`."""
 
 
 class Kind:
@@ -116,6 +121,10 @@ class Cloud:
         if kind not in self._tables:
             self._tables[kind] = Table(kind)
         return self._tables[kind]
+
+    def has(self, trait: str) -> bool:
+        assert trait in TRAITS, trait
+        return trait in self.settings.traits
 
     def later(self, step: Callable[[], None], extra: float = 0) -> None:
         """Runs the step one transition and `extra` seconds from now."""

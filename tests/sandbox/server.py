@@ -21,6 +21,7 @@ from . import services
 from .cloud import Cloud, Row, Settings, new_id
 from .services import keystone
 from .tap import Drop, Hook, Tap
+from .traits import TRAITS
 from .web import FIXTURES, SERVICES, Reply, Request
 
 for _module in pkgutil.walk_packages(services.__path__, f"{services.__name__}."):
@@ -34,7 +35,8 @@ class Sandbox:
     """
 
     def __init__(self, home: Path | None = None, **settings: Any) -> None:
-        self.settings = Settings(**settings)
+        implied = {name: value for trait in settings.get("traits", ()) for name, value in TRAITS[trait].items()}
+        self.settings = Settings(**implied | settings)
         self.home = home or Path(tempfile.mkdtemp(prefix="sandbox-"))
         self.cloud, self.tap = Cloud(self.settings, self.home), Tap(self.home)
         self.crashes: list[str] = []
@@ -51,7 +53,8 @@ class Sandbox:
     def start(self) -> Self:
         if self._temporary:
             self._running.callback(shutil.rmtree, self.home, ignore_errors=True)
-        names = [name for name in SERVICES if name != "swift" or self.settings.swift]
+        absent = {"swift": not self.settings.swift, "cinder": self.cloud.has("no_cinder")}
+        names = [name for name in SERVICES if not absent.get(name)]
         listeners = [self._running.enter_context(_Listener(self, name)) for name in names]
         self.cloud.urls = {each.service: f"http://127.0.0.1:{each.server_address[1]}" for each in listeners}
         admin = keystone.bootstrap(self.cloud)

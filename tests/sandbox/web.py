@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -113,6 +113,24 @@ SERVICES: dict[str, "Service"] = {}
 FIXTURES: list[Callable[[Cloud, Caller], None]] = []
 
 
+Proceed = Callable[[Request], Reply]
+Interceptor = Callable[[Request, Proceed], Reply]
+INTERCEPTORS: list[tuple[str, re.Pattern[str], Interceptor]] = []
+
+
+def intercept(trait: str, calls: str) -> Callable[[Interceptor], Interceptor]:
+    """On a cloud with the trait, the function answers the calls whose `SERVICE METHOD PATH` holds the pattern.
+
+    It may raise `Refusal`, and its second argument gives the usual reply. Calls inside the cloud pass it by.
+    """
+
+    def register(interceptor: Interceptor) -> Interceptor:
+        INTERCEPTORS.append((trait, re.compile(calls), interceptor))
+        return interceptor
+
+    return register
+
+
 def fixture(build: Callable[[Cloud, Caller], None]) -> Callable[[Cloud, Caller], None]:
     """Registers a function that fills a new cloud, as its administrator."""
     FIXTURES.append(build)
@@ -149,8 +167,12 @@ class Service:
         return register
 
     def answer(self, request: Request) -> Reply:
+        proceed: Proceed = self.dispatch
+        for trait, calls, interceptor in INTERCEPTORS:
+            if request.cloud.has(trait) and calls.search(f"{self.name} {request.method} {request.path}"):
+                proceed = partial(_through, interceptor, proceed)
         try:
-            reply = self.dispatch(request)
+            reply = proceed(request)
         except Refusal as refusal:
             reply = _unauthorized() if refusal.status == 401 and not refusal.kind else self.error(refusal)
         if self.microversions:
@@ -184,6 +206,10 @@ class Service:
         if not oldest <= request.version <= newest:
             limits = f"Minimum is {major}.{oldest} and maximum is {major}.{newest}."
             raise Refusal(406, f"Version {asked} is not supported by the API. {limits}")
+
+
+def _through(interceptor: Interceptor, proceed: Proceed, request: Request) -> Reply:
+    return interceptor(request, proceed)
 
 
 def _unauthorized() -> Reply:

@@ -17,6 +17,7 @@ class Site:
         self.sandbox = sandbox
         self.is_lab = not (sandbox or home)
         self.home = sandbox.home if sandbox else Path(home or os.environ.get("LAB_HOME", "/var/tmp/openstack-lab"))
+        self.traits = sandbox.settings.traits if sandbox else ()
         self.pace = Pace() if self.is_lab else QUICK
 
     def credentials(self, user):

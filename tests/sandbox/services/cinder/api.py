@@ -6,7 +6,6 @@ from ...cloud import Cloud, Kind, Row, shown
 from ...quotas import Quotas
 from ...web import Refusal, Reply, Request, Service, fault
 
-NEWEST = 71
 QUOTAS = Quotas(
     "cinder", volumes=10, gigabytes=1000, snapshots=10, backups=10, backup_gigabytes=1000, per_volume_gigabytes=-1
 )
@@ -17,14 +16,15 @@ cinder = Service(
     fault,
     endpoint="/v3",
     prefix="/v3(?:/[0-9a-f]{32})?",
-    microversions=lambda _: (3, 0, NEWEST),
+    microversions=lambda cloud: (3, 0, cloud.settings.volume_microversion),
 )
 
 
 @cinder.route("GET", "(/v3)?", public=True)
 def versions(request: Request, versioned: str | None) -> Reply:
     links = [{"rel": "self", "href": f"{request.cloud.urls['cinder']}/v3/"}]
-    version = {"id": "v3.0", "status": "CURRENT", "version": f"3.{NEWEST}", "min_version": "3.0", "links": links}
+    newest = request.cloud.settings.volume_microversion
+    version = {"id": "v3.0", "status": "CURRENT", "version": f"3.{newest}", "min_version": "3.0", "links": links}
     return Reply(200 if versioned else 300, {"versions": [version]})
 
 

@@ -41,8 +41,8 @@ test-newest: $(VENVS)/newest/.installed | $(LINK) ## Test with the newest ansibl
 	$(call inside,$(VENVS)/newest) pytest -n 2 $(COMPATIBILITY) $(PYTEST_ARGS)
 
 test-openstack: $(VENV)/.installed | $(LINK) ## Run the scenarios on the lab, a real OpenStack (needs root)
-	tests/lab/lab up --heat --octavia
-	$(call inside,$(VENV)) pytest --cloud lab tests/scenarios tests/fidelity $(PYTEST_ARGS)
+	tests/lab/lab up --heat --octavia --ironic
+	$(call inside,$(VENV)) pytest --cloud lab tests/scenarios tests/clouds tests/fidelity $(PYTEST_ARGS)
 
 test-lab-smoke: $(VENV)/.installed | $(LINK) ## Run a few of them
 	tests/lab/lab up

@@ -20,9 +20,10 @@ from provision import (
     register_octavia,
     volumes_are_up,
 )
+from rack import start_ironic
 from settings import BIN, CLOUDS, DATA, ETC, PORT, RUN
 
-OPTIONAL = ("heat", "octavia")
+OPTIONAL = ("heat", "octavia", "ironic")
 
 
 def start_stores() -> None:
@@ -64,7 +65,7 @@ def start_octavia() -> None:
     once(register_octavia)
 
 
-def up(*, heat: bool, octavia: bool) -> None:
+def up(*, heat: bool, octavia: bool, ironic: bool) -> None:
     warnings.simplefilter("ignore")
     configure()
     start_stores()
@@ -93,6 +94,8 @@ def up(*, heat: bool, octavia: bool) -> None:
     once(create_fixtures)
     wait("cinder-volume", volumes_are_up)
     wait("neutron", quotas_answer)
+    if ironic:
+        start_ironic()
     env()
 
 
@@ -114,7 +117,7 @@ def status() -> None:
     states = {path.stem: pid_of(path.stem) for path in sorted(RUN.glob("*.pid"))}
     for name, pid in states.items():
         print(f"{name:18}{pid or 'down'}")
-    sys.exit(not states or not all(pid for name, pid in states.items() if not name.startswith(OPTIONAL)))
+    sys.exit(not states or not all(pid or set(name.split("-")) & set(OPTIONAL) for name, pid in states.items()))
 
 
 def env() -> None:

@@ -15,6 +15,10 @@ from settings import BIN, CATALOG, CLOUDS, CONFIG, DATA, DATABASES, ETC, LOG, OC
 DRIVERS = {
     "lab": "[neutron.ml2.mechanism_drivers]\nlab = lab_network:BindAll\n",
     "lab_octavia": "[octavia.network.drivers]\nlab = lab_octavia:RealAddresses\n",
+    "lab_ironic": (
+        "[ironic.hardware.types]\nlab = lab_metal:Hardware\n"
+        "[ironic.hardware.interfaces.deploy]\nlab = lab_metal:Deploy\n"
+    ),
 }
 
 
@@ -33,7 +37,7 @@ def configure() -> None:
         parser.read_dict({key: {k: str(v) for k, v in values.items()} for key, values in sections.items()})
         parser.write(text)
         write(ETC / f"{name}.conf", text.getvalue())
-        if name in ("cinder", "heat", "octavia"):  # their APIs look for the file in ~/.NAME
+        if name in ("cinder", "heat", "octavia", "ironic"):  # their APIs look for the file in ~/.NAME
             write(DATA / f".{name}/{name}.conf", text.getvalue())
         (DATA / name.removesuffix("-api")).mkdir(exist_ok=True)
     for name, entry_points in DRIVERS.items():

@@ -37,7 +37,7 @@ PORT = {
             "octavia",
         ]
     )
-}
+} | {"ironic": 25040}
 DATABASES = ["keystone", "glance", "placement", "nova", "nova_api", "nova_cell0", "neutron", "cinder", "heat"]
 
 
@@ -63,6 +63,7 @@ CATALOG = {
     "heat-cfn": ("cloudformation", url("heat", "/v1")),  # never called: Heat only writes it into user data
 }
 OCTAVIA_CATALOG = {"octavia": ("load-balancer", url("octavia"))}
+IRONIC_CATALOG = {"ironic": ("baremetal", url("ironic"))}
 MEMCACHED = f"127.0.0.1:{PORT['memcached']}"
 CREDENTIALS: Section = {
     "auth_type": "password",
@@ -225,6 +226,35 @@ CONFIG: dict[str, dict[str, Section]] = {
             "ca_private_key": DATA / "octavia/ca.key",
             "server_certs_key_passphrase": "0" * 32,
         },
+    },
+    "ironic": common(
+        "ironic",
+        rpc_transport="oslo",
+        rbac_service_role_elevated_access=True,  # the lab's one service user is `admin`, in a project
+        rbac_service_project_name="admin",
+        enabled_hardware_types="lab",
+        enabled_deploy_interfaces="lab",
+        enabled_network_interfaces="flat",
+        enabled_storage_interfaces="noop",
+        **{f"enabled_{kind}_interfaces": "fake" for kind in ("boot", "management", "power")},
+        **{f"enabled_{kind}_interfaces": f"no-{kind}" for kind in ("bios", "inspect", "raid", "vendor")},
+    )
+    | {
+        "api": {"host_ip": "127.0.0.1", "port": PORT["ironic"]},
+        "dhcp": {"dhcp_provider": "none"},
+        "neutron": CREDENTIALS | {"cleaning_network": "cleaning"},
+        "glance": CREDENTIALS,
+        "nova": CREDENTIALS,
+        "service_catalog": CREDENTIALS,
+    },
+    "nova-ironic": {  # read after nova.conf
+        "DEFAULT": {
+            "host": "metal",
+            "compute_driver": "ironic.IronicDriver",
+            "state_path": DATA / "nova-ironic",
+            "update_resources_interval": 10,  # 60 by default: how late Nova learns that a node is clean
+        },
+        "ironic": CREDENTIALS | {"api_retry_interval": 1},
     },
     "swift": {"swift-hash": {"swift_hash_path_suffix": "lab"}},
     "swift-proxy": {

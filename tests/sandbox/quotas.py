@@ -1,6 +1,7 @@
 """Each project's limits and running totals, for all services."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from .cloud import Cloud, Kind
 from .web import Refusal
@@ -11,14 +12,17 @@ OVERRIDES, USAGE = Kind(), Kind()
 class Quotas:
     def __init__(self, service: str, **defaults: int) -> None:
         self.service, self.defaults = service, defaults
+        self.more_names: Callable[[Cloud], list[str]] = lambda cloud: []
+        """The quotas that come and go with objects. They start unlimited, and `count_more` gives their use."""
+        self.count_more: Callable[[Cloud, str], Counter[str]] = lambda cloud, project_id: Counter()
 
     def limits(self, cloud: Cloud, project_id: str) -> dict[str, int]:
         row = cloud[OVERRIDES].get(f"{self.service}/{project_id}")
-        return self.defaults | (row["limits"] if row else {})
+        return self.defaults | dict.fromkeys(self.more_names(cloud), -1) | (row["limits"] if row else {})
 
     def set(self, cloud: Cloud, project_id: str, limits: dict[str, int]) -> dict[str, int]:
         limits = {name: int(limit) for name, limit in limits.items() if name != "force"}
-        if unknown := limits.keys() - self.defaults.keys():
+        if unknown := limits.keys() - self.limits(cloud, project_id).keys():
             raise Refusal(400, f"Unrecognized attribute(s) '{', '.join(sorted(unknown))}'", "HTTPBadRequest")
         limits = self.limits(cloud, project_id) | limits
         cloud[OVERRIDES].add({"id": f"{self.service}/{project_id}", "limits": limits})
@@ -43,5 +47,5 @@ class Quotas:
         )
 
     def details(self, cloud: Cloud, project_id: str) -> dict[str, dict[str, int]]:
-        used, limits = self.used(cloud, project_id), self.limits(cloud, project_id)
+        used, limits = self.used(cloud, project_id) + self.count_more(cloud, project_id), self.limits(cloud, project_id)
         return {name: {"limit": limit, "in_use": used[name], "reserved": 0} for name, limit in limits.items()}

@@ -7,6 +7,7 @@ import pkgutil
 import selectors
 import shutil
 import socket
+import ssl
 import tempfile
 import threading
 import traceback
@@ -31,16 +32,18 @@ for _module in pkgutil.walk_packages(services.__path__, f"{services.__name__}.")
 class Sandbox:
     """A cloud with the lab's fixtures: `with Sandbox(latency=0.05) as sandbox`. Keywords are those of `Settings`.
 
-    `home` is laid out as the lab's is, with `clouds.yaml`, the call log, fault rules and consoles.
+    `home` is laid out as the lab's is, with `clouds.yaml`, the call log, fault rules and consoles. With `tls`, it
+    serves HTTPS under an authority of its own, whose certificate is `ca.pem` there.
     """
 
-    def __init__(self, home: Path | None = None, **settings: Any) -> None:
+    def __init__(self, home: Path | None = None, *, tls: bool = False, **settings: Any) -> None:
         implied = {name: value for trait in settings.get("traits", ()) for name, value in TRAITS[trait].items()}
         self.settings = Settings(**implied | settings)
         self.home = home or Path(tempfile.mkdtemp(prefix="sandbox-"))
         self.cloud, self.tap = Cloud(self.settings, self.home), Tap(self.home)
         self.crashes: list[str] = []
         """Tracebacks of the sandbox's own bugs and of failed hooks, each of which was answered with 500."""
+        self.tls = _private_authority(self.home / "ca.pem") if tls else None
         self._temporary = home is None
         self._running = contextlib.ExitStack()
 
@@ -56,7 +59,8 @@ class Sandbox:
         absent = {"swift": not self.settings.swift, "cinder": self.cloud.has("no_cinder")}
         names = [name for name in SERVICES if not absent.get(name)]
         listeners = [self._running.enter_context(_Listener(self, name)) for name in names]
-        self.cloud.urls = {each.service: f"http://127.0.0.1:{each.server_address[1]}" for each in listeners}
+        scheme = "https" if self.tls else "http"
+        self.cloud.urls = {each.service: f"{scheme}://127.0.0.1:{each.server_address[1]}" for each in listeners}
         admin = keystone.bootstrap(self.cloud)
         for build in FIXTURES:
             build(self.cloud, admin)
@@ -77,7 +81,8 @@ class Sandbox:
         """An entry of clouds.yaml, for a user and the project of the same name."""
         auth = {"auth_url": f"{self.cloud.urls['keystone']}/v3", "username": user, "password": keystone.PASSWORD}
         scope = {"project_name": user, "user_domain_name": "Default", "project_domain_name": "Default"}
-        return {"region_name": keystone.REGION, "auth": auth | scope}
+        trust = {"cacert": str(self.home / "ca.pem")} if self.tls else {}
+        return {"region_name": keystone.REGION, "auth": auth | scope} | trust
 
     def write_clouds(self, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -130,6 +135,16 @@ class Sandbox:
             return _encoded(SERVICES[request.service].answer(request))
 
 
+def _private_authority(file: Path) -> ssl.SSLContext:
+    # Here, so that a sandbox without TLS runs without the package.
+    import trustme
+
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(file)
+    return context
+
+
 def _encoded(reply: Reply) -> Reply:
     if isinstance(reply.body, bytes):
         return reply
@@ -158,6 +173,13 @@ class _Listener(ThreadingTCPServer):
         self.connections: set[socket.socket] = set()
         super().__init__(("127.0.0.1", 0), _Connection)
 
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, address = super().get_request()
+        if self.sandbox.tls:
+            # The handshake is left to the connection's own thread, at its first read.
+            connection = self.sandbox.tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+        return connection, address
+
     def server_close(self) -> None:
         super().server_close()
         for connection in list(self.connections):
@@ -175,7 +197,7 @@ class _Connection(BaseHTTPRequestHandler):
         self.listener = server
         server.connections.add(request)
         try:
-            with contextlib.suppress(ConnectionError):  # clients get killed
+            with contextlib.suppress(ConnectionError, ssl.SSLError):  # clients get killed, or distrust us
                 super().__init__(request, address, server)
         finally:
             server.connections.discard(request)

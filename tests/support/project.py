@@ -38,13 +38,16 @@ class Project:
         self.site, self.admin, self.pace, self.sandbox = site, site.admin, site.pace, site.sandbox
         self.name = f"p{uuid.uuid4().hex[:10]}"
         self.connection = site.credentials(self.name)
+        self.lacks: str | None = None
+        """A template that holds this pattern skips the test."""
         identity, named = self.admin.identity, {"name": self.name, "domain_id": "default"}
         self.id = identity.post("/projects", json={"project": named}, raise_exc=True).json()["project"]["id"]
         user = identity.post("/users", json={"user": named | {"password": "lab"}}, raise_exc=True).json()["user"]
         identity.put(f"/projects/{self.id}/users/{user['id']}/roles/{site.member_role}", raise_exc=True)
         self.compute_quota(instances=-1, cores=-1, ram=-1, server_groups=-1, server_group_members=-1)
         self.network_quota(port=-1, floatingip=-1, security_group=-1, security_group_rule=-1, router=-1)
-        self.volume_quota(volumes=-1, gigabytes=-1)
+        if "no_cinder" not in site.traits:
+            self.volume_quota(volumes=-1, gigabytes=-1)
 
     @cached_property
     def cloud(self):
@@ -53,6 +56,10 @@ class Project:
     def seconds(self, lab: float, sandbox: float) -> float:
         """A wait that must outlast other work, which is much quicker on the sandbox."""
         return lab if self.site.is_lab else sandbox
+
+    def up_to(self, minor: int) -> str:
+        """That microversion of Nova, or the newest of a cloud that lacks it."""
+        return f"2.{min(minor, self.sandbox.settings.compute_microversion) if self.sandbox else minor}"
 
     def volume_quota(self, **limits: int) -> None:
         self.admin.block_storage.put(f"/os-quota-sets/{self.id}", json={"quota_set": limits}, raise_exc=True)
@@ -71,7 +78,7 @@ class Project:
         return dict(zip(names, found, strict=True))
 
     def all_servers(self) -> list[dict]:
-        return self.listed(self.cloud.compute, "/servers/detail", "servers", microversion="2.79")
+        return self.listed(self.cloud.compute, "/servers/detail", "servers", microversion=self.up_to(79))
 
     def listed(self, api, path: str, key: str, params: dict | None = None, **options) -> list[dict]:
         """All pages of a list."""
@@ -89,20 +96,30 @@ class Project:
 
     @cached_property
     def network_kinds(self) -> list[str]:
-        trunks = self.cloud.network.get("/extensions/trunk").ok
-        return [kind for kind in NETWORK_KINDS if trunks or kind != "trunks"]
+        there = {each["alias"] for each in self.listed(self.cloud.network, "/extensions", "extensions")}
+        optional = {"trunks": "trunk", "routers": "router", "floatingips": "router"}
+        return [kind for kind in NETWORK_KINDS if kind not in optional or optional[kind] in there]
 
     def ports(self) -> list[dict]:
         """Those of servers, or free: not a router's."""
         return [port for port in self.network("ports") if not port["device_owner"].startswith("network:")]
 
     def interfaces(self, server: str) -> list[tuple[str, str, list[str]]]:
-        """(port id, MAC, addresses) of each port of the server with that name."""
-        ports = self.network("ports", device_id=self.servers()[server]["id"])
-        return sorted((p["id"], p["mac_address"], sorted(ip["ip_address"] for ip in p["fixed_ips"])) for p in ports)
+        """(port id, MAC, addresses) of each port of the server with that name. A node's MAC is not the port's."""
+        return sorted(
+            (
+                port["id"],
+                "the node's" if port.get("binding:vnic_type") == "baremetal" else port["mac_address"],
+                sorted(ip["ip_address"] for ip in port["fixed_ips"]),
+            )
+            for port in self.network("ports", device_id=self.servers()[server]["id"])
+        )
 
     def volumes(self) -> list[dict]:
-        return self.listed(self.cloud.block_storage, "/volumes/detail", "volumes")
+        return self.block_storage("volumes")
+
+    def block_storage(self, kind: str) -> list[dict]:
+        return [] if "no_cinder" in self.site.traits else self.listed(self.cloud.block_storage, f"/{kind}/detail", kind)
 
     def images(self) -> list[dict]:
         """The project's own, hidden ones too. Glance pages in its own way."""
@@ -124,7 +141,7 @@ class Project:
             "ports": self.ports(),
             "servers": self.all_servers(),
             "volumes": self.volumes(),
-            "server_groups": compute.get("/os-server-groups", microversion="2.64").json()["server_groups"],
+            "server_groups": compute.get("/os-server-groups", microversion=self.up_to(64)).json()["server_groups"],
             "keypairs": [{"id": key["keypair"]["name"]} for key in compute.get("/os-keypairs").json()["keypairs"]],
         }
         return {kind: sorted(item["id"] for item in items) for kind, items in found.items() if items}

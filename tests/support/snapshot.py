@@ -11,24 +11,24 @@ UNORDERED |= {"os-extended-volumes:volumes_attached", "allowed_address_pairs", "
 
 
 def snapshot(project):
-    compute, storage = project.cloud.compute, project.cloud.block_storage
+    compute = project.cloud.compute
     found = {kind: project.network(kind) for kind in project.network_kinds}
     # The default group appears on first use, and is never the stack's.
     found["security_groups"] = [group for group in found["security_groups"] if group["name"] != "default"]
     keys = project.listed(compute, "/os-keypairs", "keypairs", microversion="2.35")
     found |= {
         "servers": [server | _hidden_side(project, server["id"]) for server in project.all_servers()],
-        "server_groups": project.listed(compute, "/os-server-groups", "server_groups", microversion="2.64"),
+        "server_groups": project.listed(compute, "/os-server-groups", "server_groups", microversion=project.up_to(64)),
         "keypairs": [key["keypair"] | {"id": key["keypair"]["name"]} for key in keys],
         "volumes": project.volumes(),
-        "snapshots": project.listed(storage, "/snapshots/detail", "snapshots"),
+        "snapshots": project.block_storage("snapshots"),
     }
     return {kind: {item["id"]: _steady(item) for item in items} for kind, items in found.items() if items}
 
 
 def _hidden_side(project, server_id):
     path = f"/servers/{server_id}/os-volume_attachments"
-    attachments = project.listed(project.cloud.compute, path, "volumeAttachments", microversion="2.79")
+    attachments = project.listed(project.cloud.compute, path, "volumeAttachments", microversion=project.up_to(79))
     return {"user_data": project.user_data(server_id), "attachments": attachments}
 
 

@@ -1,12 +1,14 @@
 """One stack, driven through the collection's modules."""
 
 import json
+import re
 import tempfile
 import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
 import yaml
 from ansible_collections.hearth.openstack.plugins.module_utils.run.request import Console
 
@@ -65,6 +67,8 @@ class Stack:
                 return str(document)
             if isinstance(document, dict):
                 document = yaml.safe_dump(json.loads(json.dumps(document)), sort_keys=False)
+            if self.project.lacks and (found := re.search(self.project.lacks, str(document))):
+                pytest.skip(f"this cloud has no {found[0]}")
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(document.encode() if isinstance(document, str) else document)
             return str(folder / name)

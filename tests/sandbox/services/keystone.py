@@ -78,7 +78,7 @@ def log_in(request: Request) -> Reply:
     cloud, auth = request.cloud, request.body("auth")
     identity, scope = auth["identity"], auth.get("scope")
     wanted = scope.get("project") if isinstance(scope, dict) else None
-    expires = cloud.now + cloud.settings.token_lifetime
+    expires, credential = cloud.now + cloud.settings.token_lifetime, None
     if "password" in identity:
         user = _named(cloud, USERS, identity["password"]["user"])
         if user["_password"] != identity["password"]["user"].get("password"):
@@ -92,11 +92,17 @@ def log_in(request: Request) -> Reply:
         if credential["secret"] != identity["application_credential"].get("secret"):
             raise Refusal(401, "")
         if wanted:
-            raise Refusal(401, "Application credentials cannot request a scope.", "scope")
+            reason = "Error authenticating with application credential: Application credentials cannot request a scope."
+            raise Refusal(401, reason, "scope")
         user, wanted = cloud[USERS][credential["user_id"]], {"id": credential["project_id"]}
     else:
         raise Refusal(401, "")
-    return _issue(cloud, user, _named(cloud, PROJECTS, wanted) if wanted else None, identity["methods"], expires)
+    reply = _issue(cloud, user, _named(cloud, PROJECTS, wanted) if wanted else None, identity["methods"], expires)
+    if credential:
+        restricted = not credential["unrestricted"]
+        facts = {"id": credential["id"], "name": credential["name"], "restricted": restricted}
+        reply.body["token"]["application_credential"] = facts
+    return reply
 
 
 def _issue(cloud: Cloud, user: Row, project: Row | None, methods: list[str], expires: float) -> Reply:
@@ -178,6 +184,13 @@ def grant(request: Request, project_id: str, user_id: str, role_id: str) -> Repl
 def create_application_credential(request: Request, user_id: str) -> Reply:
     if user_id != request.caller.user_id:
         raise Refusal(403, "Cannot create an application credential for another user.")
-    row = {"id": uuid.uuid4().hex, "secret": secrets.token_urlsafe(32), **request.body("application_credential")}
+    if (
+        request.cloud[TOKENS][request.headers["x-auth-token"]]["body"]
+        .get("application_credential", {})
+        .get("restricted")
+    ):
+        raise Refusal(403, "Using method 'application_credential' is not allowed for managing additional credentials.")
+    row = {"id": uuid.uuid4().hex, "secret": secrets.token_urlsafe(32), "unrestricted": False}
+    row |= request.body("application_credential")
     row |= {"user_id": user_id, "project_id": request.caller.project_id}
     return Reply(201, {"application_credential": request.cloud[APPLICATION_CREDENTIALS].add(row)})

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ..cloud import Kind, Row
 from ..web import Refusal, Reply, Request, Service
 
-ACCOUNTS, CONTAINERS = Kind(), Kind("account")
+ACCOUNTS, CONTAINERS = Kind(), Kind("account", "name")
 DIGESTS = {40: "sha1", 64: "sha256", 128: "sha512"}
 CONTAINER_HEADERS = ("versions-location", "container-read", "container-write", "container-meta-")
 

@@ -6,10 +6,13 @@ from ...cloud import Cloud, Kind, Row, new_id, shown
 from ...web import Refusal, Reply, Request
 from ..glance import visible_image
 from .api import QUOTAS, charge, checked_metadata, cinder, owned, search
+from .restoring import restorable, restore_metadata
+from .type_quotas import check_room, count_by_type
 from .types import DEFAULT, TYPES, find_type
 
 VOLUMES, SNAPSHOTS = Kind("_project_id", "volume_type"), Kind("_project_id", "volume_id")
 KINDS = {"volume": VOLUMES, "snapshot": SNAPSHOTS}
+count_by_type(VOLUMES, SNAPSHOTS)
 
 
 def _get(request: Request, noun: str, key: object) -> Row:
@@ -72,16 +75,28 @@ def create_volume(request: Request, body: Row) -> Row:
     row |= {"attachments": [], "bootable": "false", "encrypted": False, "consistencygroup_id": None, "links": []}
     row["os-vol-tenant-attr:tenant_id"] = request.caller.project_id
     row |= {"created_at": cloud.fine_stamp(), "updated_at": None, "replication_status": None}
+    check_room(cloud, row)
     charge(cloud, row["_project_id"], volumes=1, gigabytes=row["size"])
     contents = {name: source[name] for name in source.keys() & {"bootable", "volume_image_metadata"}}
+    cloud.later(lambda: _provision(cloud, row) if row["status"] == "creating" else None)
     _pass_through(cloud, row, "creating", contents | {"status": "available"})
     return cloud[VOLUMES].add(row)
+
+
+def _provision(cloud: Cloud, volume: Row) -> None:
+    """Some drivers allocate in steps and report the size that came of it, and some keep notes in the metadata."""
+    specs = find_type(cloud, volume["volume_type"])["extra_specs"]
+    more = -volume["size"] % int(specs.get("sandbox:size_step", 1))
+    QUOTAS.used(cloud, volume["_project_id"]).update(gigabytes=more)
+    volume["size"] += more
+    if key := specs.get("sandbox:note"):
+        volume["metadata"][key] = volume["id"]
 
 
 def delete_volume(cloud: Cloud, volume: Row, *, cascade: bool = False) -> None:
     snapshots = cloud[SNAPSHOTS].find("volume_id", volume["id"])
     if (
-        volume["status"] not in ("available", "error", "error_extending")
+        volume["status"] not in ("available", "error", "error_extending", "error_restoring")
         or volume["attachments"]
         or (snapshots and not cascade)
     ):
@@ -105,7 +120,15 @@ def _delete(cloud: Cloud, noun: str, row: Row) -> None:
 
 @cinder.route("POST", "/volumes")
 def post_volume(request: Request) -> Reply:
-    return Reply(202, {"volume": shown(create_volume(request, request.body("volume")))})
+    body = request.body("volume")
+    if not body.get("backup_id"):
+        return Reply(202, {"volume": shown(create_volume(request, body))})
+    if request.version < 47:
+        raise Refusal(400, "Additional properties are not allowed ('backup_id' was unexpected)")
+    backup = restorable(request, body["backup_id"], body.get("size"))
+    volume = create_volume(request, body | {"size": body.get("size") or backup["size"]})
+    request.cloud.later(lambda: restore_metadata(backup, volume))
+    return Reply(202, {"volume": shown(volume)})
 
 
 def create_snapshot(request: Request, body: Row) -> Row:
@@ -183,8 +206,10 @@ def _extend(request: Request, volume: Row, body: Row) -> None:
             f"New size for extend must be greater than current size. (current: {volume['size']}, extended: {size})."
         )
         raise Refusal(400, f"Invalid input received: {reason}")
+    check_room(request.cloud, volume, size=size)
     charge(request.cloud, volume["_project_id"], gigabytes=size - volume["size"])
     _pass_through(request.cloud, volume, "extending", {"status": status, "size": size})
+    request.cloud.later(lambda: _provision(request.cloud, volume))
 
 
 def _retype(request: Request, volume: Row, body: Row) -> None:
@@ -193,7 +218,9 @@ def _retype(request: Request, volume: Row, body: Row) -> None:
         reason = "Retype needs volume to be in available or in-use state, not be part of an active migration or a"
         reason += " consistency group, requested type has to be different that the one from the volume."
         raise Refusal(400, f"Invalid volume: {reason}")
+    check_room(cloud, volume, new_type=name)
     cloud.later(lambda: cloud[VOLUMES].update(volume, {"volume_type": name}))
+    cloud.later(lambda: _provision(cloud, volume))
     _pass_through(cloud, volume, "retyping", {"status": status})
 
 
@@ -239,11 +266,3 @@ def delete_type(request: Request, key: str) -> Reply:
         raise Refusal(400, "Target volume type is still in use.")
     request.cloud[TYPES].remove(kind)
     return Reply(202)
-
-
-@cinder.route("GET POST", "/backups(?:/detail)?")
-def backups(request: Request) -> Reply:
-    """Like the lab, the sandbox runs no backup service."""
-    if request.method == "POST":
-        raise Refusal(503, "Service cinder-backup could not be found.")
-    return Reply(200, {"backups": []})

@@ -61,12 +61,15 @@ class Collection(Kind):
     missing = "{title} {id} could not be found."
 
     def __init__(self) -> None:
-        super().__init__("project_id", *self.indexed_fields, public=lambda row: (self.public(row),), **self.indexed)
+        seen = {"public": lambda row: (self.public(row),), "host": lambda row: (row.get("_host"),)}
+        super().__init__("project_id", *self.indexed_fields, **seen, **self.indexed)
         self.defaults = {"description": "", **self.defaults}
         self.plural = re.sub("y$", "ie", self.singular) + "s"
         self.title = self.singular.title().replace("_", "")
         self.delete_guards: list[Callable[[Cloud, Row], None]] = []
         """Other collections add functions that refuse the deletion of what they use."""
+        self.after_write: list[Callable[[Request, Row], None]] = []
+        """And functions that follow a create or an update."""
         COLLECTIONS[self.singular] = self
         QUOTAS.defaults[self.singular] = self.quota
         EXTENSIONS.update(self.extensions)
@@ -121,6 +124,8 @@ class Collection(Kind):
         row |= {"updated_at": now, "revision_number": self.first_revision}
         self.build(request, row, given)
         self.created(request, request.cloud[self].add(row))
+        for follow in self.after_write:
+            follow(request, row)
         return row
 
     def save(self, cloud: Cloud, row: Row, changes: Row) -> None:
@@ -137,7 +142,7 @@ class Collection(Kind):
             raise Refusal(409, f"Quota exceeded for resources: ['{self.singular}'].", "OverQuota")
 
     def _visible(self, caller: Caller, row: Row) -> bool:
-        return caller.owns(row) or self.public(row) or caller.project_id in row.get("_granted", ())
+        return caller.owns(row) or self.public(row) or caller.project_id in (row.get("_host"), *row.get("_granted", ()))
 
     def _check(self, request: Request, action: str, given: Row) -> None:
         if unknown := given.keys() - self.defaults.keys() - self.computed.keys() - STANDARD:
@@ -198,6 +203,8 @@ class Collection(Kind):
         self.revise(request, row, changes)
         if any(row.get(name) != value for name, value in changes.items()):
             self.save(request.cloud, row, changes)
+        for follow in self.after_write:
+            follow(request, row)
         return Reply(200, {self.singular: self.view(request, row)})
 
     def _fields(self, request: Request, row: Row) -> Row:
@@ -230,7 +237,8 @@ class Collection(Kind):
         if request.caller.admin and not choices:
             return list(table)
         if not request.caller.admin:
-            choices.append([("project_id", request.caller.project_id), ("public", True)])
+            project = request.caller.project_id
+            choices.append([("project_id", project), ("host", project), ("public", True)])
         narrowest = min(choices, key=lambda entries: sum(table.count(*entry) for entry in entries))
         return list({row["id"]: row for entry in narrowest for row in table.find(*entry)}.values())
 

@@ -1,10 +1,11 @@
 """Networks, subnets and subnet pools."""
 
 import itertools
+from collections.abc import Callable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, collapse_addresses, ip_address, ip_network
 from typing import Any
 
-from ...cloud import Row, shown
+from ...cloud import Cloud, Row, shown
 from ...web import Refusal, Request
 from .api import Collection, forbidden, invalid, malformed
 
@@ -130,6 +131,10 @@ class Subnets(Collection):
     quota = 100
     first_revision = 0
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.update_guards: list[Callable[[Cloud, Row, Row], None]] = []
+
     def public(self, row: Row) -> bool:
         return bool(row["shared"] or row["router:external"])
 
@@ -148,6 +153,7 @@ class Subnets(Collection):
             raise invalid(f"cidr '{cidr}' does not match the ip_version '{row['ip_version']}'")
         if cidr.version == 4 and (row["ipv6_ra_mode"] or row["ipv6_address_mode"]):
             raise invalid("ipv6_ra_mode and ipv6_address_mode are not valid when ip_version is 4")
+        _check_ipv6_modes(row, cidr)
         if any(cidr.overlaps(ip_network(request.cloud[self][key]["cidr"])) for key in network["subnets"]):
             raise invalid(
                 f"Requested subnet with cidr: {cidr} for network: {network['id']} overlaps with another subnet"
@@ -164,6 +170,8 @@ class Subnets(Collection):
         NETWORKS.save(request.cloud, network, {"subnets": [*network["subnets"], row["id"]]})
 
     def revise(self, request: Request, row: Row, changes: Row) -> None:
+        for guard in self.update_guards:
+            guard(request.cloud, row, changes)
         self._check_addresses(row | changes)
 
     def release(self, request: Request, row: Row) -> None:
@@ -198,6 +206,16 @@ class Subnets(Collection):
 def is_automatic(subnet: Row) -> bool:
     """Whether each port's address follows from its MAC."""
     return bool({subnet["ipv6_address_mode"], subnet["ipv6_ra_mode"]} & {"slaac", "dhcpv6-stateless"})
+
+
+def _check_ipv6_modes(subnet: Row, cidr: IPv4Network | IPv6Network) -> None:
+    modes = {subnet["ipv6_ra_mode"], subnet["ipv6_address_mode"]} - {None}
+    if modes and not subnet["enable_dhcp"]:
+        raise invalid("ipv6_ra_mode or ipv6_address_mode cannot be set when enable_dhcp is set to False")
+    if len(modes) > 1:
+        raise invalid("If both attributes are set, they must be the same value")
+    if is_automatic(subnet) and cidr.prefixlen != 64:
+        raise invalid(f"Invalid CIDR {cidr} for IPv6 address mode, which requires the prefix to be /64")
 
 
 def _last_host(cidr: IPv4Network | IPv6Network) -> int:

@@ -12,6 +12,13 @@ from .networks import NETWORKS, SUBNETS, is_automatic, parse_address, parse_cidr
 from .security_groups import SECURITY_GROUPS
 
 ADMIN_SEES = ("binding:host_id", "binding:profile", "binding:vif_type", "binding:vif_details")
+INTERFACES = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+SNAT = "network:router_centralized_snat"
+GO_WITH_NETWORK = ("network:dhcp", "network:distributed")
 VNIC_TYPES = ("normal", "direct", "macvtap", "baremetal", "direct-physical", "virtio-forwarder", "smart-nic", "vdpa")
 
 
@@ -66,6 +73,7 @@ class Ports(Collection):
     def build(self, request: Request, row: Row, given: Row) -> None:
         network = NETWORKS.get(request, row["network_id"])
         _check_policy(request, "create_port", network, given)
+        row["_host"] = network["project_id"]  # who owns a network sees all its ports
         row["mac_address"] = row["mac_address"] or _new_mac(request.cloud)
         self._check_mac(request.cloud, row, row)
         trusted = row["device_owner"].startswith("network:")
@@ -179,26 +187,45 @@ def _check_settings(request: Request, port: Row, changes: Row) -> None:
 
 
 def allocate(cloud: Cloud, port: Row, wanted: list[Row] | None) -> list[Row]:
-    """The port's fixed IPs after a request for `wanted`; None asks for one address of each IP version."""
+    """The port's fixed IPs after a request for `wanted`; None asks for one address of each IP version.
+
+    Whatever is asked, each port but a router's gets and keeps an address in every SLAAC subnet.
+    """
     subnets = cloud[SUBNETS].find("network_id", port["network_id"])
     chosen: list[Row] = []
-    if wanted is None:
-        for version in (4, 6):
-            if usable := [each for each in subnets if each["ip_version"] == version and not is_automatic(each)]:
-                chosen.append(_any_address(cloud, usable, chosen))
-        return chosen + [_derived_address(each, port) for each in subnets if is_automatic(each)]
-    for entry in sorted(wanted, key=lambda entry: "ip_address" not in entry):
+    for version in (4, 6) if wanted is None else ():
+        if usable := [each for each in subnets if each["ip_version"] == version and not is_automatic(each)]:
+            chosen.append(_any_address(cloud, usable, chosen))
+    for entry in sorted(wanted or (), key=lambda entry: "ip_address" not in entry):
         subnet = _subnet_for(cloud, port, subnets, entry)
         held = [each for each in port["fixed_ips"] if each["subnet_id"] == subnet["id"] and each not in chosen]
         if "ip_address" in entry:
             chosen.append(_exact_address(cloud, port, subnet, entry["ip_address"], chosen))
         elif held:
             chosen.append(held[0])
-        else:
-            chosen.append(
-                _derived_address(subnet, port) if is_automatic(subnet) else _any_address(cloud, [subnet], chosen)
-            )
+        elif not is_automatic(subnet):
+            chosen.append(_any_address(cloud, [subnet], chosen))
+        elif (derived := _derived_address(subnet, port)) not in chosen:
+            chosen.append(derived)
+    for subnet in filter(is_automatic, subnets) if port["device_owner"] not in (*INTERFACES, SNAT) else ():
+        if all(each["subnet_id"] != subnet["id"] for each in chosen):
+            held = [each for each in port["fixed_ips"] if each["subnet_id"] == subnet["id"]]
+            chosen += held or [_derived_address(subnet, port)]
     return chosen
+
+
+def change_mac(cloud: Cloud, port: Row, mac: str) -> None:
+    """The addresses that were derived from the old one are derived anew."""
+    staying = [each for each in port["fixed_ips"] if not is_automatic(cloud[SUBNETS][each["subnet_id"]])]
+    addresses = allocate(cloud, port | {"mac_address": mac, "fixed_ips": staying}, staying)
+    PORTS.save(cloud, port, {"mac_address": mac, "fixed_ips": addresses})
+
+
+def _hand_out_addresses(request: Request, subnet: Row) -> None:
+    """A new SLAAC subnet reaches the ports that are there already."""
+    for port in request.cloud[PORTS].find("network_id", subnet["network_id"]) if is_automatic(subnet) else ():
+        if (addresses := allocate(request.cloud, port, port["fixed_ips"])) != port["fixed_ips"]:
+            PORTS.save(request.cloud, port, {"fixed_ips": addresses})
 
 
 def _subnet_for(cloud: Cloud, port: Row, subnets: list[Row], entry: Row) -> Row:
@@ -224,6 +251,11 @@ def _exact_address(cloud: Cloud, port: Row, subnet: Row, text: str, chosen: list
     if address not in cidr or (cidr.version == 4 and address in (cidr.network_address, cidr.broadcast_address)):
         raise Refusal(400, f"IP address {address} is not a valid IP for the specified subnet.", "InvalidIpForSubnet")
     entry = {"subnet_id": subnet["id"], "ip_address": str(address)}
+    is_new = entry not in port["fixed_ips"] and port["device_owner"] not in INTERFACES
+    if is_new and is_automatic(subnet) and entry != _derived_address(subnet, port):
+        reason = f"IPv6 address {address} cannot be directly assigned to a port on subnet {subnet['id']}"
+        reason += " as the subnet is configured for automatic addresses"
+        raise Refusal(400, reason, "AllocationOnAutoAddressSubnet")
     holder = cloud[PORTS].first("address", (subnet["id"], str(address)))
     if entry in chosen or (holder and holder["id"] != port["id"]):
         raise Refusal(
@@ -253,15 +285,19 @@ def _derived_address(subnet: Row, port: Row) -> Row:
 
 
 def _network_unused(cloud: Cloud, network: Row) -> None:
-    if ports := cloud[PORTS].find("network_id", network["id"]):
+    everything = cloud[PORTS].find("network_id", network["id"])
+    if ports := [port for port in everything if port["device_owner"] not in GO_WITH_NETWORK]:
         reason = f"Unable to complete operation on network {network['id']}. There are one or more ports still in use"
         reason += f" on the network, id for these ports is: {','.join(port['id'] for port in ports)}."
         raise Refusal(409, reason, "NetworkInUse")
+    for port in everything:
+        cloud[PORTS].remove(port)
 
 
 def _subnet_unused(cloud: Cloud, subnet: Row) -> None:
     ports = cloud[PORTS].find("fixed_ips", f"subnet_id={subnet['id']}")
-    if any(port.get("_managed") or not is_automatic(subnet) for port in ports):
+    owners = {port["device_owner"] for port in ports}
+    if owners.intersection(INTERFACES) if is_automatic(subnet) else owners.difference(GO_WITH_NETWORK):
         reason = f"Unable to complete operation on subnet {subnet['id']}: One or more ports have an IP allocation"
         raise Refusal(409, f"{reason} from this subnet.", "SubnetInUse")
     for port in ports:
@@ -276,4 +312,5 @@ def _group_unused(cloud: Cloud, group: Row) -> None:
 PORTS = Ports()
 NETWORKS.delete_guards.append(_network_unused)
 SUBNETS.delete_guards.append(_subnet_unused)
+SUBNETS.after_write.append(_hand_out_addresses)
 SECURITY_GROUPS.delete_guards.append(_group_unused)

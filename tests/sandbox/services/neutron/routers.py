@@ -7,27 +7,44 @@ from ...cloud import Cloud, Row, shown
 from ...web import Caller, Refusal, Reply, Request, call, fixture
 from .api import Collection, forbidden, neutron
 from .networks import NETWORKS, SUBNETS, parse_address, parse_cidr
-from .ports import PORTS
+from .ports import INTERFACES, PORTS, SNAT
 
-INTERFACE, GATEWAY = "network:router_interface", "network:router_gateway"
+GATEWAY, HA = "network:router_gateway", "network:router_ha_interface"
 
 
 def _bad(noun: str, reason: str) -> Refusal:
     return Refusal(400, f"Bad {noun} request: {reason}.", "BadRequest")
 
 
-def _own_port(request: Request, **port: object) -> Row:
+def own_port(request: Request, **port: object) -> Row:
     """A port that Neutron makes for itself. Without a `project_id` it is hidden from members and costs no quota."""
     service = replace(request, caller=Caller(roles=("admin",)))
     return PORTS.add(service, {"_managed": True, "status": "ACTIVE", **port})
 
 
-def _ports(cloud: Cloud, router_id: str, owner: str) -> list[Row]:
-    return [port for port in cloud[PORTS].find("device_id", router_id) if port["device_owner"] == owner]
+def _ports(cloud: Cloud, router_id: str, *owners: str) -> list[Row]:
+    return [port for port in cloud[PORTS].find("device_id", router_id) if port["device_owner"] in owners]
 
 
-def _subnets(cloud: Cloud, router_id: str, owner: str = INTERFACE) -> list[Row]:
-    return [cloud[SUBNETS][ip["subnet_id"]] for port in _ports(cloud, router_id, owner) for ip in port["fixed_ips"]]
+def _subnets(cloud: Cloud, router_id: str, *owners: str) -> list[Row]:
+    return [cloud[SUBNETS][ip["subnet_id"]] for port in _ports(cloud, router_id, *owners) for ip in port["fixed_ips"]]
+
+
+def _interface_owner(router: Row) -> str:
+    plain, distributed, replicated = INTERFACES
+    return distributed if router["distributed"] else replicated if router["ha"] else plain
+
+
+def _place_snat_ports(request: Request, router: Row) -> None:
+    """A distributed router with a gateway has a second port on each of its subnets."""
+    cloud, needs_them = request.cloud, router["distributed"] and router["external_gateway_info"]
+    missing = {subnet["id"]: subnet for subnet in _subnets(cloud, router["id"], *INTERFACES) if needs_them}
+    for port in _ports(cloud, router["id"], SNAT):
+        if not missing.pop(port["fixed_ips"][0]["subnet_id"], None):
+            cloud[PORTS].remove(port)
+    for key, subnet in missing.items():
+        where = {"network_id": subnet["network_id"], "fixed_ips": [{"subnet_id": key}]}
+        own_port(request, device_id=router["id"], device_owner=SNAT, **where)
 
 
 class Routers(Collection):
@@ -59,11 +76,13 @@ class Routers(Collection):
     def build(self, request: Request, row: Row, given: Row) -> None:
         if "routes" in given:
             raise Refusal(400, "Attribute 'routes' not allowed in POST", "HTTPBadRequest")
+        if row["distributed"] is None:
+            row["distributed"] = request.cloud.has("service_ports")
         row["external_gateway_info"] = self._set_gateway(request, "create_router", row, row["external_gateway_info"])
 
     def revise(self, request: Request, row: Row, changes: Row) -> None:
         if "routes" in changes:
-            subnets = _subnets(request.cloud, row["id"]) + _subnets(request.cloud, row["id"], GATEWAY)
+            subnets = _subnets(request.cloud, row["id"], *INTERFACES, GATEWAY)
             for route in changes["routes"]:
                 parse_cidr("routes", route.get("destination"))
                 nexthop = parse_address("routes", route.get("nexthop"))
@@ -76,10 +95,12 @@ class Routers(Collection):
             )
 
     def release(self, request: Request, row: Row) -> None:
-        if ports := _ports(request.cloud, row["id"], INTERFACE):
+        if ports := _ports(request.cloud, row["id"], *INTERFACES):
             listed = ", ".join(port["id"] for port in ports)
             raise Refusal(409, f"Router {row['id']} has ports still attached: {listed}", "RouterInUse")
         self._set_gateway(request, "delete_router", row, None)
+        for port in _ports(request.cloud, row["id"], HA):
+            request.cloud[PORTS].remove(port)
 
     def view(self, request: Request, row: Row) -> Row:
         view = shown(row) | {name: bool(row[name]) for name in self.admin_only}
@@ -103,7 +124,7 @@ class Routers(Collection):
         if not wanted:
             return None
         fixed = {"fixed_ips": wanted["external_fixed_ips"]} if wanted.get("external_fixed_ips") else {}
-        port = port or _own_port(
+        port = port or own_port(
             request, network_id=wanted["network_id"], device_id=row["id"], device_owner=GATEWAY, **fixed
         )
         snat = wanted.get("enable_snat", True)
@@ -118,12 +139,20 @@ def _interface(router: Row, port: Row) -> Reply:
 
 
 def _check_new_subnet(cloud: Cloud, router: Row, subnet: Row) -> None:
-    for other in _subnets(cloud, router["id"]):
+    for other in _subnets(cloud, router["id"], *INTERFACES):
         if other is subnet:
             raise _bad("router", f"Router already has a port on subnet {subnet['id']}")
         if ip_network(other["cidr"]).overlaps(ip_network(subnet["cidr"])):
             overlap = f"Cidr {subnet['cidr']} of subnet {subnet['id']} overlaps with cidr {other['cidr']}"
             raise _bad("router", f"{overlap} of subnet {other['id']}")
+
+
+def _ipv6_port(cloud: Cloud, router: Row, subnet: Row) -> Row | None:
+    """The IPv6 subnets of one network share a port of the router."""
+    for port in _ports(cloud, router["id"], *INTERFACES) if subnet["ip_version"] == 6 else ():
+        if port["network_id"] == subnet["network_id"] and any(":" in ip["ip_address"] for ip in port["fixed_ips"]):
+            return port
+    return None
 
 
 @neutron.route("PUT", "/routers/{}/add_router_interface")
@@ -135,7 +164,7 @@ def add_interface(request: Request, router_id: str) -> Reply:
             "router",
             "Cannot specify both subnet-id and port-id" if both else "Either subnet_id or port_id must be specified",
         )
-    device = {"device_id": router_id, "device_owner": INTERFACE}
+    device = {"device_id": router_id, "device_owner": _interface_owner(router)}
     if "port_id" in body:
         port = PORTS.get(request, body["port_id"])
         if port["device_id"]:
@@ -156,17 +185,23 @@ def add_interface(request: Request, router_id: str) -> Reply:
             )
         if not subnet["gateway_ip"]:
             raise _bad("router", "Subnet for router interface must have a gateway IP")
+        if subnet["ipv6_address_mode"] and not subnet["ipv6_ra_mode"]:
+            reason = f"IPv6 subnet {subnet['id']} configured to receive RAs from an external router"
+            raise _bad("router", f"{reason} cannot be added to Neutron Router")
         _check_new_subnet(cloud, router, subnet)
         fixed = [{"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}]
-        port = _own_port(
+        if shared := _ipv6_port(cloud, router, subnet):
+            PORTS.save(cloud, shared, {"fixed_ips": shared["fixed_ips"] + fixed})
+        port = shared or own_port(
             request, network_id=subnet["network_id"], project_id=router["project_id"], fixed_ips=fixed, **device
         )
+    _place_snat_ports(request, router)
     ROUTERS.save(cloud, router, {})
     return _interface(router, port)
 
 
 def _find_interface(cloud: Cloud, router_id: str, body: Row) -> Row:
-    for port in _ports(cloud, router_id, INTERFACE):
+    for port in _ports(cloud, router_id, *INTERFACES):
         subnet_ids = [entry["subnet_id"] for entry in port["fixed_ips"]]
         if port["id"] == body["port_id"] if "port_id" in body else body.get("subnet_id") in subnet_ids:
             return port
@@ -181,7 +216,8 @@ def _find_interface(cloud: Cloud, router_id: str, body: Row) -> Row:
 def remove_interface(request: Request, router_id: str) -> Reply:
     cloud, router = request.cloud, ROUTERS.get(request, router_id)
     port = _find_interface(cloud, router_id, request.json)
-    for entry in port["fixed_ips"]:
+    leaving = [ip for ip in port["fixed_ips"] if request.json.get("subnet_id") in (None, ip["subnet_id"])]
+    for entry in leaving:
         cidr = ip_network(cloud[SUBNETS][entry["subnet_id"]]["cidr"])
         reason = f"Router interface for subnet {entry['subnet_id']} on router {router_id} cannot be deleted, as it is"
         if any(
@@ -190,7 +226,11 @@ def remove_interface(request: Request, router_id: str) -> Reply:
             raise Refusal(409, f"{reason} required by one or more floating IPs.", "RouterInterfaceInUseByFloatingIP")
         if any(ip_address(route["nexthop"]) in cidr for route in router["routes"]):
             raise Refusal(409, f"{reason} required by one or more routes.", "RouterInterfaceInUseByRoute")
-    cloud[PORTS].remove(port)  # also a port that the user made
+    if staying := [ip for ip in port["fixed_ips"] if ip not in leaving]:
+        PORTS.save(cloud, port, {"fixed_ips": staying})
+    else:
+        cloud[PORTS].remove(port)  # also a port that the user made
+    _place_snat_ports(request, router)
     ROUTERS.save(cloud, router, {})
     return _interface(router, port)
 
@@ -242,7 +282,7 @@ class FloatingIps(Collection):
         row |= self._association(request, row, row)
         wanted = {"subnet_id": row["subnet_id"], "ip_address": row["floating_ip_address"]}
         fixed = {name: value for name, value in wanted.items() if value} or {"subnet_id": network["subnets"][0]}
-        port = _own_port(
+        port = own_port(
             request, network_id=network["id"], device_id=row["id"], device_owner="network:floatingip", fixed_ips=[fixed]
         )
         row["floating_ip_address"] = port["fixed_ips"][0]["ip_address"]
@@ -279,6 +319,10 @@ class FloatingIps(Collection):
                 entry["ip_address"],
                 external,
             ):
+                if request.method == "PUT" and row["port_id"] == port["id"]:
+                    # Within one port the check is skipped. Neutron retries its database for three minutes first.
+                    reason = "Request Failed: internal server error while processing your request."
+                    raise Refusal(500, reason, "HTTPInternalServerError")
                 reason = (
                     f"Cannot associate floating IP {row['floating_ip_address']} ({row['id']}) with port {port['id']}"
                 )
@@ -309,12 +353,20 @@ def _router_between(cloud: Cloud, subnet_id: str, external_id: str) -> str | Non
 
 
 def _keeps_mapped_addresses(cloud: Cloud, port: Row, fixed_ips: list[Row]) -> None:
-    if port["device_owner"] == INTERFACE and fixed_ips != port["fixed_ips"]:
+    if port["device_owner"] in INTERFACES and fixed_ips != port["fixed_ips"]:
         raise _bad("port", "Cannot change the fixed IPs of a router's port")
     for floating in cloud[FLOATING_IPS].find("port_id", port["id"]):
         if floating["fixed_ip_address"] not in [entry.get("ip_address") for entry in fixed_ips]:
             reason = "because its original fixed_ip has been associated to a floating ip"
             raise _bad("port", f"Cannot update the fixed_ips of the port {port['id']}, {reason}")
+
+
+def _keeps_held_gateway(cloud: Cloud, subnet: Row, changes: Row) -> None:
+    gateway = subnet["gateway_ip"]
+    holder = cloud[PORTS].first("address", (subnet["id"], gateway))
+    if changes.get("gateway_ip", gateway) != gateway and holder and holder["device_owner"] in INTERFACES:
+        reason = f"Current gateway ip {gateway} already in use by port {holder['id']}. Unable to update."
+        raise Refusal(409, reason, "GatewayIpInUse")
 
 
 def _disassociate(cloud: Cloud, port: Row) -> None:
@@ -331,13 +383,17 @@ def public_and_private(cloud: Cloud, admin: Caller) -> None:
     post("subnet", {"name": "public", "network_id": public, "cidr": "198.18.0.0/16", "ip_version": 4})
     private = post("network", {"name": "private", "shared": True})
     subnet = post("subnet", {"name": "private", "network_id": private, "cidr": "10.0.0.0/16", "ip_version": 4})
+    if cloud.has("no_l3"):
+        return
     router = post("router", {"name": "private", "external_gateway_info": {"network_id": public}})
     call(cloud, admin, "neutron", "PUT", f"/v2.0/routers/{router}/add_router_interface", {"subnet_id": subnet})
 
 
 ROUTERS, FLOATING_IPS = Routers(), FloatingIps()
 PORTS.indexes["interface_on"] = lambda port: [
-    ip["subnet_id"] for ip in port["fixed_ips"] if port["device_owner"] == INTERFACE
+    ip["subnet_id"] for ip in port["fixed_ips"] if port["device_owner"] in INTERFACES
 ]
 PORTS.address_guards.append(_keeps_mapped_addresses)
 PORTS.on_delete.append(_disassociate)
+ROUTERS.after_write.append(_place_snat_ports)
+SUBNETS.update_guards.append(_keeps_held_gateway)

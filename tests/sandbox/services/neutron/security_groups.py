@@ -118,7 +118,7 @@ class Rules(Collection):
         _check_remote(request, row)
         prefix = None if row["normalized_cidr"] in ("0.0.0.0/0", "::/0") else row["normalized_cidr"]
         same = ("security_group_id", "direction", "ethertype", "port_range_min", "port_range_max", "remote_group_id")
-        row["_meaning"] = (protocol, prefix, *(row[name] for name in same))
+        row["_meaning"] = ("hopopt" if row["protocol"] == "hopopt" else protocol, prefix, *(row[name] for name in same))
         if twin := request.cloud[self].first("_meaning", row["_meaning"]):
             raise Refusal(
                 409, f"Security group rule already exists. Rule id is {twin['id']}.", "SecurityGroupRuleExists"
@@ -131,7 +131,8 @@ class Rules(Collection):
 
 
 def _protocol(row: Row) -> int | None:
-    if row["protocol"] is None:
+    if row["protocol"] in (None, "any"):
+        row["protocol"] = None
         return None
     row["protocol"] = name = str(row["protocol"]).lower()
     if name not in PROTOCOLS and not (name.isdigit() and int(name) < 256):

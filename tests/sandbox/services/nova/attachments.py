@@ -10,7 +10,7 @@ from ..cinder.volumes import VOLUMES, delete_volume
 from .api import check_fields, nova
 from .instances import Action, get_server, require_state
 
-STATES = ("active", "paused", "stopped", "resized")
+STATES = ("active", "paused", "stopped", "resized", "soft-delete")
 ROOT_DEVICE = "/dev/sda"
 
 
@@ -39,8 +39,8 @@ def reserve(server: Row, volume: Row, given: Row, *, root: bool = False) -> Row:
     mapping |= {"tag": given.get("tag"), "attachment_id": new_id(), "bdm_uuid": new_id()}
     mapping["delete_on_termination"] = str(given.get("delete_on_termination")).lower() in ("true", "1")
     server["volumes"][volume["id"]] = mapping
-    if volume["status"] == "available":
-        volume["status"] = "reserved"
+    # Also one that is shared and in use: until this attachment is complete, it takes no other and loses none.
+    volume["status"] = "reserved"
     return mapping
 
 

@@ -9,7 +9,7 @@ from ..cinder.volumes import SNAPSHOTS, VOLUMES, create_volume
 from ..glance import visible_image
 from ..neutron.api import QUOTAS as NETWORK_QUOTAS
 from ..neutron.ports import PORTS
-from . import attachments, instances, interfaces
+from . import attachments, instances, interfaces, metal
 from .api import QUOTAS, check_fields, invalid, nova
 from .flavors import visible_flavor
 from .groups import GROUPS
@@ -133,7 +133,8 @@ def _group(request: Request) -> Row | None:
     group = request.cloud[GROUPS].get(key)
     if not group or not request.caller.owns(group):
         raise Refusal(400, f"Instance group {key} could not be found.")
-    if QUOTAS.exceeded(request.cloud, request.caller.project_id, server_group_members=len(group["members"]) + 1):
+    own = sum(member["user_id"] == request.caller.user_id for member in group["members"].values())
+    if QUOTAS.exceeded(request.cloud, request.caller.project_id, server_group_members=own + 1):
         raise Refusal(403, "Quota exceeded, too many servers in group")
     return group
 
@@ -225,8 +226,8 @@ def _build(action: Action, networks: list[Row], groups: list[str], mappings: lis
     request, cloud, server = action.request, action.request.cloud, action.server
     if server["task_state"] == "deleting" or server["vm_state"] == "deleted":
         return
-    if not _fits(cloud, server["group"]):
-        action.finish(_abort(action, "No valid host was found. "))
+    if fault := metal.place(cloud, server) if _fits(cloud, server["group"]) else metal.NO_HOST:
+        action.finish(_abort(action, fault))
         return
     action.task_state = "spawning"
     change(cloud, server, host="lab", task_state="spawning")
@@ -265,7 +266,9 @@ def _spawn(action: Action, made: list[tuple[Row, Row]]) -> str | None:
     for volume, mapping in made:
         _take(server, volume, mapping)
     if fails(server, "boot"):
-        return _abort(action, f"Build of instance {server['id']} aborted: lab_fail=boot")
+        # A node whose deploy fails hands the server back to the scheduler.
+        fault = metal.NO_MORE_HOSTS if server.get("node") else "Build of instance {} aborted: lab_fail=boot"
+        return _abort(action, fault.format(server["id"]))
     for key in server["volumes"]:
         attachments.connect(cloud, server, key)
     change(cloud, server, vm_state="active", power_state=RUNNING, launched_at=cloud.fine_stamp())
@@ -275,6 +278,7 @@ def _spawn(action: Action, made: list[tuple[Row, Row]]) -> str | None:
 def _abort(action: Action, reason: str) -> str:
     cloud, server = action.request.cloud, action.server
     interfaces.unplug_all(action.request, server)
+    metal.vacate(cloud, server)
     if server["host"]:
         attachments.release_all(cloud, server)
     server["host"] = None

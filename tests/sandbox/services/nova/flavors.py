@@ -2,7 +2,7 @@
 
 from ...cloud import Cloud, Kind, Row, new_id
 from ...web import Caller, Refusal, Reply, Request, call, fixture
-from .api import nova
+from .api import invalid, nova
 
 FLAVORS, ACCESS = Kind("name"), Kind("flavor_id")
 PUBLIC = "os-flavor-access:is_public"
@@ -23,23 +23,33 @@ def _get(request: Request, key: str) -> Row:
     return flavor
 
 
+def _view(request: Request, flavor: Row) -> Row:
+    since = {"description": 55, "extra_specs": 61}
+    shown = {name: value for name, value in flavor.items() if request.version >= since.get(name, 1)}
+    return shown | ({"swap": ""} if not flavor["swap"] and request.version < 75 else {})
+
+
 @nova.route("GET", "/flavors(/detail)?")
 def search(request: Request, detail: str | None) -> Reply:
     private_too = request.caller.admin and request.param("is_public").lower() == "none"
     rows = [row for row in request.cloud[FLAVORS] if private_too or _is_offered(request, row)]
     rows.sort(key=lambda row: row["id"])
-    return request.listing("flavors", rows, dict if detail else lambda row: {"id": row["id"], "name": row["name"]})
+    if detail:
+        return request.listing("flavors", rows, lambda row: _view(request, row))
+    return request.listing("flavors", rows, lambda row: {"id": row["id"], "name": row["name"]})
 
 
 @nova.route("GET", "/flavors/{}")
 def show(request: Request, key: str) -> Reply:
-    return Reply(200, {"flavor": _get(request, key)})
+    return Reply(200, {"flavor": _view(request, _get(request, key))})
 
 
 @nova.route("POST", "/flavors")
 def create(request: Request) -> Reply:
     request.require_admin("os_compute_api:os-flavor-manage:create")
     body = request.body("flavor")
+    if "description" in body and request.version < 55:
+        raise invalid("flavor", body, "Additional properties are not allowed ('description' was unexpected)")
     if request.cloud[FLAVORS].first("name", body["name"]):
         raise Refusal(409, f"Flavor with name {body['name']} already exists.")
     if request.cloud[FLAVORS].get(body.get("id")):
@@ -54,7 +64,7 @@ def create(request: Request) -> Reply:
     flavor: Row = (
         row | {"description": None, "extra_specs": {}, "links": []} | body | {"id": str(body.get("id") or new_id())}
     )
-    return Reply(200, {"flavor": request.cloud[FLAVORS].add(flavor)})
+    return Reply(200, {"flavor": _view(request, request.cloud[FLAVORS].add(flavor))})
 
 
 @nova.route("DELETE", "/flavors/{}")

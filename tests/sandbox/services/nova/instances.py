@@ -17,7 +17,7 @@ from .api import QUOTAS, check_text, invalid
 
 SERVERS = Kind("project_id", tag=lambda row: [(row["project_id"], tag) for tag in row["tags"]])
 DELETED = Kind("project_id")
-STATUS = {"building": "BUILD", "stopped": "SHUTOFF", "resized": "VERIFY_RESIZE"}
+STATUS = {"building": "BUILD", "stopped": "SHUTOFF", "resized": "VERIFY_RESIZE", "soft-delete": "SOFT_DELETED"}
 TASK_STATUS = {
     "rebuilding": "REBUILD",
     "resize_prep": "RESIZE",

@@ -7,6 +7,7 @@ from ...web import Caller, Refusal, Reply, Request
 from ..neutron.networks import NETWORKS
 from ..neutron.ports import PORTS
 from ..neutron.security_groups import SECURITY_GROUPS
+from . import metal
 from .api import check_fields, invalid, nova
 from .instances import Action, change, fails, get_server, knob, require_state
 
@@ -64,11 +65,16 @@ def plug(request: Request, server: Row, wanted: Row, groups: list[str]) -> Row:
         port = PORTS.add(request, given | ({"security_groups": groups} if groups else {}))
     PORTS.save(request.cloud, port, BOUND | {"device_id": server["id"]})
     server["ports"][port["id"]] = not key
+    if request.cloud.has("ironic") and not metal.can_bind(server, port):
+        unplug(request, server, port["id"])
+        raise Refusal(500, f"Failed to attach network adapter device to {server['id']}")
+    metal.bind(request.cloud, server, port)
     return port
 
 
 def unplug(request: Request, server: Row, key: str) -> None:
     cloud, made_by_nova = request.cloud, server["ports"].pop(key, True)
+    metal.unbind(cloud, server, key)
     if not (port := cloud[PORTS].get(key)):
         return
     if not made_by_nova:

@@ -3,13 +3,16 @@
 import re
 from datetime import UTC, datetime
 
-from ...cloud import Row
+from ...cloud import Cloud, Row
 from ...web import TAG_FILTERS, Refusal, Reply, Request
-from . import attachments, interfaces
+from . import attachments, interfaces, metal
+from .actions import action
 from .api import QUOTAS, check_fields, nova
 from .instances import (
     DELETED,
+    RUNNING,
     SERVERS,
+    SHUT_DOWN,
     Action,
     change,
     check_name,
@@ -52,7 +55,7 @@ def search(request: Request, detail: str | None) -> Reply:
     if request.version >= 75 and (unknown := request.query.keys() - FILTERS - IGNORED):
         reason = f"Additional properties are not allowed ('{min(unknown)}' was unexpected)"
         raise Refusal(400, f"Invalid input for query parameters {min(unknown)}. {reason}")
-    rows = _candidates(request)
+    rows = [row for row in _candidates(request) if row["vm_state"] != "soft-delete" or "changes-since" in request.query]
     for name, values in request.query.items():
         if name in TAG_FILTERS and request.version >= 26:
             rows = [row for row in rows if TAG_FILTERS[name](set(values[-1].split(",")), set(row["tags"]))]
@@ -84,25 +87,62 @@ def update(request: Request, key: str) -> Reply:
     return Reply(200, {"server": view(request, server)})
 
 
-@nova.route("DELETE", "/servers/{}")
-def delete(request: Request, key: str) -> Reply:
+def _count(cloud: Cloud, server: Row, number: int) -> None:
+    flavor = server["flavor"]
+    used = QUOTAS.used(cloud, server["project_id"])
+    used.update(instances=number, cores=number * flavor["vcpus"], ram=number * flavor["ram"])
+
+
+def _destroy(request: Request, server: Row) -> None:
     def work() -> None:
         interfaces.unplug_all(request, server)
+        metal.vacate(cloud, server)
         attachments.release_all(cloud, server)
         if server["group"]:
-            del server["group"]["members"][key]
-        flavor = server["flavor"]
-        QUOTAS.used(cloud, server["project_id"]).update(instances=-1, cores=-flavor["vcpus"], ram=-flavor["ram"])
+            del server["group"]["members"][server["id"]]
+        if server["vm_state"] != "soft-delete":
+            _count(cloud, server, -1)
         change(cloud, server, vm_state="deleted", task_state=None, volumes={})
         cloud[SERVERS].remove(server)
         cloud[DELETED].add(server)
 
-    cloud, server = request.cloud, get_server(request, key)
-    require_unlocked(request, server)
+    cloud = request.cloud
     # The compute host ends a spawn before it starts on the deletion.
     wait = max(server["busy_until"] - cloud.now, 0)
     Action(request, server, "delete", "compute_terminate_instance", "deleting").later(work, wait)
+
+
+@nova.route("DELETE", "/servers/{}")
+def delete(request: Request, key: str) -> Reply:
+    """Under the trait `soft_delete`, one that has ever run is only switched off, and keeps its ports and volumes."""
+
+    def put_aside() -> None:
+        if server["vm_state"] != "soft-delete":
+            _count(cloud, server, -1)
+        change(cloud, server, vm_state="soft-delete", power_state=SHUT_DOWN)
+
+    cloud, server = request.cloud, get_server(request, key)
+    require_unlocked(request, server)
+    if cloud.has("soft_delete") and server["launched_at"] and server["host"]:
+        Action(request, server, "delete", "compute_soft_delete_instance", "soft-deleting").later(put_aside)
+    else:
+        _destroy(request, server)
     return Reply(204)
+
+
+@action("forceDelete")
+def force_delete(request: Request, server: Row, body: Row) -> Reply:
+    require_unlocked(request, server)
+    _destroy(request, server)
+    return Reply(202)
+
+
+@action("restore")
+def restore(request: Request, server: Row, body: Row) -> Reply:
+    require_state(request, server, "restore", "soft-delete")
+    _count(request.cloud, server, 1)
+    change(request.cloud, server, vm_state="active", power_state=RUNNING)
+    return Reply(202)
 
 
 @nova.route("GET PUT POST", "/servers/{}/metadata")

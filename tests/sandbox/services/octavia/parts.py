@@ -1,11 +1,13 @@
 """Load balancers, and each kind of their parts."""
 
+from collections.abc import Collection
 from ipaddress import ip_network
 
 from ...cloud import Cloud, Row, shown
 from ...web import Caller, Refusal, Request, call
 from ..neutron.networks import SUBNETS
 from ..neutron.ports import PORTS
+from ..neutron.routers import own_port
 from .api import Part, ids, invalid
 
 NAMED = {"name": "", "description": ""}
@@ -27,6 +29,24 @@ def _subnet(cloud: Cloud, key: str) -> Row:
     if not (subnet := cloud[SUBNETS].get(key)):
         raise invalid(f"Subnet {key} not found.")
     return subnet
+
+
+def _unplug(cloud: Cloud, balancer: Row, keep: Collection[str]) -> None:
+    for port in cloud[PORTS].find("device_id", f"amphora-{balancer['id']}"):
+        if port["network_id"] not in keep:
+            cloud[PORTS].remove(port)
+
+
+def _plug_members(request: Request, balancer: Row) -> None:
+    """As up to Victoria: the amphora's ports follow the members when one is added, but not when one is deleted."""
+    cloud, amphora = request.cloud, f"amphora-{balancer['id']}"
+    members = [each for pool in POOLS.below(cloud, balancer["id"]) for each in MEMBERS.below(cloud, pool["id"])]
+    subnets = {each["network_id"]: each for member in members if (each := cloud[SUBNETS].get(member["subnet_id"]))}
+    _unplug(cloud, balancer, keep=subnets)
+    plugged = {balancer["vip_network_id"], *(port["network_id"] for port in cloud[PORTS].find("device_id", amphora))}
+    for network in subnets.keys() - plugged:
+        where = {"network_id": network, "fixed_ips": [{"subnet_id": subnets[network]["id"]}], "security_groups": []}
+        own_port(request, project_id="octavia", device_id=amphora, device_owner="compute:nova", **where)
 
 
 def _check_protocols(listener: Row, pool: Row) -> None:
@@ -71,6 +91,8 @@ class Balancers(Part):
     def removed(self, cloud: Cloud, row: Row) -> None:
         if cloud[PORTS].get(row["vip_port_id"]):
             call(cloud, _as_octavia(row), "neutron", "DELETE", f"/v2.0/ports/{row['vip_port_id']}")
+        # Octavia does not wait for Nova to delete the amphora, whose ports go with it.
+        cloud.later(lambda: _unplug(cloud, row, keep=()), extra=0.1)
 
     def view(self, cloud: Cloud, row: Row) -> Row:
         return shown(row) | {kind.plural: ids(kind.below(cloud, row["id"])) for kind in self.children}
@@ -172,6 +194,10 @@ class Members(Part):
         if any(all(other[name] == row[name] for name in self.required) for other in self.siblings(request.cloud, row)):
             using = f"ip {row['address']} on protocol_port {row['protocol_port']}"
             raise Refusal(409, f"Another member on this pool is already using {using}")
+
+    def created(self, request: Request, row: Row) -> None:
+        if request.cloud.has("service_ports"):
+            _plug_members(request, row["_balancer"])
 
 
 class Monitors(Part):

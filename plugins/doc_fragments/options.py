@@ -64,7 +64,7 @@ options:
   state_store:
     description:
       - Where the stacks' state lives, as V(swift://CONTAINER), a V(postgresql://) URL or a directory.
-      - By default E(HEARTH_STATE_STORE), or else V(swift://hearth).
+      - By default E(HEARTH_STATE_STORE), or else V(swift://hearth), or V(swift://hearth-PROJECT_ID) where another project has that name.
       - Where the cloud has no object store the default is C(~/.local/state/hearth), with a warning. Under AWX that is refused.
     type: str
   state_passphrase:

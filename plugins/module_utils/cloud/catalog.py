@@ -88,10 +88,10 @@ def show_version(version: Version) -> str:
 
 
 def discovery_url(url: str) -> str:
-    """The endpoint without the project id that may follow its version."""
+    """The endpoint up to its version. Without the slash Nova and Cinder redirect, and may lose a proxy's prefix."""
     parts = urlsplit(url)
     ends = [match.end() for match in _VERSION_IN_PATH.finditer(parts.path)]
-    return parts._replace(path=parts.path[: ends[-1]]).geturl() if ends else url
+    return parts._replace(path=parts.path[: ends[-1]] + "/").geturl() if ends else url
 
 
 def newest_version(document: Any) -> Version:

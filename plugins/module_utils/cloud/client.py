@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -112,8 +113,10 @@ class Cloud(Services):
         pace: Pace,
         concurrency: int,
         cancelled: threading.Event,
+        versions: Once[Version] | None = None,
     ) -> None:
-        versions: Once[Version] = Once()
+        versions = versions or Once()
+        self._catalog = catalog
         super().__init__(login, catalog, pace, concurrency, cancelled, versions)
         self.unguarded = Services(login, catalog, pace, DEFAULT_CONCURRENCY, threading.Event(), versions)
         """For saving state and freeing the lock, which must go on when the run has been stopped."""
@@ -125,6 +128,11 @@ class Cloud(Services):
 
     def _read(self, service: str, path: str) -> Any:
         return self.service(next(api for api in apis.APIS if service in api.types)).find(path)
+
+    def hasty(self, cancelled: threading.Event) -> Cloud:
+        """The same cloud, for reads that ride out a hiccup but no outage."""
+        pace = replace(self.pace, outage=min(self.pace.outage, 3 * self.pace.first_retry))
+        return Cloud(self._login, self._catalog, pace, self.concurrency, cancelled, self._versions)
 
     def has_extension(self, alias: str) -> bool:
         """Whether Neutron has it."""

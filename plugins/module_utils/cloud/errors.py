@@ -51,6 +51,11 @@ class Unsupported(CloudError):
     """The cloud lacks a service, an extension or a microversion."""
 
 
+def is_refusal(error: CloudError) -> bool:
+    """Whether the service turned this user away."""
+    return error.status in (401, 403)
+
+
 class Interrupted(HearthError):
     """The run was cancelled, or lost its lock."""
 

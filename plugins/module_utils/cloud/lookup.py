@@ -21,6 +21,10 @@ class NoSuchObject(HearthError):
     """Nothing that the user can see has this name or id."""
 
 
+class NoSuchKind(Unsupported, NoSuchObject):
+    """The cloud has no objects of this kind at all."""
+
+
 class Ambiguous(HearthError):
     """Several objects would do."""
 
@@ -146,7 +150,7 @@ class Lookups:
             return self._cloud.service(kind.api).list(kind.path + kind.list_suffix, kind.many, params=filters)
         except CloudError as error:
             if error.status == 404 and kind.extension:
-                raise Unsupported(
+                raise NoSuchKind(
                     f"The cloud has no {kind.title}: Neutron lacks the extension '{kind.extension}'."
                 ) from None
             raise

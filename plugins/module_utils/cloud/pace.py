@@ -12,7 +12,7 @@ class Pace:
     first_retry: float = 0.5
     slowest_retry: float = 15
     outage: float = 120
-    """How long one call is retried while its service answers 429 or 5xx, or not at all."""
+    """How long one call is retried while its service limits the rate, answers 5xx, or does not answer."""
     lost_reply: float = 10
     """How long a create whose outcome is unknown is looked for before it is sent again."""
     lease: float = 60

@@ -30,6 +30,8 @@ class _Report:
     used: str
     names: dict[str, str]
     """From our name to the service's."""
+    families: tuple[str, ...] = ()
+    """The beginnings of the names that end in a volume type's. They come along with any other of the report."""
 
 
 _REPORTS = (
@@ -38,7 +40,7 @@ _REPORTS = (
         "/os-quota-sets/{project}/detail",
         "quota_set",
         "in_use",
-        {name: name for name in ("instances", "cores", "ram", "server_groups", "key_pairs")},
+        {name: name for name in ("instances", "cores", "ram", "server_groups", "server_group_members", "key_pairs")},
     ),
     _Report(
         NETWORK,
@@ -60,7 +62,8 @@ _REPORTS = (
         "/os-quota-sets/{project}?usage=true",
         "quota_set",
         "in_use",
-        {name: name for name in ("volumes", "gigabytes", "snapshots")},
+        {name: name for name in ("volumes", "gigabytes", "snapshots", "per_volume_gigabytes")},
+        families=("volumes_", "gigabytes_"),
     ),
 )
 
@@ -82,9 +85,10 @@ def _read(cloud: Cloud, report: _Report, wanted: set[str]) -> Iterator[tuple[str
     if not names:
         return
     entries = _try_get(cloud, report.api, report.path.format(project=cloud.project_id), report.key)
+    names += [name for name in entries if name.startswith(report.families)] if isinstance(entries, dict) else []
     for name in names:
         try:
-            entry = entries[report.names[name]]
+            entry = entries[report.names.get(name, name)]
             quota = Quota(int(entry[report.used]) + int(entry.get("reserved", 0)), int(entry["limit"]))
         except (KeyError, TypeError, ValueError):
             continue

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 LONGEST_WORDS = 1000
 _QUOTA = re.compile(r"quota (exceeded|has been met)|exceeds? .*quota|maximum number of .* exceeded|overquota", re.I)
-_CLASSES = {401: NotAuthenticated, 404: NotFound, 409: Conflict, 413: OverQuota, 429: Unavailable}
+RATE_LIMITED = (429, 498)
+"""The second is Swift's and Ceph's."""
+_CLASSES = {401: NotAuthenticated, 404: NotFound, 409: Conflict, 413: OverQuota}
 
 
 def error_of(service: str, call: str, reply: Response) -> CloudError:
@@ -28,7 +30,7 @@ def error_of(service: str, call: str, reply: Response) -> CloudError:
     error_class = _CLASSES.get(status, CloudError)
     if status in (403, 409) and _QUOTA.search(f"{kind} {words}"):
         error_class = OverQuota
-    elif status >= 500 and status != 501:
+    elif status in RATE_LIMITED or (status >= 500 and status != 501):
         error_class = Unavailable
 
     def message() -> str:

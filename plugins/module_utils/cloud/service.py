@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from .catalog import Api, Version, discovery_url, newest_version, parse_version, show_version
-from .errors import CloudError, NotFound, OutcomeUnknown, Unsupported
+from .errors import CloudError, NotFound, OutcomeUnknown, Unsupported, is_refusal
 from .once import Once
 from .transport import Call, Transport
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 Params = Mapping[str, Any]
 MOST_RESTARTS = 3
+_NUMBERS = ("offset", "limit")
 
 
 class Service:
@@ -28,6 +30,8 @@ class Service:
 
     def __init__(self, api: Api, url: str, transport: Transport, versions: Once[Version]) -> None:
         self.url = url
+        self.refuses_login = False
+        """`probe` has got 401 for a new token too."""
         self._api = api
         self._transport = transport
         self._versions = versions
@@ -109,15 +113,31 @@ class Service:
         version: str | None = None,
         repeatable: bool | None = None,
         retries: bool = True,
+        anonymous: bool = False,
+        timeout: float | None = None,
     ) -> Response:
         """All but a POST are repeatable by default. Without `retries`, only a 401 is repeated, and only once."""
         method = method.upper()
         path = f"/{path.removeprefix('/')}" if path else ""
         all_headers = {"Accept": "application/json", **self._version_headers(version, retries), **(headers or {})}
         repeatable = method != "POST" if repeatable is None else repeatable
-        return self._transport.send(
-            Call(method, self.url + path, path, all_headers, json, data, params, repeatable, retries)
-        )
+        call = Call(method, self.url + path, path, all_headers, json, data, params, repeatable, retries)
+        return self._transport.send(replace(call, anonymous=anonymous, timeout=timeout))
+
+    def probe(self, path: str) -> Literal["present", "absent", "refused"]:
+        """A HEAD to a service that may not be meant for this user, so that a 401 is worth one new login only."""
+        if self.refuses_login:
+            return "refused"
+        try:
+            self._transport.send(Call("HEAD", self.url + path, path, {}, renewals=1))
+        except NotFound:
+            return "absent"
+        except CloudError as error:
+            if not is_refusal(error):
+                raise
+            self.refuses_login = error.status == 401
+            return "refused"
+        return "present"
 
     def _version_headers(self, asked: str | None, retries: bool) -> dict[str, str]:
         api = self._api
@@ -172,4 +192,5 @@ def _next_position(page: dict[str, Any], key: str) -> dict[str, str]:
     links = page.get(f"{key}_links") or page.get("links") or []
     hrefs = [link.get("href") for link in links if isinstance(link, dict) and link.get("rel") == "next"]
     query = parse_qsl(urlsplit(str(page.get("next") or next(iter(hrefs), ""))).query)
-    return {name: value for name, value in query if name in ("marker", "offset", "limit")}
+    # Where Octavia has no page limit, its links say limit=None, which it refuses.
+    return {name: value for name, value in query if name == "marker" or (name in _NUMBERS and value.isdecimal())}

@@ -48,7 +48,7 @@ class Slots:
                 self._admit()
 
     def refused(self, started: float) -> None:
-        """A call that began at `started` got a 429."""
+        """A call that began at `started` met a rate limit."""
         with self._lock:
             self._shrink(started, max(1, self.limit // 2))
 

@@ -13,7 +13,7 @@ from .control import Control, backoff
 from .errors import CloudError, NotAuthenticated, OutcomeUnknown, TimedOut, Unavailable
 from .login import CERTIFICATE_ADVICE, Login
 from .pace import Pace
-from .replies import error_of, network_words, never_connected, retry_after, untrusted_certificate
+from .replies import RATE_LIMITED, error_of, network_words, never_connected, retry_after, untrusted_certificate
 from .slots import Slots
 
 if TYPE_CHECKING:
@@ -35,6 +35,11 @@ class Call:
     params: Mapping[str, Any] | None = None
     repeatable: bool = True
     retries: bool = True
+    renewals: int = MOST_RENEWALS
+    """How many new tokens are tried after a 401."""
+    anonymous: bool = False
+    timeout: float | None = None
+    """Seconds to wait for each attempt's reply, if that is less than the connection's own limit."""
 
     @property
     def writes(self) -> bool:
@@ -56,6 +61,8 @@ class _Setback:
     error: CloudError
     maybe_done: bool = False
     pause: float = 0
+    token: str | None = None
+    """The one that was refused."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +85,9 @@ class Transport:
             error = outcome.error
             if isinstance(error, NotAuthenticated):
                 renewals += 1
-                if renewals > (MOST_RENEWALS if call.retries else 1):
+                if renewals > min(call.renewals, MOST_RENEWALS if call.retries else 1):
                     raise _reworded(error, NotAuthenticated, "It refused a new token too.")
+                self.login.discard(outcome.token)
                 if renewals > 1:
                     self._pause(next(pauses), error)
                 continue
@@ -107,7 +115,7 @@ class Transport:
 
         with self.slots.hold(write=call.writes):
             try:
-                token = self.login.access().auth_token
+                token = None if call.anonymous else self.login.access().auth_token
             except Unavailable as error:
                 return _Setback(error)
             # After the wait for a slot and for a token, either of which can outlast a lock's lease.
@@ -132,12 +140,17 @@ class Transport:
             json=call.json,
             data=call.data,
             params=call.params,
-            headers={**call.headers, "X-Auth-Token": token or ""},
+            headers={**call.headers, **({} if call.anonymous else {"X-Auth-Token": token or ""})},
+            timeout=self._timeout(call),
             authenticated=False,
             raise_exc=False,
             connect_retries=0,
             log=False,
         )
+
+    def _timeout(self, call: Call) -> Any:
+        usual: Any = self.login.session.timeout
+        return usual if call.timeout is None else tuple(min(limit, call.timeout) for limit in usual)
 
     def _judge(self, call: Call, reply: Response, token: str | None, started: float) -> Response | _Setback:
         status, seconds = reply.status_code, time.monotonic() - started
@@ -147,13 +160,12 @@ class Transport:
             self.slots.answered(call.sort, started, seconds)
             return reply
         error = error_of(self.title, str(call), reply)
-        if status == 401:
-            self.login.discard(token)
-            return _Setback(error)
-        if status == 429:
+        if status == 401 and not call.anonymous:
+            return _Setback(error, token=token)
+        if status in RATE_LIMITED:
             self.slots.refused(started)
         if isinstance(error, Unavailable):
-            return _Setback(error, maybe_done=status != 429, pause=retry_after(reply))
+            return _Setback(error, maybe_done=status not in RATE_LIMITED, pause=retry_after(reply))
         raise error
 
     def _no_reply(self, call: Call, error: Exception) -> _Setback:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from ..cloud.errors import NotFound
+from ..cloud.containers import own_containers
+from ..cloud.errors import CloudError, NotFound
 from ..cloud.gate import Location, location
 from ..errors import HearthError
 from ..state.model import Record
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _MARKER = f"x-container-meta-{METADATA_KEY}"
 _ACLS = ("X-Container-Read", "X-Container-Write")
 _ACCOUNT = ""
+_FOREIGN: Body = {"owner": "another project"}
 _PER_REPLY = ("date", "x-trans-id", "x-openstack-request-id", "connection")
 
 
@@ -38,6 +40,10 @@ def _send(cloud: Cloud, method: str, name: str, headers: Mapping[str, str]) -> N
     # Swift reads header values as UTF-8, and HTTP libraries write them as Latin-1.
     raw = {key: value.encode().decode("latin-1") for key, value in headers.items()}
     cloud.object_store.request(method, _url(name), headers=raw, repeatable=True)
+
+
+def _is_foreign(cloud: Cloud, name: str) -> bool:
+    return cloud.object_store.probe("") == "present" and name not in own_containers(cloud.object_store, name)
 
 
 @dataclass(frozen=True)
@@ -54,13 +60,26 @@ class _Heads:
             reply = cloud.object_store.request("HEAD", _url(id), headers={"X-Newest": "true"})
         except NotFound:
             return None
+        except CloudError as error:
+            # On Ceph, all projects may share one namespace.
+            if error.status == 403 and id != _ACCOUNT and _is_foreign(cloud, id):
+                return _FOREIGN
+            raise
         headers = {
             key.lower(): value.encode("latin-1").decode(errors="replace") for key, value in reply.headers.items()
         }
         return {key: value for key, value in headers.items() if key not in _PER_REPLY}
 
 
-_HEADS = _Heads()
+@dataclass(frozen=True)
+class _Admission(_Heads):
+    """Nothing, if the account is closed to the user."""
+
+    def read_one(self, cloud: Cloud, id: str) -> Body | None:
+        return None if cloud.object_store.probe(id) == "refused" else {}
+
+
+_HEADS, _ADMISSION = _Heads(), _Admission()
 
 
 def _key(key: Any) -> str:
@@ -120,12 +139,21 @@ class SwiftContainer(ResourceType):
 
     def vet(self, subject: Subject) -> None:
         name = subject.properties["name"]
+        refused = subject.cloud.unguarded.object_store.refuses_login
+        if subject.record.id is None and (refused or subject.world.get(_ADMISSION, _ACCOUNT) is None):
+            raise Invalid("the object store refuses this user. Ask for a role that it accepts")
         if subject.record.id is None and name and isinstance(name, str):
             head = subject.world.get(_HEADS, name)
             if subject.world.record_with_id(self.kind, name) is None:
                 self._refuse_taken(subject, head)
 
     def _refuse_taken(self, subject: Subject, head: Body | None) -> None:
+        if head is _FOREIGN:
+            raise Invalid(
+                f"another project has a container named '{subject.name}', and on this cloud all projects share the "
+                "names. Choose another, or leave name out",
+                "name",
+            )
         if head is not None:
             raise Invalid(f"a container named '{subject.name}' exists, and is not this stack's", "name")
 
@@ -139,7 +167,11 @@ class SwiftContainer(ResourceType):
     def look(self, subject: Subject) -> Body | None:
         head = subject.world.get(_HEADS, subject.id)
         # A container of that name without the marker is a successor's, or a stranger's.
-        ours = head is not None and (not subject.data.get("marked") or head.get(_MARKER) == str(subject.marker))
+        ours = (
+            head is not None
+            and head is not _FOREIGN
+            and (not subject.data.get("marked") or head.get(_MARKER) == str(subject.marker))
+        )
         return head if ours else None
 
     def find(self, subject: Subject) -> list[Body]:

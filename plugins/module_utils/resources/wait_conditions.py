@@ -17,8 +17,7 @@ from .subject import Subject
 from .values import StateOnly
 from .wait_console import Consoles
 from .wait_senders import HANDLE_ID, senders
-from .wait_signals import Signal, Tally, quoted, tally
-from .wait_swift import Mailbox
+from .wait_signals import CFN, Signal, Tally, quoted, tally
 from .world import World
 
 _HANDLES = {handle.name: handle for handle in wait_handles.TYPES}
@@ -43,6 +42,14 @@ def _handle(world: World, reference: str) -> Record | None:
     return world.record_with_id("handle", named[0] if named else reference)
 
 
+def _deafness(world: World, handle: Record) -> str | None:
+    reason = wait_handles.why_deaf(world, handle)
+    return reason and (
+        f"no signal can reach the handle {handle.address}: {reason}. Deploy with replace: [{handle.address}], "
+        "which also replaces the servers that know it"
+    )
+
+
 class Vigil:
     """Listens for one wait condition. Its notes are two moments in the record's `data`.
 
@@ -56,7 +63,7 @@ class Vigil:
             raise HearthError("its handle is not a wait condition handle of this stack")
         self._subject, self._world, self._data = subject, subject.world, subject.data
         self._handle, self._id = handle, handle.id
-        self._mailbox = Mailbox(subject.cloud, self._id)
+        self._mailbox = wait_handles.mailbox_of(subject.world, handle)
         self._consoles = Consoles(subject.cloud, self._id, lambda: self._senders().values())
 
     def pause(self) -> None:
@@ -71,6 +78,14 @@ class Vigil:
         marks = [signal.mark for signal in self._read()]
         self._data["start"] = asdict(Moment(list(self._senders()), marks, self._start().said))
 
+    def warn_of_losses(self, count: int) -> None:
+        is_url = _HANDLES[self._handle.type].dialect is CFN
+        if is_url and count > 1 and self._handle.data.get("versioned") is False:
+            self._world.warn(
+                f"{self._subject.record.address}: this object store keeps no versions, so signals that reach one URL "
+                "within seconds of each other are lost. Give each server a handle, or use curl_cli."
+            )
+
     def wait(self, count: int, timeout: float, most_owed: int) -> None:
         if self._handle.data.get("channel") == "none":
             self._data["start"] = asdict(Moment(said={str(number + 1): None for number in range(count)}))
@@ -84,11 +99,13 @@ class Vigil:
         signals: list[Signal] = []
         heard = Tally(start.said)
         try:
-            for _ in self._world.rounds("its signals", timeout):
+            for number, _ in enumerate(self._world.rounds("its signals", timeout)):
                 signals = self._read()
                 heard = self._tally(start, signals)
                 if heard.failures or (len(heard.data) >= count and len(heard.fresh) >= owed):
                     break
+                if not number and (deafness := _deafness(self._world, self._handle)):
+                    raise HearthError(deafness)
         finally:
             self._data["latest"] = asdict(Moment(sorted(current), [signal.mark for signal in signals], heard.data))
         if complaint := self._complaint(heard, count, owed, timeout):
@@ -110,6 +127,10 @@ class Vigil:
             return f"{complaint}. {len(heard.ignored)} more had to be ignored: {quoted(heard.ignored)}"
         if self._handle.data.get("channel") == "console":
             return f"{complaint}. With no object store, they are read from the servers' console logs"
+        if deafness := _deafness(self._world, self._handle):
+            return f"{complaint}, and {deafness}"
+        if count > 1 and self._handle.data.get("versioned") is False:
+            complaint += ". This object store keeps no versions, so of signals to a plain URL only the last may be seen"
         return f"{complaint}. Check the servers' console logs, and that they can reach the object store"
 
     def _start(self) -> Moment:
@@ -161,9 +182,14 @@ class WaitCondition(StateOnly):
 
     def vet(self, subject: Subject) -> None:
         reference = self._given(subject, "handle")
-        if isinstance(reference, str) and not subject.world.offline and not _handle(subject.world, reference):
-            name = self._spelt("handle")
+        if not isinstance(reference, str) or subject.world.offline:
+            return
+        name, handle = self._spelt("handle"), _handle(subject.world, reference)
+        if handle is None:
             raise Invalid(f"property {name} is not a wait condition handle of this stack", name)
+        will_wait = subject.record.id is None or subject.followed or self._spelt("count") in subject.changed
+        if will_wait and not subject.restoring and (deafness := _deafness(subject.world, handle)):
+            raise Invalid(deafness, name)
 
     def unsettled(self, subject: Subject) -> set[str]:
         return set(self.attributes) if subject.followed or self._spelt("count") in subject.changed else set()
@@ -200,6 +226,7 @@ class WaitCondition(StateOnly):
     def _finish(self, subject: Subject, most_owed: int) -> None:
         vigil = self._vigil(subject)
         if not subject.restoring:
+            vigil.warn_of_losses(self._given(subject, "count"))
             vigil.wait(self._given(subject, "count"), self._given(subject, "timeout"), most_owed)
             return
         subject.data.pop("latest", None)

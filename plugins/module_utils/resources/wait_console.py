@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..cloud.errors import Conflict, NotFound
+from ..cloud.errors import CloudError, Conflict, NotFound
 from ..errors import HearthError
 from .wait_signals import MOST_BYTES, MOST_BYTES_IN_ALL, MOST_SIGNALS, Signal
 
@@ -55,7 +55,15 @@ class Consoles:
 
     def _log(self, server: str) -> str:
         # Nova answers 409 until the server has a host, and 404 while it has no console.
-        with suppress(Conflict, NotFound):
-            action: dict[str, object] = {"os-getConsoleOutput": {}}
+        action: dict[str, object] = {"os-getConsoleOutput": {}}
+        try:
             return str(self._cloud.compute.post(f"/servers/{server}/action", action, repeatable=True)["output"] or "")
-        return ""
+        except (Conflict, NotFound):
+            return ""
+        except CloudError as error:
+            if error.status not in (403, 501):
+                raise
+            raise HearthError(
+                f"with no temporary URLs, signals are read from console logs, and this cloud shows none: {error} "
+                "Ask the operator for either, or give the handle signal_transport: NO_SIGNAL, which waits for nothing"
+            ) from error

@@ -6,9 +6,9 @@ import json
 import secrets
 from collections.abc import Iterable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from ..cloud.gate import Location, location
+from ..errors import HearthError
 from ..state.model import Record
 from ..values import Secret, reveal
 from . import wait_console
@@ -16,28 +16,49 @@ from .base import ResourceType
 from .collections import Body
 from .schema import Invalid, Prop, Properties
 from .subject import Subject
+from .wait_keys import held_key
 from .wait_senders import PREFIX
 from .wait_signals import CFN, HEAT
-from .wait_swift import Mailbox, signing_digest
+from .wait_swift import Mailbox
+from .wait_urls import Signer, features_of, is_refused, working_signers
 from .world import World
 
 _NO_HEAT = "it needs Heat's API; use curl_cli, or PUT to the alarm_url in the attribute signal"
-_NO_URL = (
-    "a handle of this kind is a Swift temporary URL, which this cloud does not offer this user. "
-    "Use OS::Heat::WaitConditionHandle and its curl_cli, which then signals by the console"
-)
-_DIGESTS: WeakKeyDictionary[World, str | None] = WeakKeyDictionary()
+_USE_CONSOLE = "Use OS::Heat::WaitConditionHandle and its curl_cli, which then signals by the console"
+_NO_URL = f"a handle of this kind is a Swift temporary URL, which this cloud does not offer this user. {_USE_CONSOLE}"
+_NONE_WORKS = "the object store accepts no temporary URL that this user can sign"
 
 
-def _digest(world: World) -> str | None:
-    with world.turn(signing_digest):
-        if world not in _DIGESTS:
-            _DIGESTS[world] = signing_digest(world.cloud)
-        return _DIGESTS[world]
+def mailbox_of(world: World, handle: Record) -> Mailbox:
+    return Mailbox(world.cloud, str(handle.id), handle.data.get("versioned", True))
 
 
 def open_mailbox(world: World, handle: Record) -> None:
-    Mailbox(world.cloud, str(handle.id)).open(reveal(handle.data["key"]))
+    mailbox_of(world, handle).open(reveal(handle.data["key"]))
+
+
+def why_deaf(world: World, handle: Record) -> str | None:
+    """Why no signal can reach the handle, if that is certain. Writes nothing."""
+    if handle.data.get("channel") != "swift" or not (features := features_of(world)):
+        return None
+    if mailbox_of(world, handle).exists():
+        refused = features.allows_head and is_refused(world.cloud, reveal(handle.data["url"]))
+    else:
+        refused = features.account_keys_only and not handle.data.get("account_key")
+    if not refused:
+        return None
+    return "the object store refuses its temporary URL, whose key has changed or is of a kind that it does not check"
+
+
+def _keep_urls(subject: Subject, container: str, signer: Signer, prefix_signer: Signer | None) -> None:
+    swift = subject.cloud.object_store
+    url = signer.url(swift, container)
+    target = prefix_signer.own_object(swift, container, subject.data.get("versioned", True)) if prefix_signer else None
+    # Without any data curl sends no length, and Swift refuses the signal.
+    curl = f"curl -i -X PUT -H 'Content-Type: application/json' --data-binary '' {target or repr(url)}"
+    subject.data.update(channel="swift", url=Secret(url), curl_cli=Secret(curl))
+    if signer.key != reveal(subject.data["key"]):
+        subject.data["account_key"] = True
 
 
 class Handle(ResourceType):
@@ -51,14 +72,14 @@ class Handle(ResourceType):
     # Swift is optional: without it, signals come through Nova.
     service = "compute"
     telltale = False
-    heirlooms = ("container", "channel", "key", "url", "curl_cli")
+    heirlooms = ("container", "channel", "key", "url", "curl_cli", "versioned", "account_key")
     dialect = CFN
 
     def needs_url(self, subject: Subject) -> bool:
         return True
 
     def vet(self, subject: Subject) -> None:
-        if self.needs_url(subject) and not subject.world.offline and not _digest(subject.world):
+        if self.needs_url(subject) and not subject.world.offline and not features_of(subject.world):
             raise Invalid(_NO_URL)
 
     def locations(self, subject: Subject) -> Iterable[Location]:
@@ -71,19 +92,47 @@ class Handle(ResourceType):
         subject.data["container"] = f"{PREFIX}{subject.world.label}-{secrets.token_hex(6)}"
         if subject.properties.get("signal_transport") == "NO_SIGNAL":
             subject.data["channel"] = "none"
-        elif digest := _digest(subject.world):
+        elif features := features_of(subject.world):
+            # `settle` tries the URLs out. These are for an adopted handle, which is not created.
             key = secrets.token_hex(32)
-            url, arguments = Mailbox(subject.cloud, self._id(subject)).urls(key, digest)
-            # Without any data curl sends no length, and Swift refuses the signal.
-            curl = f"curl -i -X PUT -H 'Content-Type: application/json' --data-binary '' {arguments}"
-            subject.data.update(channel="swift", key=Secret(key), url=Secret(url), curl_cli=Secret(curl))
+            subject.data["key"] = Secret(key)
+            if features.account_keys_only:
+                subject.data["versioned"] = False
+                key = held_key(subject.cloud) or key
+            signer = Signer(key, features.digests[0], whole_path=features.account_keys_only)
+            _keep_urls(subject, self._id(subject), signer, signer)
         else:
-            subject.data.update(channel="console", curl_cli=wait_console.command(self._id(subject)))
+            self._use_console(subject)
+
+    def _use_console(self, subject: Subject) -> None:
+        subject.data.pop("url", None)
+        subject.data.update(channel="console", curl_cli=wait_console.command(self._id(subject)))
 
     def create(self, subject: Subject) -> Body:
         if mailbox := self._mailbox(subject):
-            mailbox.open(reveal(subject.data["key"]))
+            subject.data["versioned"] = mailbox.open(reveal(subject.data["key"]))
         return {"id": self._id(subject)}
+
+    def settle(self, subject: Subject) -> None:
+        """No guest gets a URL whose signature has not been seen to work."""
+        if subject.data.get("channel") != "swift":
+            return
+        if subject.data.get("resent"):
+            self.create(subject)
+        world, container = subject.world, self._id(subject)
+        signer, prefix_signer = working_signers(world, container, reveal(subject.data["key"]))
+        if signer and (prefix_signer or subject.data["versioned"] or self.needs_url(subject)):
+            _keep_urls(subject, container, signer, prefix_signer)
+        elif self.needs_url(subject):
+            raise HearthError(f"{_NONE_WORKS}. {_USE_CONSOLE}")
+        else:
+            world.warn(f"{subject.record.address}: signals go by the console, since {_NONE_WORKS}.")
+            self._use_console(subject)
+
+    def ailment(self, subject: Subject) -> str | None:
+        """Only for what a failed run left, which the next one then replaces. A wait condition checks the rest."""
+        record = subject.record
+        return None if record.committed or record.phase != "ready" else why_deaf(subject.world, record)
 
     def find(self, subject: Subject) -> list[Body]:
         mailbox = self._mailbox(subject)
@@ -105,7 +154,8 @@ class Handle(ResourceType):
         return subject.record.id or str(subject.data["container"])
 
     def _mailbox(self, subject: Subject) -> Mailbox | None:
-        return Mailbox(subject.cloud, self._id(subject)) if subject.data.get("channel") == "swift" else None
+        """A handle that had to turn to the console has one too."""
+        return Mailbox(subject.cloud, self._id(subject)) if "key" in subject.data else None
 
 
 class HeatHandle(Handle):

@@ -1,14 +1,13 @@
-"""Signals by Swift temporary URL: each handle has a container, and a key that opens nothing else."""
+"""Signals by Swift temporary URL: each handle has a container."""
 
 from __future__ import annotations
 
-import hmac
 import re
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from ..cloud.errors import CloudError, Conflict, NotFound
 from ..errors import HearthError
@@ -18,37 +17,13 @@ from .wait_signals import MOST_BYTES, MOST_BYTES_IN_ALL, MOST_SIGNALS, Signal
 if TYPE_CHECKING:
     from ..cloud.client import Cloud
 
-_OBJECT = "signal"
-# The URL stands in user data, where a new one would replace the server. So it is good until 2100.
-_EXPIRES = 4102444800
+OBJECT = "signal"
+TRIAL = "trial"
+"""What a run sends to see that a signature works. No guest's URL can write that name."""
 _PAGE = 1000
-_VERSION = re.compile(rf"[0-9a-f]{{3}}({_OBJECT}.*)/(\d+\.\d+)(?:_[0-9a-f]+)?", re.DOTALL)
+_VERSION = re.compile(rf"[0-9a-f]{{3}}((?:{OBJECT}|{TRIAL}).*)/(\d+\.\d+)(?:_[0-9a-f]+)?", re.DOTALL)
 _SAME_MOMENT = 2e-5
 """Swift's timestamps have five decimals."""
-
-
-def signing_digest(cloud: Cloud) -> str | None:
-    """The digest to sign temporary URLs with, or None if this user can have none."""
-    if not cloud.has("object-store"):
-        return None
-    try:
-        cloud.object_store.request("HEAD", "")
-    except CloudError as error:
-        if error.status in (401, 403):
-            return None
-        if error.status != 404:
-            raise
-    try:
-        # What a cluster can do is told beside /v1, not below the account.
-        features = cloud.object_store.get("/../../info", retries=False)
-    except CloudError:
-        return "sha256"
-    if not isinstance(features, dict) or "swift" not in features:
-        return "sha256"
-    if "tempurl" not in features:
-        return None
-    allowed = features["tempurl"].get("allowed_digests", ["sha1"])
-    return next((digest for digest in ("sha256", "sha512", "sha1") if digest in allowed), None)
 
 
 class _Stored(NamedTuple):
@@ -69,37 +44,29 @@ class _Stored(NamedTuple):
 
 
 class Mailbox:
-    def __init__(self, cloud: Cloud, container: str) -> None:
+    def __init__(self, cloud: Cloud, container: str, versioned: bool = True) -> None:
         self._cloud = cloud
         self._container = container
         self._path = f"/{container}"
         self._bodies: dict[str, bytes] = {}
+        self._versioned = versioned
+        self._heard: dict[str, Signal] = {}
+        """Without versions: kept from round to round, since a signal overwrites the one before."""
 
-    def urls(self, key: str, digest: str) -> tuple[str, str]:
-        """The URL of one object, and curl's arguments for an object that the guest names."""
-        url = f"{self._cloud.object_store.url}{self._path}/{_OBJECT}"
-        # A proxy may put its own path in front of Swift's.
-        path = re.sub(r"^.*?(?=/v1/)", "", unquote(urlsplit(url).path))
-
-        def query(signed: str) -> str:
-            signature = hmac.new(key.encode(), f"PUT\n{_EXPIRES}\n{signed}".encode(), digest).hexdigest()
-            return f"?temp_url_sig={signature}&temp_url_expires={_EXPIRES}"
-
-        # Versions save a signal from a later one, but of two that arrive together under one name, one is lost.
-        own_object = f"'{url}-'$(hostname)-$$'{query(f'prefix:{path}')}&temp_url_prefix={_OBJECT}'"
-        return url + query(path), own_object
-
-    def open(self, key: str) -> None:
+    def open(self, key: str) -> bool:
+        """Whether it keeps the versions of an object."""
         headers = {"X-Container-Meta-Temp-URL-Key": key}
         try:
             self._cloud.object_store.request(
                 "PUT", self._path, headers={**headers, "X-Versions-Location": self._container}
             )
         except CloudError as error:
-            # The operator has turned versions off. Guests that name their own objects do without.
+            # Versions are off, as on Ceph by default. Guests that name their own objects do without.
             if error.status != 412:
                 raise
             self._cloud.object_store.request("PUT", self._path, headers=headers)
+            return False
+        return True
 
     def exists(self) -> bool:
         with suppress(NotFound):
@@ -140,9 +107,12 @@ class Mailbox:
             if each.size <= MOST_BYTES and each.hash not in self._bodies and not self._fetch(each):
                 return None
             repeats[each.sent_as, each.hash] += 1
-            mark = f"{each.sent_as}:{each.hash[:12]}:{repeats[each.sent_as, each.hash]}"
-            signals.append(Signal(mark, self._bodies.get(each.hash)))
-        return signals
+            which = repeats[each.sent_as, each.hash] if self._versioned else each.sent_at
+            signals.append(Signal(f"{each.sent_as}:{each.hash[:12]}:{which}", self._bodies.get(each.hash)))
+        if self._versioned:
+            return signals
+        self._heard |= {signal.mark: signal for signal in signals}
+        return list(self._heard.values())
 
     def _listing(self) -> list[dict[str, Any]]:
         """It ends soon after there are too many."""
@@ -156,7 +126,7 @@ class Mailbox:
         return entries
 
     def _stored(self) -> list[_Stored]:
-        found = sorted(map(_Stored.of, self._listing()))
+        found = sorted(each for each in map(_Stored.of, self._listing()) if each.sent_as != TRIAL)
         # Swift copies an object away before it overwrites it, so for a moment a signal is there twice.
         current = {each.name: each.sent_at for each in found}
         return [

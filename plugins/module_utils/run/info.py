@@ -102,8 +102,8 @@ def describe_stacks(
     found = []
     with reach(access, console) as (cloud, store):
         for each in [name] if name else sorted(store.stack_names()):
-            ledger = Ledger(store, each, access.state_passphrase, access.previous_state_passphrase)
             try:
+                ledger = Ledger(store.of(each), each, access.state_passphrase, access.previous_state_passphrase)
                 session = read_session(access, Request(each, check_mode=True), console, cloud, ledger)
             except HearthError as error:
                 if name:

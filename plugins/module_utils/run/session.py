@@ -97,7 +97,7 @@ def open_session(access: Access, request: Request, console: Console) -> Iterator
     console = _once(console)
     with ExitStack() as exits:
         cloud, store = exits.enter_context(reach(access, console))
-        ledger = Ledger(store, request.name, access.state_passphrase, access.previous_state_passphrase)
+        ledger = Ledger(store.of(request.name), request.name, access.state_passphrase, access.previous_state_passphrase)
         if not request.check_mode:
 
             def waiting(holder: str) -> None:

@@ -35,6 +35,10 @@ class Lock(ABC):
         """Who was in the way of the last attempt."""
         return self.holder()
 
+    def trouble(self) -> str:
+        """What went wrong with keeping it, in a sentence, if that is known."""
+        return ""
+
 
 class Store(ABC):
     """`stack` is always a `names.segment`. Only `write` and a lock create anything. Failures are StoreErrors."""
@@ -81,6 +85,10 @@ class Store(ABC):
         """Around a write or delete: `guard` is called before each attempt, and stops it by raising."""
         guard()
         yield
+
+    def of(self, name: str) -> Store:
+        """Where the stack is kept, or would be."""
+        return self
 
     def stack_names(self) -> list[str]:
         """A stack that is being erased may still be among them."""

@@ -9,6 +9,10 @@ class StoreError(HearthError):
     """The store is full, read-only or unreachable."""
 
 
+class NoLock(StoreError):
+    """The cloud does not let this user make the lock."""
+
+
 class LockTimeout(HearthError):
     """Another run held the stack for longer than `lock_timeout`."""
 

@@ -54,7 +54,8 @@ class Ledger:
         if self._lock is not None and not self._lock.is_held():
             raise Interrupted(
                 f"This run lost the lock of stack '{printable(self.name)}': it was paused, or cut off from "
-                f"{self.store.location}, for too long. It writes nothing more. Run it again to go on."
+                f"{self.store.location}, for too long. It writes nothing more. Run it again to go on. "
+                f"{self._lock.trouble()}".rstrip()
             )
 
     def holder(self) -> str | None:

@@ -152,5 +152,7 @@ class Stack:
     events: list[Event] = field(default_factory=list)
     salt: str = ""
     """Random; keys the digests of secrets."""
+    unanswered: dict[str, Record] = field(default_factory=dict)
+    """By key, the creates that got no answer and may still be carried out, as they were sent."""
     adopted: dict[str, Any] = field(default_factory=dict)
     """For a stack that Heat built: `name`, `id`, `released`, and `nested` ([name, id] by address)."""

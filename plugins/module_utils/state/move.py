@@ -21,13 +21,19 @@ _HOLDER = "a move of its state"
 
 
 def move_state(
-    source: Ledger, target: Ledger, timeout: float, waiting: Callable[[str], None], cancelled: threading.Event
+    source: Ledger,
+    target: Ledger,
+    timeout: float,
+    waiting: Callable[[str], None],
+    cancelled: threading.Event,
+    lock_source: bool = True,
 ) -> None:
     """The source is erased last, so a move that is killed can be repeated."""
     if source.store.location == target.store.location:
         raise HearthError(f"The source and the target are the same store, {source.store.location}.")
     with ExitStack() as locks:
-        locks.enter_context(source.locked(timeout, _HOLDER, waiting, cancelled))
+        if lock_source:
+            locks.enter_context(source.locked(timeout, _HOLDER, waiting, cancelled))
         # All Swift containers share one lock. Otherwise this also stops a move between two names of one store.
         if not (isinstance(source.store, SwiftStore) and isinstance(target.store, SwiftStore)):
             try:
@@ -49,16 +55,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("name", help="the stack")
     parser.add_argument("source", help="the state_store that holds it")
     parser.add_argument("target", help="the state_store to move it to")
+    parser.add_argument(
+        "--no-source-lock",
+        action="store_true",
+        help="leave a Swift store whose lock the cloud forbids; make sure that no run is using the stack",
+    )
     given = parser.parse_args(arguments)
     passphrase = os.environ.get("HEARTH_STATE_PASSPHRASE")
     cancelled = threading.Event()
     try:
         with closing(connect({}, pace=Pace(), cancelled=cancelled)) as cloud:
             source, target = (
-                Ledger(open_store(location, cloud, print), given.name, passphrase)
+                Ledger(open_store(location, cloud, print).of(given.name), given.name, passphrase)
                 for location in (given.source, given.target)
             )
-            move_state(source, target, 300, lambda holder: print(f"Waiting for {holder}."), cancelled)
+            # Between two directories or databases, only the two locks show that they are not one.
+            lock_source = not (given.no_source_lock and isinstance(source.store, SwiftStore))
+            move_state(source, target, 300, lambda holder: print(f"Waiting for {holder}."), cancelled, lock_source)
     except HearthError as error:
         print(error, file=sys.stderr)
         return 1

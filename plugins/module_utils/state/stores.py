@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import HearthError
 from .base import Store
+from .default import DefaultStore
 from .directory import DirectoryStore
 from .postgres import PostgresStore
 from .swift import SwiftStore
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Store", "open_store"]
 
-DEFAULT_CONTAINER = "hearth"
 FALLBACK_DIRECTORY = "~/.local/state/hearth"
 _FORMS = "swift://CONTAINER, postgresql://USER@HOST/DATABASE or the path of a directory"
 
@@ -37,16 +37,19 @@ def open_store(location: str | None, cloud: Cloud, warn: Callable[[str], None]) 
             raise HearthError(
                 f"state_store is {location}, but this cloud has no object store. Use another of {_FORMS}."
             )
-        return SwiftStore(container[1], cloud)
+        swift = SwiftStore(container[1], cloud)
+        swift.require_login()
+        return swift
     if url or re.search(r"^swift:|://|\bpassword\s*=|\x00", location):
         raise HearthError(f"state_store is not understood. It must be {_FORMS}.")
     return DirectoryStore(location, cloud.project_id, cloud.region)
 
 
 def _default_store(cloud: Cloud, warn: Callable[[str], None]) -> Store:
+    local = DirectoryStore(FALLBACK_DIRECTORY, cloud.project_id, cloud.region)
     reason = "This cloud has no object store"
     if cloud.has("object-store"):
-        swift = SwiftStore(DEFAULT_CONTAINER, cloud)
+        swift = DefaultStore(cloud, local, warn)
         if swift.admits_user():
             return swift
         reason = "This cloud's object store refuses the user"
@@ -56,12 +59,11 @@ def _default_store(cloud: Cloud, warn: Callable[[str], None]) -> Store:
             "state. Set state_store (or HEARTH_STATE_STORE, from a credential) to postgresql://USER@HOST/DATABASE, "
             "or to a directory on a volume that every job mounts."
         )
-    store = DirectoryStore(FALLBACK_DIRECTORY, cloud.project_id, cloud.region)
     warn(
-        f"{reason}, so state is kept in {store.location}, where other machines cannot see it. "
+        f"{reason}, so state is kept in {local.location}, where other machines cannot see it. "
         "Back it up, or set state_store to choose a place and end this warning."
     )
-    return store
+    return local
 
 
 def _under_awx() -> bool:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import shlex
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from ..cloud.errors import CloudError, NotFound
+from ..cloud.control import backoff
+from ..cloud.errors import CloudError, Conflict, NotFound, Unavailable, is_refusal
 from .base import Lock, Store
 from .errors import StoreError
 from .lease import Lease
@@ -18,8 +20,15 @@ from .lease import Lease
 if TYPE_CHECKING:
     from ..cloud.client import Cloud
 
+OTHER_STORES = "postgresql://USER@HOST/DATABASE or to a directory"
+NEWEST = {"X-Newest": "true"}
+"""Without it, any replica may answer, however old its copy."""
 _PAGE = 1000
 _GUARD: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
+
+
+def container_path(container: str) -> str:
+    return f"/{quote(container, safe='')}"
 
 
 class SwiftStore(Store):
@@ -28,7 +37,6 @@ class SwiftStore(Store):
         self._cloud = cloud
         self._swift = cloud.unguarded.object_store
         self._container = container
-        self._container_path = f"/{quote(container, safe='')}"
         self._prefix = f"{self._project}/{self._region}/"
         cloud.unguarded.guard = lambda: _GUARD.get()()
 
@@ -41,67 +49,97 @@ class SwiftStore(Store):
         finally:
             _GUARD.reset(token)
 
-    def admits_user(self) -> bool:
-        """An outage is an error, not a no: state must not end up elsewhere because of one."""
-        with self._explained("read"), suppress(NotFound):
-            try:
-                self._swift.request("HEAD", self._container_path)
-            except CloudError as error:
-                if error.status in (401, 403):
-                    return False
-                raise
-        return True
+    def require_login(self) -> None:
+        with self._explained("read"):
+            self._swift.probe(container_path(self._container))
+        if self._swift.refuses_login:
+            raise StoreError(
+                f"Cannot read the state store {self.location}: the object store refuses the user (401), also after a "
+                f"new login. Ask for a role that it accepts, or set state_store to {OTHER_STORES}."
+            )
 
     def read(self, stack: str, item: str) -> bytes | None:
         with self._explained("read"), suppress(NotFound):
-            # Without X-Newest, any replica may answer, however old its copy.
-            return self._swift.request("GET", self._path(stack, item), headers={"X-Newest": "true"}).content
+            return self._swift.request("GET", self._path(stack, item), headers=NEWEST).content
         return None
 
     def write(self, stack: str, item: str, data: bytes) -> None:
-        path = self._path(stack, item)
         headers = {
             "Content-Type": "application/octet-stream",
             "ETag": hashlib.md5(data, usedforsecurity=False).hexdigest(),
         }
+
+        def put() -> bool:
+            status = self._swift.request("PUT", self._path(stack, item), data=data, headers=headers).status_code
+            return status != 202 or self.read(stack, item) == data
+
         with self._explained("write to"):
             try:
-                self._swift.request("PUT", path, data=data, headers=headers)
+                self._until_newest(put)
             except NotFound:
-                self._swift.request("PUT", self._container_path)
-                self._swift.request("PUT", path, data=data, headers=headers)
+                self._swift.request("PUT", container_path(self._container_of(stack)))
+                self._until_newest(put)
 
     def delete(self, stack: str, item: str) -> None:
-        with self._explained("write to"), suppress(NotFound):
-            self._swift.request("DELETE", self._path(stack, item))
+        def delete() -> bool:
+            with suppress(Conflict):
+                self._swift.delete(self._path(stack, item))
+                return True
+            return False
+
+        with self._explained("write to"):
+            self._until_newest(delete)
 
     def items(self, stack: str) -> list[str]:
-        return self._list(f"{self._prefix}{stack}/")
+        with self._explained("read"):
+            return self._list(self._container_of(stack), f"{self._prefix}{stack}/")
 
     def stacks(self) -> list[str]:
-        return sorted({name.partition("/")[0] for name in self._list(self._prefix) if "/" in name})
+        with self._explained("read"):
+            return self._stacks_in(self._container)
 
     def lock(self, stack: str) -> Lock:
         return Lease(self._cloud, stack)
 
     def place(self, stack: str, item: str) -> str:
-        return f"{self.location}/{self._prefix}{stack}/{item}"
+        return f"swift://{self._container_of(stack)}/{self._prefix}{stack}/{item}"
 
     def copy_command(self, stack: str, source: str, target: str) -> str:
-        folder = f"{self._prefix}{stack}"
-        save = ["openstack", "object", "save", "--file", source, self._container, f"{folder}/{source}"]
-        create = ["openstack", "object", "create", "--name", f"{folder}/{target}", self._container, source]
+        container, folder = self._container_of(stack), f"{self._prefix}{stack}"
+        save = ["openstack", "object", "save", "--file", source, container, f"{folder}/{source}"]
+        create = ["openstack", "object", "create", "--name", f"{folder}/{target}", container, source]
         return f"{shlex.join(save)} && {shlex.join(create)}"
 
-    def _path(self, stack: str, item: str) -> str:
-        return f"{self._container_path}/{quote(f'{self._prefix}{stack}/{item}')}"
+    def _container_of(self, stack: str) -> str:
+        return self._container
 
-    def _list(self, prefix: str) -> list[str]:
+    def _path(self, stack: str, item: str, container: str | None = None) -> str:
+        return f"{container_path(container or self._container_of(stack))}/{quote(f'{self._prefix}{stack}/{item}')}"
+
+    def _until_newest(self, attempt: Callable[[], bool]) -> None:
+        """A proxy stamps each write by its own clock, and Swift drops one that seems older than what it has.
+
+        It then answers 202 to a PUT and 409 to a DELETE.
+        """
+        pace = self._cloud.pace
+        pauses, deadline = backoff(pace), time.monotonic() + pace.outage
+        while not attempt():
+            if time.monotonic() >= deadline:
+                raise Unavailable(
+                    f"for {pace.outage:g} seconds, Swift dropped the write in favour of a copy with a later "
+                    "timestamp. Ask the operator to check the clocks of its proxies."
+                )
+            time.sleep(next(pauses))
+
+    def _stacks_in(self, container: str) -> list[str]:
+        return sorted({name.partition("/")[0] for name in self._list(container, self._prefix) if "/" in name})
+
+    def _list(self, container: str, prefix: str) -> list[str]:
         names: list[str] = []
-        with self._explained("read"), suppress(NotFound):
+        with suppress(NotFound):
             while True:
                 params = {"format": "json", "prefix": prefix, "limit": _PAGE, "marker": names[-1] if names else ""}
-                response = self._swift.request("GET", self._container_path, params=params)
+                response = self._swift.request("GET", container_path(container), params=params)
                 page = response.json() if response.content else []
                 names += [entry["name"] for entry in page]
                 if len(page) < _PAGE:
@@ -113,4 +151,9 @@ class SwiftStore(Store):
         try:
             yield
         except CloudError as error:
-            raise StoreError(f"Cannot {verb} the state store {self.location}: {error}") from error
+            advice = (
+                ". The user lacks the right, or another project has a container of that name. "
+                f"Set state_store to another swift://CONTAINER, to {OTHER_STORES}."
+            )
+            words = str(error).rstrip(".") + advice if is_refusal(error) or isinstance(error, Conflict) else error
+            raise StoreError(f"Cannot {verb} the state store {self.location}: {words}") from error

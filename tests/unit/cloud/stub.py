@@ -47,8 +47,8 @@ class Stub(ThreadingHTTPServer):
         self._answers = defaultdict(lambda: [Reply(404, {"itemNotFound": {"message": "No such thing."}})])
         self._lock = threading.Lock()
         self.on("POST /v3/auth/tokens", self.login)
-        self.on("GET /nova/v2.1", {"version": {"version": "2.104"}})
-        self.on("GET /cinder/v3", {"versions": [{"version": "3.71"}]})
+        self.on("GET /nova/v2.1/", {"version": {"version": "2.104"}})
+        self.on("GET /cinder/v3/", {"versions": [{"version": "3.71"}]})
 
     def on(self, call, *answers):
         """Gives the answers in turn, and the last for ever. Each is a body, a Reply, DROP or a function of Seen."""

@@ -135,7 +135,7 @@ def test_quotas_count_reservations_and_leave_out_the_unlimited_and_unreadable(st
     stub.on("GET /nova/v2.1/os-quota-sets/p1/detail", {"quota_set": nova})
     stub.on("GET /neutron/v2.0/quotas/p1/details", Reply(503))
     assert read_quotas(client, ["cores", "ram", "instances", "ports"]) == {"cores": Quota(4, 10)}
-    assert [len(stub.calls(f"GET /{name}/")) for name in ("nova/v2.1", "neutron", "cinder")] == [1, 1, 0]
+    assert [len(stub.calls(f"GET /{name}/")) for name in ("nova/v2.1/os-quota-sets", "neutron", "cinder")] == [1, 1, 0]
 
 
 def test_keys_are_counted_by_listing_them(stub, client):

@@ -58,7 +58,7 @@ def test_404_is_an_answer_to_find_and_delete(stub, client):
 
 
 def test_a_404_of_discovery_does_not_pass_for_a_missing_server(stub, client):
-    stub.on("GET /nova/v2.1", Reply(404))
+    stub.on("GET /nova/v2.1/", Reply(404))
     with pytest.raises(errors.CloudError, match="Nova is not at"):
         client.compute.find("/servers/a")
 
@@ -159,7 +159,7 @@ def test_a_token_alone_cannot_be_renewed(stub, log_in):
 
 @pytest.mark.parametrize(("newest", "sent"), [("2.104", "compute 2.85"), ("2.9", "compute 2.9"), ("", None)])
 def test_the_microversion_is_discovered_once(stub, client, newest, sent):
-    stub.on("GET /nova/v2.1", {"version": {"version": newest}})
+    stub.on("GET /nova/v2.1/", {"version": {"version": newest}})
     for services in (client, client.unguarded):
         services.compute.find("/servers/a")
     assert [seen.headers["OpenStack-API-Version"] for seen in stub.calls("GET /nova")] == [None, sent, sent]

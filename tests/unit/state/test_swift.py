@@ -151,7 +151,7 @@ def test_listing_is_paged(opened, monkeypatch):
 
 def test_refused_user_falls_back_but_an_outage_does_not(opened, project, sandbox, home):
     warnings = []
-    with project.faults({"call": "swift HEAD", "status": 403}):
+    with project.faults({"call": "swift HEAD", "status": 403, "times": 2}):
         assert opened(None, warnings.append).location == f"{home}/.local/state/hearth"
     assert "refuses the user" in warnings[0]
     with project.faults({"call": "swift HEAD", "status": 503, "times": 1000}), pytest.raises(StoreError):

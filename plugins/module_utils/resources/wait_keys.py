@@ -1,0 +1,76 @@
+"""The account's key for temporary URLs, for a store that checks no other. It is shared, so it is never changed.
+
+A key that is there is used. Otherwise the second slot is filled, since Heat fills the first without asking.
+
+No call sets a key only if there is none, so runs that race must agree on one value. Each puts a proposal on its own
+container, and then reads the others'. It sets the key only if none differs, and does not change its proposal after
+that. Of two that set the key, the later reader has seen the other's proposal, so both write the same, however late.
+"""
+
+from __future__ import annotations
+
+import secrets
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ..cloud.containers import own_containers
+from ..cloud.errors import CloudError, NotFound, is_refusal
+from ..threads import side_by_side
+from .wait_senders import HANDLE_ID, PREFIX
+from .world import World
+
+if TYPE_CHECKING:
+    from ..cloud.client import Cloud
+
+_FIRST, _SECOND = "X-Account-Meta-Temp-URL-Key", "X-Account-Meta-Temp-URL-Key-2"
+_PROPOSAL = "X-Container-Meta-Hearth-Proposal"
+
+
+def held_key(cloud: Cloud) -> str | None:
+    held = _header(cloud, "", _SECOND, _FIRST)
+    # Swift reads header values as UTF-8, and HTTP libraries as Latin-1.
+    return held and held.encode("latin-1").decode(errors="replace")
+
+
+def account_key(world: World, container: str) -> str | None:
+    """None if there is none, and this user cannot set one."""
+    with world.turn(account_key):
+        try:
+            return held_key(world.cloud) or _agree(world, container)
+        except CloudError as error:
+            if is_refusal(error):
+                return None
+            raise
+
+
+def _agree(world: World, container: str) -> str | None:
+    cloud, proposal = world.cloud, secrets.token_hex(32)
+    for _ in world.rounds("other runs to agree on the account's key", cloud.pace.lease):
+        _post(cloud, container, _PROPOSAL, proposal)
+        differing = _proposals(cloud) - {proposal}
+        # Read last, since a run takes its proposal away once the key is set.
+        key = held_key(cloud)
+        if key or not differing:
+            if not key:
+                _post(cloud, "", _SECOND, proposal)
+            _post(cloud, container, _PROPOSAL, "")
+            return key or held_key(cloud)
+        # By chance, so that two runs do not swap for ever, and a dead run's proposal is taken up.
+        proposal = secrets.choice([proposal, *differing])
+    return None
+
+
+def _proposals(cloud: Cloud) -> set[str]:
+    names = filter(HANDLE_ID.fullmatch, own_containers(cloud.object_store, PREFIX))
+    return set(filter(None, side_by_side(lambda name: _header(cloud, name, _PROPOSAL), names)))
+
+
+def _header(cloud: Cloud, container: str, *names: str) -> str | None:
+    with suppress(NotFound):
+        headers = cloud.object_store.request("HEAD", container, headers={"X-Newest": "true"}).headers
+        return next(filter(None, map(headers.get, names)), None)
+    return None
+
+
+def _post(cloud: Cloud, container: str, name: str, value: str) -> None:
+    cloud.object_store.request("POST", container, headers={name: value}, repeatable=True)

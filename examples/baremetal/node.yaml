@@ -1,6 +1,6 @@
 heat_template_version: 2021-04-16
 description: >-
-  A machine whose interfaces cannot be detached, as on bare metal. A new `address` is an update of its port:
+  A bare-metal machine. A new `address` is an update of its port:
   the machine is neither replaced nor unplugged.
 
 parameters:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,10 +11,14 @@ from ..cloud.errors import CloudError, Conflict, OutcomeUnknown
 from ..errors import HearthError
 from ..values import scrub
 from .collections import PORTS, Body
+from .port_binding import after_binding, before_binding, is_on_metal
+from .volume_sharing import in_turn, is_shared
 from .volumes import wait_until_resting
 from .world import World
 
 _DELETE_FLAG_VERSION = "2.85"
+_MAC = "OS-EXT-IPS-MAC:mac_addr"
+_ATTACH_REFUSED = re.compile(r"Failed to attach network adapter|VirtualInterfacePlugException|PortBindingFailed")
 
 
 def task_of(server: Body) -> str | None:
@@ -24,14 +29,28 @@ def is_idle(server: Body | None) -> bool:
     return server is None or (server["status"] != "BUILD" and task_of(server) is None)
 
 
+def is_soft_deleted(server: Body) -> bool:
+    """With `reclaim_instance_interval`, Nova only switches a deleted server off. It keeps its ports and volumes."""
+    return bool(server["status"] == "SOFT_DELETED" or task_of(server) == "soft-deleting")
+
+
 def fault_of(server: Body) -> str:
     message = (server.get("fault") or {}).get("message")
     return f"the server is in status {server['status']}" + (f": {scrub(message)}" if message else "")
 
 
+def _addresses(server: Body) -> list[Body]:
+    return [entry for network in (server.get("addresses") or {}).values() for entry in network]
+
+
 def macs_of(server: Body) -> list[str]:
-    entries = (entry for network in (server.get("addresses") or {}).values() for entry in network)
-    return list(dict.fromkeys(entry["OS-EXT-IPS-MAC:mac_addr"] for entry in entries))
+    return list(dict.fromkeys(entry[_MAC] for entry in _addresses(server)))
+
+
+def macs_for(server: Body, port: Body) -> set[str]:
+    """Those under which Nova may list the port. For a while it keeps the one from before a node took the port."""
+    held = {ip["ip_address"] for ip in port["fixed_ips"]} if is_on_metal(port) else set()
+    return {port["mac_address"], *(entry[_MAC] for entry in _addresses(server) if entry["addr"] in held)}
 
 
 def volumes_of(server: Body) -> dict[str, bool]:
@@ -189,9 +208,24 @@ class Machine:
 
     def attach_port(self, port: str, tag: str | None = None) -> None:
         request = {"interfaceAttachment": {"port_id": port} | ({"tag": tag} if tag else {})}
+
+        def attach() -> None:
+            try:
+                self.api.post(f"{self.url}/os-interface", request)
+            except OutcomeUnknown as error:
+                # Nova's own 500 says that the host has refused, as a bare-metal node with no free NIC does.
+                if error.status == 500 and _ATTACH_REFUSED.search(error.words):
+                    raise HearthError(
+                        f"Nova could not attach port {port}: {scrub(error.words).rstrip('.')}. "
+                        f"A bare-metal node takes one port for each of its NICs"
+                    ) from None
+                raise
+
         if not self._holds_port(port):
-            self.patiently(lambda: self.api.post(f"{self.url}/os-interface", request), lambda: self._holds_port(port))
+            before_binding(self.world, port)
+            self.patiently(attach, lambda: self._holds_port(port))
             self.world.forget(PORTS, port)
+        after_binding(self.world, port)
 
     def detach_ports(self, ports: list[str]) -> None:
         """Done when Neutron and Nova both say so."""
@@ -212,7 +246,7 @@ class Machine:
         """Sends the call; `await_volume` waits for it."""
         request = {"volumeAttachment": {"volumeId": volume} | ({"device": device} if device else {})}
         self.patiently(
-            lambda: self.api.post(f"{self.url}/os-volume_attachments", request),
+            lambda: in_turn(self.world, [volume], lambda: self.api.post(f"{self.url}/os-volume_attachments", request)),
             lambda: volume in volumes_of(self.read()),
         )
 
@@ -238,10 +272,12 @@ class Machine:
             return body is None or body["status"] != "in-use" or volume not in volumes_of(self.read())
 
         def detach() -> None:
+            # A shared volume's status may tell of another server's attachment.
+            shared = [volume] if is_shared(self.world, volume) and not self._is_offloaded() else []
             try:
-                self.api.delete(f"{self.url}/os-volume_attachments/{volume}")
+                in_turn(self.world, shared, lambda: self.api.delete(f"{self.url}/os-volume_attachments/{volume}"))
             except CloudError as error:
-                if error.status != 400 or not detaching():
+                if error.status != 400 or shared or not detaching():
                     raise
 
         if volume not in volumes_of(self.read()):
@@ -269,13 +305,30 @@ class Machine:
         return self.api.supports(_DELETE_FLAG_VERSION)
 
     def delete(self) -> None:
-        def gone_or_stuck(server: Body | None) -> bool:
-            return server is None or (server["status"] == "ERROR" and task_of(server) is None)
+        def at_rest(server: Body | None) -> bool:
+            return server is None or (server["status"] in ("ERROR", "SOFT_DELETED") and task_of(server) is None)
+
+        def left_after(call: Callable[[], Any]) -> Body | None:
+            self.patiently(call)
+            return self.world.until(self.world.leaving, self.id, at_rest, f"server {self.id} to go")
 
         for _ in self.world.rounds(f"server {self.id} to go", self.world.cloud.pace.lost_reply):
-            self.patiently(lambda: self.api.delete(self.url))
-            left = self.world.until(self.world.leaving, self.id, gone_or_stuck, f"server {self.id} to go")
+            left = left_after(lambda: self.api.delete(self.url))
+            if left is not None and is_soft_deleted(left):
+                left = left_after(self._force_delete)
             if left is None:
                 self.world.note(self.world.servers, self.id, None)
                 return
         raise HearthError(f"Nova could not delete it: {fault_of(self.read())}")
+
+    def _force_delete(self) -> None:
+        try:
+            self.api.post(f"{self.url}/action", {"forceDelete": None}, repeatable=True)
+        except CloudError as error:
+            if error.status == 403:
+                raise HearthError(
+                    f"Nova keeps a deleted server for a while, with its ports and volumes, and its policy forbids "
+                    f"forceDelete. Run again once Nova has reclaimed it ({error})"
+                ) from None
+            if error.status != 404:
+                raise

@@ -13,8 +13,10 @@ from .base import Claim, use_of
 from .collections import FLOATING_IPS, FLOATING_IPS_OF_PORT, NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS, Body
 from .markers import unmarked
 from .networks import subnets_of
+from .port_binding import PAIRS, VNIC_TYPE, is_on_metal, stale_pairs
 from .rest import QOS_POLICY, VALUE_SPECS, RestType, from_api, to_api
 from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
+from .slaac import check_asked_addresses, derives_addresses
 from .subject import Subject
 from .world import World
 
@@ -35,8 +37,8 @@ EXTRA_PROPERTIES = {
     "value_specs": VALUE_SPECS,
     "admin_state_up": ADMIN_STATE_UP,
     "mac_address": Prop(format="mac"),
-    "allowed_address_pairs": Prop("list", "update", default=[], item=_ADDRESS_PAIR, unordered=True, additive=True),
-    "binding:vnic_type": Prop(change="update", default="normal", choices=_VNIC_TYPES),
+    PAIRS: Prop("list", "update", default=[], item=_ADDRESS_PAIR, unordered=True, additive=True),
+    VNIC_TYPE: Prop(change="update", default="normal", choices=_VNIC_TYPES),
     "port_security_enabled": Prop("boolean", "update"),
     "qos_policy": QOS_POLICY,
     "propagate_uplink_status": Prop("boolean", "update"),
@@ -62,6 +64,14 @@ def _same_addresses(one: list[Body], other: list[Body]) -> bool:
 
 def _goes(subject: Subject, subnet: str) -> bool:
     return ("subnet", subnet) in subject.world.outlook.doomed
+
+
+def _given_up(subject: Subject) -> list[Body]:
+    """The addresses that it let go of with a subnet, and for which it has none of the same IP version yet."""
+    held = subject.body["fixed_ips"]
+    versions = {":" in ip["ip_address"] for ip in held}
+    earlier = reveal(subject.saved.get("fixed_ips", []))
+    return [ip for ip in earlier if _goes(subject, ip["subnet_id"]) and (":" in ip["ip_address"]) not in versions]
 
 
 class Port(RestType):
@@ -99,6 +109,11 @@ class Port(RestType):
             raise Invalid("a port with port_security_enabled false can have no security_groups", "security_groups")
         return properties | {"fixed_ips": properties["fixed_ips"] or None}
 
+    def vet(self, subject: Subject) -> None:
+        super().vet(subject)
+        if subject.record.id is None or "fixed_ips" in subject.changed:
+            check_asked_addresses(subject)
+
     def always_replaced(self, subject: Subject) -> str | None:
         always = subject.properties["replacement_policy"] == "REPLACE_ALWAYS"
         return "its replacement_policy is REPLACE_ALWAYS" if always else None
@@ -108,7 +123,8 @@ class Port(RestType):
         if any(_goes(subject, ip["subnet_id"]) for ip in held):
             return {"fixed_ips": "its subnet goes"}
         touched = subject.live and "fixed_ips" in subject.saved and is_known(subject.properties["fixed_ips"])
-        if touched and (subject.restoring or not held) and not _same_addresses(self._addresses(subject), held):
+        lacks = touched and (subject.restoring or not held or _given_up(subject))
+        if lacks and not _same_addresses(self._addresses(subject), held):
             return {"fixed_ips": "gets its address back"}
         return {}
 
@@ -153,16 +169,24 @@ class Port(RestType):
             # On a routed network a port has no address until it is bound.
             if met or (port.get("ip_allocation") == "deferred" and not port["fixed_ips"]):
                 observed["fixed_ips"] = declared
-        named = from_api(self.properties["allowed_address_pairs"], port.get("allowed_address_pairs", []))
-        declared_pairs = subject.properties["allowed_address_pairs"]
-        observed["allowed_address_pairs"] = [
+        # Ironic's own value holds while it has the port, and afterwards until the port is bound again.
+        if is_on_metal(port) and (port["device_id"] or subject.properties[VNIC_TYPE] == subject.before[VNIC_TYPE]):
+            observed[VNIC_TYPE] = subject.properties[VNIC_TYPE]
+        return observed | {PAIRS: self._pairs(subject)}
+
+    def _pairs(self, subject: Subject) -> list[Body]:
+        """With no MAC where the template gives none. One that lacks the MAC of a bound port counts as missing."""
+        port, declared = subject.body, subject.properties[PAIRS]
+        ours = [pair for value in subject.declared_values(PAIRS) for pair in stale_pairs(port, value)]
+        amiss = stale_pairs(port, declared) if port["device_id"] else []
+        named = declared if isinstance(declared, list) else []
+        return [
             pair | {"mac_address": None}
-            if pair["mac_address"] == port["mac_address"]
-            and not (isinstance(declared_pairs, list) and pair in declared_pairs)
+            if pair not in named and (pair in ours or pair["mac_address"] == port["mac_address"])
             else pair
-            for pair in named
+            for pair in from_api(self.properties[PAIRS], port.get(PAIRS, []))
+            if pair not in amiss
         ]
-        return observed
 
     def attribute(self, subject: Subject, name: str) -> Any:
         if name == "network":
@@ -177,8 +201,8 @@ class Port(RestType):
         for name, plain in (
             ("device_id", ""),
             ("device_owner", ""),
-            ("allowed_address_pairs", []),
-            ("binding:vnic_type", "normal"),
+            (PAIRS, []),
+            (VNIC_TYPE, "normal"),
         ):
             if body.get(name) == plain:
                 del body[name]
@@ -193,13 +217,15 @@ class Port(RestType):
     def _addresses(self, subject: Subject) -> list[Body]:
         """What the port should hold, keeping each address that the template allows."""
         held = subject.body["fixed_ips"]
-        earlier = reveal(subject.saved.get("fixed_ips", held))
+        # An automatic address follows the MAC, which changes with a bare-metal node.
+        derived = {ip["subnet_id"]: ip for ip in held if self._is_automatic(subject, ip)}
+        earlier = [derived.get(ip["subnet_id"], ip) for ip in reveal(subject.saved.get("fixed_ips", held))]
         preferred = earlier if subject.restoring else held + [ip for ip in earlier if ip not in held]
         if subject.properties["no_fixed_ips"]:
             return []
         if subject.properties["fixed_ips"]:
             return self._declared_addresses(subject, [ip for ip in preferred if not _goes(subject, ip["subnet_id"])])
-        return list(earlier if subject.restoring else held or earlier)
+        return list(earlier if subject.restoring or not held else held + _given_up(subject))
 
     def _declared_addresses(self, subject: Subject, usable: list[Body]) -> list[Body]:
         wanted = _pair_up(to_api(self.properties["fixed_ips"], subject.properties["fixed_ips"]), usable)
@@ -208,7 +234,7 @@ class Port(RestType):
     def _is_automatic(self, subject: Subject, ip: Body) -> bool:
         """Neutron gives every port an address in each of its network's SLAAC subnets."""
         subnet = subject.world.get(SUBNETS, ip["subnet_id"]) if ":" in ip["ip_address"] else None
-        return subnet is not None and subnet.get("ipv6_address_mode") in ("slaac", "dhcpv6-stateless")
+        return subnet is not None and derives_addresses(subnet)
 
     def _settled_addresses(self, subject: Subject) -> list[Body]:
         """`_addresses`, with those in a subnet that goes moved to one that stays."""
@@ -224,7 +250,10 @@ class Port(RestType):
             address = ipaddress.ip_address(ip["ip_address"])
             family = [subnet for subnet in staying.values() if subnet["ip_version"] == address.version]
             around = [subnet for subnet in family if address in ipaddress.ip_network(subnet["cidr"])]
-            if around:
+            if family and derives_addresses((around or family)[0]):
+                automatic = {"subnet_id": (around or family)[0]["id"]}
+                kept += [automatic] if all(each["subnet_id"] != automatic["subnet_id"] for each in kept) else []
+            elif around:
                 kept.append({"subnet_id": around[0]["id"], "ip_address": ip["ip_address"]})
             elif family:
                 kept.append({"subnet_id": family[0]["id"]})
@@ -246,6 +275,9 @@ class Port(RestType):
         if subject.body["device_owner"].startswith("compute:"):
             for name in ("device_id", "device_owner"):
                 body.pop(name, None)
+        # Neutron refuses it on a bound port. The server that takes the port next sets it: see `before_binding`.
+        if ("server", subject.body["device_id"]) in subject.world.outlook.doomed:
+            body.pop(VNIC_TYPE, None)
         secured = body.get("port_security_enabled", subject.body.get("port_security_enabled", True))
         if not secured and subject.body["security_groups"]:
             body["security_groups"] = []

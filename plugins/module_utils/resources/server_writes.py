@@ -8,17 +8,21 @@ from typing import Any
 
 from ..cloud.errors import CloudError, NotAuthenticated, OutcomeUnknown, Unavailable
 from ..errors import HearthError
+from ..values import reveal
 from . import server_devices, server_table
 from .base import Claim, ResourceType
 from .collections import PORTS, Body, Detailed
 from .markers import METADATA_KEY
-from .nova import Machine, fault_of, is_idle, volumes_of
+from .nova import Machine, fault_of, is_idle, is_soft_deleted, volumes_of
+from .port_binding import after_binding, before_binding
 from .schema import text_map
 from .server_boot import boot_request, flavor_notes, flavor_of
 from .server_groups import SERVER_GROUPS, policy_of
+from .server_hosts import ON_METAL, boot_error, runs_on_metal
 from .server_polls import is_sketch
 from .server_table import declared_ports, given_volumes, per_port
 from .subject import Subject
+from .volume_sharing import in_turn
 from .volumes import is_taken
 
 _IMAGES = Detailed("image", "/images", "", "images", listing="")
@@ -40,6 +44,16 @@ def _has_its_snapshots(subject: Subject, image: Body) -> bool:
     return all(is_taken(subject.world, device["snapshot_id"]) for device in devices if device.get("snapshot_id"))
 
 
+def _stays_on_its_kind_of_host(subject: Subject, port: str) -> bool:
+    """It goes from one bare-metal node to the next, and Ironic would only write again what it wrote before."""
+    return bool(subject.siblings) and all(
+        (old.saved or {}).get(ON_METAL)
+        and reveal(old.properties.get("flavor")) == subject.properties["flavor"]
+        and port in reveal(old.properties["ports"])
+        for old in subject.siblings
+    )
+
+
 class ServerWrites(ResourceType):
     def turn(self, subject: Subject) -> Hashable | None:
         """Nova's scheduler races with itself inside a group whose policy is hard."""
@@ -55,16 +69,21 @@ class ServerWrites(ResourceType):
             port = subject.world.get(PORTS, id)
             if port is not None and port["device_owner"] and not port["device_id"]:
                 subject.cloud.network.put(PORTS.url(id), {"port": {"device_owner": ""}})
+            if not _stays_on_its_kind_of_host(subject, id):
+                before_binding(subject.world, id)
 
     def create(self, subject: Subject) -> Body:
-        made: Body = subject.cloud.compute.post("/servers", boot_request(subject))["server"]
+        request, volumes = boot_request(subject), given_volumes(subject.properties)
+        made = in_turn(subject.world, volumes, lambda: subject.cloud.compute.post("/servers", request))["server"]
         return {"id": made["id"]}
 
     def settle(self, subject: Subject) -> None:
         machine, given = Machine(subject.world, subject.id), given_volumes(subject.properties)
         subject.live = machine.booted()
         if subject.body["status"] == "ERROR" or self.is_leaving(subject):
-            raise HearthError(fault_of(subject.body))
+            raise boot_error(subject.body)(fault_of(subject.body))
+        for id in subject.properties["ports"]:
+            after_binding(subject.world, id)
         guests = subject.data.get("inherited") or {"ports": [], "volumes": []}
         if is_sketch(subject.body):
             plain = not (server_table.devices(subject.properties) or any(guests.values()) or subject.data.get("resent"))
@@ -73,7 +92,7 @@ class ServerWrites(ResourceType):
         made = subject.data["made_volumes"] = server_devices.made_volumes(subject, inherited)
         flags = {id: device["delete_on_termination"] for id, device in given.items()} | self._made_flags(subject, made)
         for volume, flag in flags.items():
-            if volumes_of(subject.body).get(volume, flag) != flag:
+            if volumes_of(subject.body).get(volume, flag) != flag and machine.can_set_delete_flag:
                 machine.set_delete_flag(volume, flag)
         if guests["ports"] or subject.data.get("resent"):
             server_devices.set_ports(subject, machine, guests["ports"])
@@ -91,7 +110,8 @@ class ServerWrites(ResourceType):
         return dict.fromkeys(made, False) if declared == {False} else {}
 
     def remember(self, subject: Subject) -> dict[str, Any]:
-        return {"status": subject.body["status"]} | server_devices.inventory(subject)
+        host = {ON_METAL: True} if runs_on_metal(subject) else {}
+        return {"status": subject.body["status"]} | host | server_devices.inventory(subject)
 
     def update(self, subject: Subject) -> None:
         machine, changed = Machine(subject.world, subject.id), subject.changed
@@ -228,6 +248,8 @@ class ServerWrites(ResourceType):
         self._set_tags(machine, [*subject.body.get("tags", []), subject.world.tag])
 
     def unmark(self, subject: Subject) -> None:
+        if is_soft_deleted(subject.body):
+            return  # Nova changes nothing of it, and lists it no more.
         machine = _out_of_error(subject)
         machine.patiently(lambda: machine.api.delete(f"{machine.url}/metadata/{METADATA_KEY}"))
         machine.patiently(lambda: machine.api.delete(f"{machine.url}/tags/{subject.world.tag}"))

@@ -21,6 +21,7 @@ from ..state.model import Record
 from ..values import Unknown
 from .clearing import Clearer
 from .facts import Facts
+from .placing import Placer
 from .progress import Failure, Progress
 from .scheduler import walk
 from .writing import Writer
@@ -146,7 +147,10 @@ class Builder:
         subject.siblings = self._siblings(step, subject.record.key)
         self._retire(subject.siblings)
         self.done[step.address] = subject
-        self.writer.create(subject)
+        if step.type.kind == "server":
+            Placer(self.plan, self.writer, self.progress).boot(step, subject)
+        else:
+            self.writer.create(subject)
 
     def _keep(self, step: Step, kept: Subject, properties: Properties) -> None:
         key = kept.record.key

@@ -21,11 +21,20 @@ class Clearer:
         for follower in step.followers if disturbing else ():
             if disturbs(step, follower):
                 self._stand_back(follower)
+        for seen in (self.plan.observed.get(record.key) for record in subject.siblings):
+            if seen and seen.live is not None and seen.type.is_leaving(seen) and not seen.record.external:
+                self._see_out(seen.record.key)
         for holder in displaced:
             if not holder.record.external:
                 self._displace(holder, subject, set(), makes_way=holder.type is subject.type)
         for holder, claims in self._claims.in_the_way(subject):
             self._displace(holder, subject, claims)
+
+    def _see_out(self, key: str) -> None:
+        """The plan takes one that is being deleted for gone, but it keeps what it holds until the end."""
+        with self.writer.holding(key) as held:
+            if held is not None and held.type.is_leaving(held):
+                self.writer.remove(held)
 
     def _stand_back(self, follower: Step) -> None:
         with self.writer.holding((follower.previous or follower.subject).record.key) as held:

@@ -50,6 +50,10 @@ class Progress:
         self._console.progress(f"{address} ({type}): {done} after {time.monotonic() - began:.1f} s")
         self._journal.event(address, f"{action.upper()}_COMPLETE")
 
+    def waiting(self, address: str, type: str, words: str) -> None:
+        self._console.progress(f"{address} ({type}): {words}")
+        self._journal.event(address, "CREATE_IN_PROGRESS", words)
+
     def failed(self, address: str, type: str, words: str, values: Any, action: str = "check") -> Failure:
         words = scrub(words, self.secrets | secret_texts(values)).rstrip(".")
         self._console.progress(f"{address} ({type}): failed: {words}")

@@ -1,0 +1,95 @@
+"""Boots a server for which Nova may have no host yet.
+
+A server is gone as soon as its bare-metal node begins cleaning. The node is offered again minutes or hours later,
+and only a boot tells when.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+
+from ..cloud.errors import Interrupted, TimedOut
+from ..errors import HearthError
+from ..plan.observing import exists
+from ..plan.steps import Plan, Step
+from ..resources.server_hosts import ON_METAL, HostsDeclined, NoHost, port_macs
+from ..resources.subject import Subject
+from ..state.model import Record
+from ..values import reveal
+from .progress import Progress
+from .writing import Writer
+
+_TRIES_PER_LINE = 10
+
+
+class Placer:
+    def __init__(self, plan: Plan, writer: Writer, progress: Progress) -> None:
+        self._plan, self._writer, self._progress = plan, writer, progress
+        self._world, self._pace = writer.world, writer.world.cloud.pace
+
+    def boot(self, step: Step, subject: Subject) -> None:
+        began = time.monotonic()
+        for tries in itertools.count():
+            macs = port_macs(subject)
+            try:
+                return self._writer.create(subject)
+            except NoHost as refusal:
+                subject.refresh()
+                if port_macs(subject) != macs:
+                    raise  # A node took the ports, so it is the boot itself that failed.
+                waited = time.monotonic() - began
+                if waited >= self._patience(subject, refusal):
+                    raise HearthError(" ".join([f"{str(refusal).rstrip('. ')}.", *self._advice(step)])) from None
+                if tries % _TRIES_PER_LINE == 0:
+                    words = "no valid host yet: waiting for the one that this run freed, which may be being cleaned"
+                    self._progress.waiting(step.address, step.type.name, words)
+                self._withdraw(subject)
+                self._pause(waited, refusal)
+        return None
+
+    def _freed(self, subject: Subject) -> Iterator[Record]:
+        """The servers that had a host, and that this run or the one that it takes over has deleted."""
+        for record in self._writer.journal.records():
+            if record.type == subject.record.type and record.saved is not None:
+                seen = self._plan.observed.get(record.key)
+                is_gone = record.phase == "gone" or (seen is not None and not exists(seen))
+                if is_gone and (record.committed or record.saved.get("status") != "ERROR"):
+                    yield record
+
+    def _patience(self, subject: Subject, refusal: NoHost) -> float:
+        freed = list(self._freed(subject))
+        fits = any(
+            (each.saved or {}).get(ON_METAL) or reveal(each.properties["flavor"]) == subject.properties["flavor"]
+            for each in freed
+        )
+        # A hypervisor gives room back at once, and it may be too little for another flavor. A node that is being
+        # cleaned declines a server only until Nova's next look at its nodes, a minute later by default.
+        if fits and not isinstance(refusal, HostsDeclined):
+            return math.inf
+        return self._pace.outage if freed else 0
+
+    def _withdraw(self, subject: Subject) -> None:
+        subject.type.delete(subject)
+        self._writer.journal.drop(subject.record.key)
+        subject.record.id, subject.live = None, None
+
+    def _pause(self, waited: float, refusal: NoHost) -> None:
+        seconds = min(max(waited / 4, self._pace.slowest_poll), 4 * self._pace.slowest_retry)
+        try:
+            for _ in self._world.rounds("a host", seconds):
+                if self._world.failing.is_set():
+                    raise Interrupted("stopped waiting for a host")
+        except TimedOut:
+            raise TimedOut(
+                f"timed out waiting for a host ({str(refusal).rstrip('. ')}). "
+                f"A bare-metal node is cleaned before it is used again: give a timeout that covers that"
+            ) from None
+
+    def _advice(self, step: Step) -> Iterator[str]:
+        kept = [each for each in step.displaced if each.type is step.type and each.record.key not in self._plan.early]
+        if kept and not self._plan.goal.undoing:
+            yield "The old server keeps its host until the new one works."
+            yield "With no spare host, replace_strategy: delete_old deletes the old one first"

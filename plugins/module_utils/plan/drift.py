@@ -14,7 +14,11 @@ from .wording import Wording
 
 def drift_of(plan: Plan, wording: Wording) -> list[Drift]:
     steps = plan.steps.values() if plan.goal.drift != "ignore" else ()
-    return [drift for step in steps for drift in _of_step(step, wording)]
+    unseen = [(plan.observed[key].record, why) for key, why in plan.unseen.items()]
+    return [
+        *(Drift(record.address, record.type, "failed", why) for record, why in unseen if not record.retired),
+        *(drift for step in steps for drift in _of_step(step, wording)),
+    ]
 
 
 def _of_step(step: Step, wording: Wording) -> Iterator[Drift]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..cloud.errors import CloudError
+from ..cloud.errors import CloudError, Unsupported
 from ..cloud.kinds import CONSTRAINTS
 from ..errors import HearthError, did_you_mean
 from ..resources.markers import short_hash
@@ -148,9 +148,9 @@ def check_parameters(plan: Plan, world: World) -> None:
                 world.lookups.check_constraint(constraint, plain)
             met.add(digest)
             plan.checked.append(digest)
-        except CloudError:
-            raise
         except HearthError as error:
+            if isinstance(error, CloudError) and not isinstance(error, Unsupported):
+                raise
             detail = "" if has_secret(value) else f": {error}"
             problems.append(Problem(f"the parameter '{name}' does not meet the constraint {constraint}{detail}", place))
     plan.checked = sorted(set(plan.checked))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..resources.cells import OutOfReach
 from ..resources.collections import Body
 from ..resources.markers import marker_of
 from ..resources.registry import type_named
@@ -31,14 +32,27 @@ def ailment(subject: Subject) -> str | None:
     return subject.type.ailment(subject) if subject.live is not None else None
 
 
-def observe(world: World, records: Iterable[Record]) -> list[Subject]:
+def observe(world: World, records: Iterable[Record], unseen: dict[str, str] | None = None) -> list[Subject]:
+    """With `unseen`, what is in a cell that is down counts as being there, and is noted in it by key, with words."""
     subjects = [subject_of(world, record) for record in records]
     if world.offline:
         return subjects
     made = [subject for subject in subjects if subject.record.id and subject.record.phase != "gone"]
     world.prefetch(watch for subject in made for watch in subject.type.watches(world, subject.record))
+    hidden: list[tuple[Subject, OutOfReach]] = []
     for subject in made:
-        subject.live = subject.type.look(subject)
+        try:
+            subject.live = subject.type.look(subject)
+        except OutOfReach as error:
+            subject.supposed = True
+            hidden.append((subject, error))
+    if unseen is not None:
+        unseen.update({subject.record.key: f"Nova cannot tell its state: {error.why}" for subject, error in hidden})
+    elif hidden:
+        hidden = [pair for pair in hidden if pair[0].type.kind == "server"] or hidden
+        names = [f"{subject.record.address} ({subject.record.id})" for subject, _ in hidden]
+        more = f" and {len(names) - _FEW} more" if len(names) > _FEW else ""
+        raise OutOfReach(", ".join(names[:_FEW]) + more, hidden[0][1].why)
     return subjects
 
 

@@ -119,7 +119,7 @@ class _Builder:
 
 
 def is_reversible(plan: Plan, step: Step) -> bool:
-    if step.action in ("update", "rebuild") and not step.difference.effect.reversible:
+    if step.one_way or (step.action in ("update", "rebuild") and not step.difference.effect.reversible):
         return False
     lost = [each for each in step.displaced if each.record.key in plan.early and each.record.committed]
     return not lost or bool(step.type.moves)
@@ -133,6 +133,14 @@ def run_graph(plan: Plan) -> Graph:
     builder.imply()
     builder.defer()
     return builder.graph
+
+
+def _balancers_first(subject: Subject) -> list[Edge]:
+    """Up to Victoria, a balancer keeps its port on the subnet of any member that it ever had."""
+    key, networks = subject.record.key, ("ready", "every subnet")
+    if subject.type.kind == "loadbalancer":
+        return [(networks, key)]
+    return [(key, networks)] if subject.type.kind in ("subnet", "network") else []
 
 
 def cleanup_graph(subjects: list[Subject]) -> Graph:
@@ -149,6 +157,7 @@ def cleanup_graph(subjects: list[Subject]) -> Graph:
         declared += [(record.key, ("at", address)) for address in around]
         declared += [(("at", address), record.key) for address in record.depends_on]
         implied += _implied_edges(record.key, subject, record.lookups.values(), record.id)
+        implied += _balancers_first(subject)
     # Records of different revisions may have depended on each other in opposite ways.
     _add_unless_circular(graph, declared)
     _add_unless_circular(graph, implied)

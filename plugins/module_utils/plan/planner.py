@@ -76,6 +76,7 @@ class Planner:
     ) -> None:
         self.goal, self.stack, self.base, self.world, self.expansion = goal, stack, base, world, expansion
         self._assume, self._unanswered = assume, unanswered
+        self._unseen: dict[str, str] = {}
         self._moves = Moves(goal, stack, base)
         self._baselines = Baselines(self._suppose)
 
@@ -92,7 +93,7 @@ class Planner:
             hints = replace(hints, obstacles=obstacles | hints.obstacles)
         if problems:
             raise TemplateError(problems)
-        plan.protect = self._moves.protect(plan)
+        plan.protect, plan.unseen = self._moves.protect(plan), self._unseen
         plan.outputs = evaluate_outputs(self.expansion, Forecast(plan.steps, walk.remembered, True), self.world.warn)
         return plan
 
@@ -135,7 +136,7 @@ class Planner:
                 records[record.key] = replace(record, retired=True)
         for record in records.values():
             self.world.know(record)
-        subjects = observe(self.world, records.values())
+        subjects = observe(self.world, records.values(), self._unseen if self.goal.action == "info" else None)
         if self.expansion and not self.world.offline:
             servers = [subject for subject in subjects if subject.type is SERVER]
             read_ahead(self.world, (port for server in servers for port in server.before["ports"] or []))

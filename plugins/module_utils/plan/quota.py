@@ -3,34 +3,33 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from ..cloud.quotas import read_quotas
+from ..cloud.quotas import Quota, read_quotas
 from ..errors import HearthError
 from ..resources.subject import Subject
+from ..resources.world import World
+from . import group_quota
 from .addresses import lineage
 from .changes import QuotaUse
 from .steps import Plan, Step
+from .volume_quota import VolumeCosts, volumes_asked
 
-if TYPE_CHECKING:
-    from ..cloud.client import Cloud
-
-
-def _cost(subject: Subject) -> Counter[str]:
-    return Counter(subject.type.quota(subject))
+Cost = Callable[[Subject], Counter[Any]]
 
 
-def _growth(plan: Plan, step: Step) -> Counter[str]:
+def _growth(plan: Plan, step: Step, cost: Cost) -> Counter[Any]:
     """Counter's subtraction stops at nothing: what one step frees is not promised to another."""
     if step.subject.record.external:
         return Counter()
     if not step.is_new:
-        return _cost(step.subject) - _cost(plan.observed[step.subject.record.key])
+        return cost(step.subject) - cost(plan.observed[step.subject.record.key])
     freed = [each for each in step.displaced if each.record.key in plan.early]
-    return _cost(step.subject) - sum(map(_cost, freed), Counter())
+    return cost(step.subject) - sum(map(cost, freed), Counter())
 
 
-def peak_growth(plan: Plan) -> Counter[str]:
+def peak_growth(plan: Plan, cost: Cost) -> Counter[Any]:
     batch_of = {
         member: (id(roll), index)
         for roll in plan.rolls
@@ -41,11 +40,11 @@ def peak_growth(plan: Plan) -> Counter[str]:
     total: Counter[str] = Counter()
     doubled: dict[tuple[int, int], Counter[str]] = {}
     for step in plan.acting():
-        growth = _growth(plan, step)
+        growth = _growth(plan, step, cost)
         batch = next((batch_of[outer] for outer in lineage(step.address) if outer in batch_of), None)
         if batch and step.is_new and step.takes_down and step.previous and step.previous.record.key not in plan.early:
             # Old and new stand side by side only while their batch lasts.
-            lasting = growth - _cost(step.previous) if step.action == "replace" else growth
+            lasting = growth - cost(step.previous) if step.action == "replace" else growth
             doubled[batch] = doubled.get(batch, Counter()) + (growth - lasting)
             growth = lasting
         total += growth
@@ -57,10 +56,41 @@ def peak_growth(plan: Plan) -> Counter[str]:
     return total
 
 
-def check_quota(plan: Plan, cloud: Cloud) -> list[QuotaUse]:
-    needed = peak_growth(plan)
-    quotas = read_quotas(cloud, needed) if needed else {}
-    short = [
+def _oversized(steps: list[Step], volumes: VolumeCosts, quota: Quota | None) -> Iterator[str]:
+    for step in steps:
+        grows = step.is_new or "size" in step.subject.changed
+        if quota and grows and (size := max(volumes.sizes(step.subject), default=0)) > quota.limit:
+            yield f"per_volume_gigabytes: {step.address} needs {size}, limit {quota.limit}"
+
+
+def check_quota(plan: Plan, world: World) -> list[QuotaUse]:
+    volumes = VolumeCosts(world)
+
+    def cost(subject: Subject) -> Counter[str]:
+        """A volume that gives no size has that of its source."""
+        return Counter(subject.type.quota(subject)) | Counter(gigabytes=sum(volumes.sizes(subject)))
+
+    needed, joining = peak_growth(plan, cost), peak_growth(plan, group_quota.membership)
+    with_volumes = [
+        step
+        for step in plan.acting()
+        if volumes_asked(step.subject)
+        and not step.subject.record.external
+        and (step.is_new or step.subject.changed & {"size", "volume_type"})
+    ]
+    limits = ["server_group_members"] * bool(joining) + ["per_volume_gigabytes"] * bool(with_volumes)
+    quotas = read_quotas(world.cloud, [*needed, *limits])
+    short = list(_oversized(with_volumes, volumes, quotas.pop("per_volume_gigabytes", None)))
+    of_members = quotas.pop("server_group_members", None)
+    if quotas.keys() - needed.keys():
+        needed += peak_growth(plan, volumes.by_type)
+    for group, count in joining.items():
+        if of_members:
+            name = f"server_group_members of {group_quota.name_of(world, group)}"
+            used = group_quota.members_that_count(world, group, of_members.limit - count)
+            needed[name], quotas[name] = count, Quota(used, of_members.limit)
+    quotas = {name: quota for name, quota in quotas.items() if needed[name]}
+    short += [
         f"{name}: {needed[name]} more needed, {quota.free} free, limit {quota.limit}"
         for name, quota in quotas.items()
         if needed[name] > quota.free

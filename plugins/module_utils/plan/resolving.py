@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..cloud.errors import Unsupported
 from ..cloud.lookup import Ambiguous, NoSuchObject
 from ..resources.base import ResourceType
 from ..resources.schema import Checker, Invalid, LookUp, Properties
@@ -63,7 +64,7 @@ class Resolver:
             return pinned
         try:
             found = world.lookups.only_network() if kind == ONLY_NETWORK else world.lookups.find(kind, name)
-        except (NoSuchObject, Ambiguous) as error:
+        except (NoSuchObject, Ambiguous, Unsupported) as error:
             if promised is not None:
                 return promised
             self.missed.add((kind, name))

@@ -54,6 +54,8 @@ class Step:
     """Those of them that differ only through a repair elsewhere. The commit records the template's values."""
     obstacle: str | None = None
     """Why a rollback cannot bring back all that was here."""
+    one_way: bool = False
+    """This cloud could not undo all of it."""
     ailment: str | None = None
     """Set if it is of no use, and is left alone."""
     missing: bool = False
@@ -124,6 +126,8 @@ class Plan:
     """What is done to a record's object so that another can take its place, by key."""
     released: dict[str, str] = field(default_factory=dict)
     """The records that leave although something still needs their objects, by key, with its address."""
+    unseen: dict[str, str] = field(default_factory=dict)
+    """The records whose objects could not be read, by key, with the reason. Only a report of drift has any."""
     protect: list[str] = field(default_factory=list)
     """The goal's patterns, after the moves."""
     notes: list[str] = field(default_factory=list)

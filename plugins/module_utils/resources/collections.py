@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote
 
+from ..cloud.errors import NotFound
 from ..cloud.gate import Location, location
 from .markers import STACK_KEY
 
@@ -97,13 +98,21 @@ class Related:
         return self.read_many(cloud, [id])[id]
 
 
+@dataclass(frozen=True)
+class RelatedIfAny(Related):
+    """Of a kind that comes from an optional plugin. Without the plugin its path answers 404, and there are none."""
+
+    def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
+        wanted = list(ids)
+        try:
+            return super().read_many(cloud, wanted)
+        except NotFound:
+            return {id: {"items": []} for id in wanted}
+
+
 def neutron(singular: str, plural: str = "", path: str = "") -> Collection:
     plural = plural or f"{singular}s"
     return Collection("network", path or f"/{plural.replace('_', '-')}", singular, plural)
-
-
-def servers(tag: str) -> Detailed:
-    return Detailed("compute", "/servers", "server", "servers", (("tags", tag),))
 
 
 def volumes(label: str) -> Detailed:
@@ -117,5 +126,5 @@ ROUTERS = neutron("router")
 SECURITY_GROUPS = neutron("security_group")
 SECURITY_GROUP_RULES = neutron("security_group_rule")
 FLOATING_IPS = neutron("floatingip")
-FLOATING_IPS_OF_PORT = Related(FLOATING_IPS, "port_id")
+FLOATING_IPS_OF_PORT = RelatedIfAny(FLOATING_IPS, "port_id")
 PORTS_OF_DEVICE = Related(PORTS, "device_id")

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..errors import HearthError
 from .collections import Body
+from .old_nova import flags_are_fixed
 from .schema import text_map
-from .server_table import devices, encoded, per_port
+from .server_table import devices, encoded, given_volumes, per_port
 from .subject import Subject
 
 
@@ -37,12 +40,24 @@ def flavor_quota(subject: Subject) -> dict[str, int]:
     }
 
 
+def boots_unflagged(subject: Subject) -> list[Any]:
+    """Where the flag cannot be set later: the given volumes that a failed boot, or its undo, must not take along."""
+
+    def must_survive(volume: Any) -> bool:
+        record = subject.world.record_with_id("volume", volume)
+        return record is None or record.committed or record.external or record.deletion_policy != "Delete"
+
+    given = given_volumes(subject.properties)
+    return [id for id, device in given.items() if device["delete_on_termination"] and must_survive(id)]
+
+
 def _boot_devices(subject: Subject) -> list[Body]:
     """Nova deletes a flagged volume when a boot fails. So a given volume boots unflagged, and one that Nova
     makes boots flagged; `settle` then sets what the template says."""
     declared = devices(subject.properties)
-    if not subject.cloud.compute.supports("2.85"):
-        return declared
+    if flags_are_fixed(subject.world):
+        spared = boots_unflagged(subject)
+        return [each | {"delete_on_termination": False} if each.get("uuid") in spared else each for each in declared]
     flags = {"volume": False}
     if not any(
         device["delete_on_termination"] for device in declared if device["source_type"] in ("image", "snapshot")

@@ -7,8 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from ..cloud.errors import NotFound
+from ..errors import HearthError
 from .collections import PORTS, Body
 from .nova import Machine, macs_of, volumes_of
+from .old_nova import BOOT_ONLY, FIXED_FLAGS, flags_are_fixed, is_boot_only
 from .server_table import boot_volume, devices, given_volumes, per_port
 from .subject import Subject
 
@@ -79,8 +81,13 @@ def set_ports(subject: Subject, machine: Machine, guests: list[str]) -> None:
         remaining = iter(staying)
         in_order = next((index for index, port in enumerate(wanted) if port not in remaining), len(wanted))
         leaving += [port for port in staying if port not in wanted[:in_order]]
+    # What could not be attached again stays where it is.
+    leaving = [port for port in leaving if port not in wanted or not is_boot_only(subject.world, port)]
     machine.detach_ports(leaving)
     missing = [port for port in wanted if port in leaving or port not in attached]
+    for port in [port for port in missing if subject.restoring and is_boot_only(subject.world, port)]:
+        missing.remove(port)
+        subject.world.warn(f"{subject.record.address} stays without port {port}, as {BOOT_ONLY}.")
     for port in guests:
         body = subject.world.fetch(PORTS, port)
         if body is not None and not body["device_id"] and not subject.strict:
@@ -103,7 +110,11 @@ def take_volumes(subject: Subject, machine: Machine, volumes: list[Body]) -> Non
                 continue
             machine.attach_volume(volume["id"], volume["device"])
         machine.await_volume(volume["id"])
-        if volume["flag"] != held.get(volume["id"], False):
+        if volume["flag"] == held.get(volume["id"], False):
+            continue
+        if flags_are_fixed(world):
+            world.warn(f"{subject.record.address}: volume {volume['id']} has lost its flag, as {FIXED_FLAGS}.")
+        else:
             machine.set_delete_flag(volume["id"], volume["flag"])
 
 
@@ -123,32 +134,81 @@ def made_volumes(subject: Subject, others: Container[str] = ()) -> list[str]:
 
 
 def volumes_that_go(subject: Subject) -> list[str]:
-    """Those that Nova is to delete with the server."""
+    """Those that are deleted with the server."""
     world, made, committed = subject.world, made_volumes(subject), subject.record.committed
 
     def goes(volume: str, flag: bool) -> bool:
         if volume in made:
-            return flag or (not committed and Machine(world, subject.id).can_set_delete_flag)
+            return flag or not committed
+        if record := world.record_with_id("volume", volume):
+            leaves = ("volume", volume) in world.outlook.doomed and (
+                record.deletion_policy == "Delete" or record.phase == "creating"
+            )
+            return flag and leaves and _is_stuck(subject, volume)
         # Only the end of the stack honours the flag, and only where the template gave it to a volume from outside.
         asked = given_volumes(subject.before).get(volume, {}).get("delete_on_termination", False)
-        return flag and asked and committed and world.outlook.ending and not world.record_with_id("volume", volume)
+        return asked and committed and world.outlook.ending and (flag or flags_are_fixed(world))
 
     return [volume for volume, flag in volumes_of(subject.body).items() if goes(volume, flag)]
 
 
+def _is_stuck(subject: Subject, volume: str) -> bool:
+    """Nova can neither change its flag nor detach it."""
+    never_ran = subject.record.phase == "creating" and subject.body["status"] in ("BUILD", "ERROR")
+    return flags_are_fixed(subject.world) and (never_ran or volume == boot_volume(subject.before))
+
+
+def volumes_at_risk(subject: Subject) -> list[str]:
+    """Those that are to outlive the server, and that Nova would delete with it."""
+    going = volumes_that_go(subject)
+    return [id for id, flag in volumes_of(subject.body).items() if flag and id not in going and _is_stuck(subject, id)]
+
+
+def _permitted_to_go(subject: Subject) -> list[str]:
+    # A server that has not finished its first boot gets its own volumes only after the plan has looked.
+    # One that is half deleted has no permits any more.
+    unseen = made_volumes(subject) if subject.type.is_leaving(subject) or not subject.record.committed else []
+    gate, volumes = subject.cloud.gate, subject.world.volumes
+    return [id for id in volumes_that_go(subject) if id in unseen or gate.allows("delete", *volumes.location(id))]
+
+
+def volumes_left_behind(subject: Subject) -> list[str]:
+    """Those that go with the server, but that this Nova cannot be told to delete."""
+    if subject.live is None or not flags_are_fixed(subject.world):
+        return []
+    return [id for id in _permitted_to_go(subject) if not volumes_of(subject.body)[id]]
+
+
+def _take_off(subject: Subject, machine: Machine, volume: str) -> None:
+    """Saves a volume whose flag cannot be cleared."""
+    gate = subject.cloud.gate
+    if _is_stuck(subject, volume):
+        raise HearthError(f"Nova would delete volume {volume} with it: {FIXED_FLAGS}")
+    may_stop = gate.allows("stop", *subject.world.servers.location(subject.id))
+    if may_stop and subject.body["status"] in ("ERROR", "SUSPENDED"):
+        machine.stop()
+    machine.detach_volume(volume)
+
+
 def spare_devices(subject: Subject, machine: Machine) -> None:
     """Ahead of a delete: keeps Nova from taking along what is to outlive the server."""
-    world, going = subject.world, volumes_that_go(subject)
-    # A server that has not finished its first boot gets its own volumes only after the plan has looked.
-    unseen = [] if subject.record.committed else made_volumes(subject)
+    world, going = subject.world, _permitted_to_go(subject)
     for volume, flag in volumes_of(subject.body).items():
-        permitted = volume in unseen or subject.cloud.gate.allows("delete", *world.volumes.location(volume))
-        if (wanted := volume in going and permitted) != flag:
+        if (volume in going) == flag:
+            continue
+        if not flags_are_fixed(world):
             # The clean-up may have detached the volume since the server was read.
             with suppress(NotFound):
-                machine.set_delete_flag(volume, wanted)
+                machine.set_delete_flag(volume, not flag)
+        elif flag and not _goes_next(subject, volume):
+            _take_off(subject, machine, volume)
     # Nova deletes a port that it made, unless the port no longer points at the server.
     for port in subject.data.get("nova_ports", []):
         body = world.fetch(PORTS, port)
         if body is not None and body["device_id"] == subject.id:
             subject.cloud.network.put(PORTS.url(port), {"port": {"device_id": ""}})
+
+
+def _goes_next(subject: Subject, volume: str) -> bool:
+    """It has a permit of its own by now."""
+    return subject.cloud.gate.allows("delete", *subject.world.volumes.location(volume))

@@ -8,12 +8,13 @@ from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import reveal
 from .base import ResourceType
-from .collections import Body, Detailed, Source
+from .cells import ServerGroups
+from .collections import Body, Source
 from .schema import Invalid, Prop, Properties
 from .subject import Subject
 from .world import World
 
-SERVER_GROUPS = Detailed("compute", "/os-server-groups", "server_group", "server_groups", listing="")
+SERVER_GROUPS = ServerGroups("compute", "/os-server-groups", "server_group", "server_groups", listing="")
 _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
 
 

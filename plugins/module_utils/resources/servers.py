@@ -6,20 +6,24 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ..cloud.gate import Location
-from ..state.model import Record
+from ..state.model import STALE_COPIES, Record
 from ..values import is_known, reveal
 from . import server_devices, server_table
 from .base import Claim, Effect
 from .collections import PORTS, Body, Source
 from .markers import marker_of, unmarked
-from .nova import fault_of, macs_of, task_of
+from .nova import fault_of, is_soft_deleted, macs_for, macs_of, task_of
+from .old_nova import BOOT_ONLY, flags_are_fixed, is_boot_only
 from .schema import Invalid, Properties
 from .server_addresses import address_lists, addresses
 from .server_boot import flavor_of, flavor_quota
 from .server_groups import SERVER_GROUPS
+from .server_hosts import is_metal_flavor
 from .server_table import boot_volume, boots_from_volume, declared_ports, given_volumes, per_port, user_data_text
 from .server_writes import ServerWrites
 from .subject import Subject
+from .volume_sharing import is_shared
+from .volumes import Volume
 from .world import ObjectId, World
 
 _ADDRESS_ATTRIBUTES = {"addresses", "first_address", "networks"}
@@ -74,10 +78,40 @@ class Server(ServerWrites):
         leaving = set(subject.data.get("nova_ports", [])) - set(declared_ports(given))
         if "ports" in changed and leaving:
             effect.reversible, effect.reason = False, "Nova deletes the port that it made when that is detached"
+        if changed & {"ports", "networks"} and subject.live:
+            self._judge_interfaces(subject, effect)
         return effect
+
+    def _judge_interfaces(self, subject: Subject, effect: Effect) -> None:
+        """Foresees what `server_devices.set_ports` will attach and detach."""
+        world, wanted, held = subject.world, declared_ports(subject.properties), self._bound_ports(subject)
+        tags, old_tags = per_port(subject.properties, "tag"), per_port(subject.before, "tag")
+        arriving = [port for port in wanted if port not in held]
+        # An undo leaves such a port out of order, rather than give up on the others.
+        if not subject.restoring and (wanted != subject.before["ports"] or tags != old_tags):
+            staying = iter([port for port in held if port in wanted and tags.get(port) == old_tags.get(port)])
+            in_order = next((index for index, port in enumerate(wanted) if port not in staying), len(wanted))
+            arriving = wanted[in_order:]
+        if any(is_boot_only(world, port) for port in arriving):
+            for name in subject.changed & {"ports", "networks"}:
+                effect.impossible[name] = (
+                    f"a port would have to be attached to the running server, and {BOOT_ONLY}. "
+                    f"Name {subject.record.address} in the option replace, to boot a new server on its ports"
+                )
+        elif any(is_boot_only(world, port) for port in held if port not in wanted):
+            effect.reversible, effect.reason = False, BOOT_ONLY
+
+    def _bound_ports(self, subject: Subject) -> list[str]:
+        ports = [port for id in declared_ports(subject.before) if (port := subject.world.get(PORTS, id))]
+        return [port["id"] for port in ports if port["device_id"] == subject.id]
 
     def _judge_resize(self, subject: Subject, effect: Effect) -> None:
         new = flavor_of(subject)
+        if (subject.live and is_metal_flavor(subject.live["flavor"])) or (new and is_metal_flavor(new)):
+            effect.impossible["flavor"] = (
+                "Nova cannot resize from or to bare metal (flavor_update_policy: REPLACE makes a new server instead)"
+            )
+            return
         old = (
             subject.live["flavor"] if subject.live and "disk" in subject.live["flavor"] else subject.data.get("flavor")
         )
@@ -92,6 +126,10 @@ class Server(ServerWrites):
             effect.reversible, effect.reason = False, "the root disk grows, and cannot shrink again"
 
     def vet(self, subject: Subject) -> None:
+        on_volumes = any(each["destination_type"] == "volume" for each in server_table.devices(subject.properties))
+        if on_volumes and not subject.cloud.has("block-storage"):
+            name = "block_device_mapping" if subject.properties["block_device_mapping"] else "block_device_mapping_v2"
+            raise Invalid(f"{name} needs a block-storage service, and this cloud has none. Give image instead", name)
         hints = subject.properties["scheduler_hints"]
         group = hints.get("group") if isinstance(hints, dict) and subject.record.id is None else None
         if group and isinstance(group, str) and subject.world.get(SERVER_GROUPS, group) is None:
@@ -145,7 +183,7 @@ class Server(ServerWrites):
         return [("key name", subject.properties["key_name"]), *trunks]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
-        volumes = given_volumes(subject.properties)
+        volumes = [id for id in given_volumes(subject.properties) if not is_shared(subject.world, id)]
         return [*(("port", id) for id in declared_ports(subject.properties)), *(("volume", id) for id in volumes)]
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
@@ -161,6 +199,8 @@ class Server(ServerWrites):
             return "it never booted"
         if successor.restoring and not record.committed and record.deletion_policy == "Delete":
             return "the run that made it is undone"
+        if subject.live is not None and is_soft_deleted(subject.live):
+            return "it is soft-deleted, and gives up nothing until it is deleted for good"
         if strategy == "delete_old":
             return "replace_strategy is delete_old"
         root = boot_volume(subject.before)
@@ -168,6 +208,11 @@ class Server(ServerWrites):
             return "the new server takes its boot volume"
         if set(subject.data.get("nova_ports", [])) & set(declared_ports(successor.properties)):
             return "Nova would delete the port that it made if that were detached"
+        ports = self._bound_ports(subject)
+        if record.address != successor.record.address:
+            ports = [port for port in ports if port in declared_ports(successor.properties)]
+        if any(is_boot_only(subject.world, port) for port in ports):
+            return f"it could not get its ports back, as {BOOT_ONLY}"
         return None
 
     def locations(self, subject: Subject) -> Iterable[Location]:
@@ -211,19 +256,20 @@ class Server(ServerWrites):
         else:
             wanted = flavor_of(subject) or {}
             observed["flavor"] = wanted["id"] if wanted.get("name") == name else name
-        ports = [port for id in declared_ports(subject.before) if (port := subject.world.get(PORTS, id))]
-        held = [port["id"] for port in ports if port["device_id"] == subject.id]
+        held = self._bound_ports(subject)
         if held != subject.before["ports"] or subject.record.attempted:
             observed["ports"] = held if held != subject.properties["ports"] or not subject.record.attempted else None
         return observed
 
     def additions(self, subject: Subject) -> Properties:
         ports = (subject.world.get(PORTS, id) for ports in subject.declared_values("ports")[1:] for id in ports or [])
-        ours = {port["mac_address"] for port in ports if port}
+        ours = {mac for port in ports if port for mac in macs_for(subject.body, port)}
         guests = [mac for mac in macs_of(subject.body) if mac not in ours]
         return {"ports": guests, "volumes": server_devices.guest_volumes(subject)}
 
     def ailment(self, subject: Subject) -> str | None:
+        if is_soft_deleted(subject.body):
+            return "someone deleted it, and Nova keeps it for a while: `openstack server restore` brings it back"
         return fault_of(subject.body) if subject.body["status"] == "ERROR" else None
 
     def shortfall(self, subject: Subject) -> str | None:
@@ -232,7 +278,12 @@ class Server(ServerWrites):
         return f"port {', '.join(lacking)} is not bound to it" if lacking else None
 
     def is_leaving(self, subject: Subject) -> bool:
-        return task_of(subject.body) == "deleting" or subject.body["status"] in ("DELETED", "SOFT_DELETED")
+        record = subject.record
+        if is_soft_deleted(subject.body):
+            # It can be restored, so it counts as gone only where a run was about to delete it for good.
+            doomed = record.retired or record.saved is not None or not record.committed
+            return doomed and (record.deletion_policy == "Delete" or STALE_COPIES in record.data)
+        return task_of(subject.body) == "deleting" or subject.body["status"] == "DELETED"
 
     def attribute(self, subject: Subject, name: str) -> Any:
         ports = declared_ports(subject.properties)
@@ -248,6 +299,19 @@ class Server(ServerWrites):
         if name == "os_collect_config":
             return {}
         return super().attribute(subject, "OS-EXT-SRV-ATTR:instance_name" if name == "instance_name" else name)
+
+    # ---- Writing
+
+    def delete(self, subject: Subject) -> None:
+        if subject.record.phase != "ready" and flags_are_fixed(subject.world):
+            subject.refresh()
+        left = server_devices.volumes_left_behind(subject)
+        super().delete(subject)
+        for id in left:
+            volume = Subject(subject.world, Volume(), Record("", subject.record.address, Volume.name, id, "ready"), {})
+            # One that Nova made during this run is in no plan. The others have their permits.
+            subject.cloud.gate.allow(["delete"], volume.type.locations(volume))
+            volume.type.delete(volume)
 
 
 SERVER = Server()

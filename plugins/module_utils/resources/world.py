@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from ..errors import HearthError
 from ..state.model import Record
 from ..threads import side_by_side
 from ..values import reveal
-from . import collections
+from . import cells, collections
 from .bulk import BulkCreator
 from .collections import Body, Source
 from .markers import stack_label, stack_tag
@@ -56,7 +57,7 @@ class World:
         self.stack_name = stack_name
         self.label = stack_label(stack_name)
         self.tag = stack_tag(stack_name)
-        self.servers = collections.servers(self.tag)
+        self.servers = cells.servers(self.tag)
         self.booting, self.leaving = Booting(self.servers), Leaving(self.servers)
         self.volumes = collections.volumes(self.label)
         self.warn = warn
@@ -72,6 +73,7 @@ class World:
         self._by_id: dict[ObjectId, Record] = {}
         self._attachments: set[tuple[Any, Any]] = set()
         self._seen: dict[tuple[Source, str], Body | None] = {}
+        self._out_of_reach: dict[tuple[Source, str], cells.OutOfReach] = {}
         self._turns: defaultdict[Hashable, threading.RLock] = defaultdict(threading.RLock)
         self._lock = threading.Lock()
         if cloud is not None:
@@ -109,6 +111,8 @@ class World:
         """The object as last read; None if it is gone."""
         if self.offline:
             return None
+        if error := self._out_of_reach.get((source, id)):
+            raise error
         try:
             return self._seen[source, id]
         except KeyError:
@@ -120,13 +124,15 @@ class World:
 
     def note(self, source: Source, id: str, body: Body | None) -> Body | None:
         self._seen[source, id] = body
+        self._out_of_reach.pop((source, id), None)
         return body
 
     def forget(self, source: Source, id: str) -> None:
         self._seen.pop((source, id), None)
+        self._out_of_reach.pop((source, id), None)
 
     def forget_all(self) -> None:
-        self._seen = {}
+        self._seen, self._out_of_reach = {}, {}
 
     def prefetch(self, wanted: Iterable[tuple[Source, str]]) -> None:
         """Reads what was not read yet, with one list for each kind."""
@@ -137,17 +143,26 @@ class World:
         if self.offline or not missing:
             return
 
+        def read_one(pair: tuple[Source, str]) -> None:
+            """`get` raises for an object that is out of reach."""
+            try:
+                if pair not in self._out_of_reach:
+                    self.fetch(*pair)
+            except cells.OutOfReach as error:
+                self._out_of_reach[pair] = error
+
         def read(source: Source) -> None:
             ids = missing[source]
             if len(ids) == 1:
-                self.fetch(source, *ids)
-            else:
+                read_one((source, next(iter(ids))))
+                return
+            with suppress(cells.OutOfReach):
                 self._seen.update({(source, id): body for id, body in source.read_many(self.cloud, ids).items()})
 
         side_by_side(read, missing)
         # A list leaves out a cell that is down: only a GET can tell that an object is gone.
         absent = [(source, id) for source, ids in missing.items() for id in ids if (source, id) not in self._seen]
-        side_by_side(lambda pair: self.fetch(*pair), absent)
+        side_by_side(read_one, absent)
 
     def until(self, source: Source, id: str, done: Callable[[Body | None], bool], what: str) -> Body | None:
         """Waits for an object, sharing each round's list with all who wait for its kind."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from ..plan import guards
+from ..plan import guards, hidden_servers
 from ..plan.changes import Action, Change
+from ..plan.delete_flags import check_delete_flags
 from ..plan.describing import describe
 from ..plan.digest import plan_digest
 from ..plan.goal import Goal
+from ..plan.microversions import check_microversions
 from ..plan.observing import recover
 from ..plan.permits import permits_of
 from ..plan.planner import Planner, identity_of
 from ..plan.protection import check_protection
 from ..plan.quota import check_quota
+from ..plan.subnet_room import check_subnet_room
 from ..plan.unfinished import done_so_far
 from ..state.model import Record
 from ..template.expansion import Expansion
@@ -26,6 +29,7 @@ class Proposal:
         self.world = world = session.world()
         self.unanswered = self._recover()
         """An earlier run's creates that left no trace in the cloud."""
+        hidden_servers.check_unanswered(world, self.unanswered)
         expansion = Expansion(goal.bundle, identity_of(stack, world)) if goal.bundle else None
         self.plan = plan = Planner(goal, stack, session.base, world, expansion, unanswered=self.unanswered).plan()
         for sentence in expansion.warnings if expansion else ():
@@ -36,14 +40,19 @@ class Proposal:
         guards.check_macs(plan)
         guards.check_services(plan, world)
         guards.check_parameters(plan, world)
+        hidden_servers.check_named_servers(plan, world)
+        check_microversions(plan, world)
         self.permits = permits_of(plan)
+        check_delete_flags(plan, self.permits)
         check_protection(plan, self.permits, world)
         guards.check_nothing_staying_goes(plan, self.permits)
         self.preview = describe(plan, self.permits, stack.name)
         self.done_earlier = done_so_far(plan) if stack.pending and not goal.undoing else {}
         self._note_earlier_run()
         # An undo is tried whatever the quota says: what it cannot do, it reports.
-        self.preview.quotas = check_quota(plan, session.cloud) if not goal.undoing else []
+        if not goal.undoing:
+            self.preview.quotas = check_quota(plan, world)
+            check_subnet_room(plan, world)
         self.preview.digest = self.digest_of(self.preview.changes)
         self.actions = self._actions()
         """By address, what has happened to each resource by the commit, in this call or in an earlier one."""

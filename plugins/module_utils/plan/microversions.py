@@ -1,0 +1,145 @@
+"""Refuses the steps that need a microversion which the cloud lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..resources.old_nova import BOOT_ONLY, is_boot_only, reserves_bandwidth
+from ..resources.server_table import declared_ports, devices, given_volumes
+from ..resources.world import World
+from ..template.problems import Problem, TemplateError
+from .steps import Plan, Step
+
+_RELEASES = {
+    "2.52": "Pike",
+    "2.57": "Queens",
+    "2.60": "Queens",
+    "2.64": "Rocky",
+    "2.67": "Stein",
+    "2.79": "Train",
+    "3.42": "Pike",
+    "3.46": "Queens",
+    "3.47": "Queens",
+}
+_NO_MULTIATTACH = "Give the volume a type without multiattach"
+
+
+@dataclass(frozen=True)
+class _Need:
+    version: str
+    """2.x is Nova's, 3.x Cinder's."""
+    what: str
+    name: str
+    """The property to point at."""
+    advice: str
+    applies: Callable[[], object]
+    """It may read the cloud, and is asked only where the microversion is lacking."""
+
+
+def _is_multiattach(world: World, volume: Any) -> bool:
+    if isinstance(volume, str):
+        return bool((world.get(world.volumes, volume) or {}).get("multiattach"))
+    planned = world.outlook.planned.get(("volume", volume))
+    id = planned.properties["volume_type"] if planned else None
+    if own := world.outlook.planned.get(("volume_type", id)):
+        specs = own.properties["metadata"]
+    else:
+        specs = (world.lookups.get("volume_type", id) or {}).get("extra_specs") if isinstance(id, str) else None
+    return isinstance(specs, dict) and specs.get("multiattach") == "<is> True"
+
+
+def _of_server(step: Step) -> Iterator[_Need]:
+    given, world, changed = step.subject.properties, step.subject.world, step.subject.changed
+    if not step.is_new:
+        advice = "Use user_data_update_policy REPLACE or IGNORE"
+        yield _Need("2.57", "a rebuild with new user_data", "user_data", advice, lambda: "user_data" in changed)
+        yield _Need(
+            "2.79",
+            "a resize of a server whose port has a minimum bandwidth",
+            "flavor",
+            "Use flavor_update_policy REPLACE",
+            lambda: "flavor" in changed and any(reserves_bandwidth(world, id) for id in declared_ports(given)),
+        )
+        return
+    mapping = "block_device_mapping" if given["block_device_mapping"] else "block_device_mapping_v2"
+    yield _Need("2.52", "a server", "", "It boots with a tag, by which the stack finds it", lambda: True)
+    yield _Need(
+        "2.67",
+        f"volume_type in {mapping}",
+        mapping,
+        "Make the volume an OS::Cinder::Volume of that type, and give its volume_id",
+        lambda: any("volume_type" in device for device in devices(given)),
+    )
+    yield _Need(
+        "2.60",
+        "a multiattach volume",
+        mapping,
+        _NO_MULTIATTACH,
+        lambda: any(_is_multiattach(world, id) for id in given_volumes(given)),
+    )
+
+
+def _of_attachment(step: Step) -> Iterator[_Need]:
+    world, volume = step.subject.world, step.subject.properties["volume_id"]
+    yield _Need("2.60", "a multiattach volume", "volume_id", _NO_MULTIATTACH, lambda: _is_multiattach(world, volume))
+
+
+def _of_group(step: Step) -> Iterator[_Need]:
+    rules = step.subject.properties["rules"]
+    given = any(rules.values()) if isinstance(rules, dict) else False
+    yield _Need("2.64", "a server group with rules", "rules", "Leave rules out", lambda: given and step.is_new)
+
+
+def _of_volume(step: Step) -> Iterator[_Need]:
+    subject, given = step.subject, step.subject.properties
+
+    def lists_snapshots() -> object:
+        image = subject.world.lookups.get("image", given["image"]) if isinstance(given["image"], str) else None
+        return image and image.get("block_device_mapping") and not image.get("size")
+
+    if not step.is_new:
+        grows = "size" in subject.changed and given["size"] and subject.live and subject.live["attachments"]
+        yield _Need("3.42", "growing an attached volume", "size", "Detach it in an earlier run", lambda: grows)
+        return
+    # An older Cinder takes both requests, and makes an empty volume.
+    advice = "Restore the backup by hand, and give that volume's id as source_volid"
+    yield _Need("3.47", "a volume from a backup", "backup_id", advice, lambda: given["backup_id"])
+    advice = "Give the snapshot_id that the image lists"
+    yield _Need("3.46", "a volume from the image of a volume-backed server", "image", advice, lists_snapshots)
+
+
+_NEEDS = {
+    "OS::Nova::Server": _of_server,
+    "OS::Nova::ServerGroup": _of_group,
+    "OS::Cinder::Volume": _of_volume,
+    "OS::Cinder::VolumeAttachment": _of_attachment,
+}
+
+
+def _lacking(step: Step, world: World) -> Iterator[Problem]:
+    for need in _NEEDS[step.type.name](step):
+        title, service = ("Nova", world.cloud.compute) if need.version[0] == "2" else ("Cinder", world.cloud.volume)
+        if not service.supports(need.version) and need.applies():
+            version = f"{title}'s microversion {need.version} ({_RELEASES[need.version]})"
+            message = f"{need.what} needs {version}, which this cloud lacks. {need.advice}"
+            yield Problem(message, step.leaf.place_of(need.name), step.address)
+
+
+def _stranded(step: Step, world: World) -> Iterator[Problem]:
+    """A server that an earlier release stopped and unplugged for a successor."""
+    if step.subject.data.get("gave_way") == "wholly" and any(
+        is_boot_only(world, port) for port in declared_ports(step.subject.before)
+    ):
+        advice = f"Finish the run that replaces it, or deploy with {step.address} in the option replace"
+        yield Problem(f"it cannot get its ports back, as {BOOT_ONLY}. {advice}", step.leaf.place, step.address)
+
+
+def check_microversions(plan: Plan, world: World) -> None:
+    steps = [step for step in plan.acting() if step.type.name in _NEEDS and not step.subject.record.external]
+    problems = [problem for step in steps for problem in _stranded(step, world)]
+    # An undo asks only for what this cloud has done before.
+    problems += [problem for step in steps if not plan.goal.undoing for problem in _lacking(step, world)]
+    if problems:
+        raise TemplateError(problems)

@@ -55,7 +55,7 @@ def additions(prop: Prop, observed: Any, declared: Sequence[Any]) -> Any:
     if not prop.additive or not observed or not all(isinstance(value, list | dict) for value in declared):
         return None
     if isinstance(observed, dict):
-        ours = {str(key) for value in declared for key in value}
+        ours = {str(key) for value in declared for key in value} | set(prop.reserved)
         return {key: item for key, item in observed.items() if key not in ours}
     item_prop = prop.item or Prop("any")
     ours = {fingerprint(item_prop, item) for value in declared for item in value}

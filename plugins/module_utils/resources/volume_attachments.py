@@ -14,6 +14,7 @@ from .nova import Machine, volumes_of
 from .schema import Invalid, Prop
 from .servers import SERVER
 from .subject import Subject, working_copy
+from .volume_sharing import is_shared
 from .world import World
 
 
@@ -28,7 +29,9 @@ class VolumeAttachment(ResourceType):
     }
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
-        return [("volume", subject.properties["volume_id"])]
+        volume, server = subject.properties["volume_id"], subject.properties["instance_uuid"]
+        # No other server has to give up a shared one.
+        return [("volume", volume, server) if is_shared(subject.world, volume) else ("volume", volume)]
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         return [*self.wants(subject), use_of("server", subject.properties["instance_uuid"])]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..cloud.errors import CloudError, Conflict, OutcomeUnknown
@@ -13,15 +13,20 @@ from ..state.model import Record
 from ..values import is_known, reveal
 from .base import Effect, ResourceType
 from .collections import Body, Detailed, Source
-from .markers import STACK_KEY, marker_of, unmarked
+from .markers import METADATA_KEY, RESTORED_KEY, STACK_KEY, is_bound, marker_of, unmarked
 from .schema import METADATA, NAME, Invalid, Prop, Properties, text_map
 from .subject import Subject
+from .volume_copies import BACKUPS, every_volume, originals
 from .world import ObjectId, World
 
-_BACKUPS = Detailed("volume", "/backups", "backup", "backups")
 _SNAPSHOTS = Detailed("volume", "/snapshots", "snapshot", "snapshots")
 _RESTING = ("available", "in-use")
-_CINDERS_OWN_KEYS = ("readonly", "attached_mode", "src_backup_id")
+_SHOWN_ONLY = ("readonly", "attached_mode")
+"""Cinder shows these among the metadata, and keeps them apart."""
+_FILLED_IN = "filled_in"
+"""In `data`: the keys of the metadata that a backend or a backup brought."""
+_ROUNDED = "rounded"
+"""In `data`: the size that was asked for, and the larger one that the backend gave."""
 _SOURCES = ("snapshot_id", "backup_id", "image", "source_volid")
 
 
@@ -113,27 +118,62 @@ class Volume(ResourceType):
         return [(world.volumes, record.id)] if record.id else []
 
     def look(self, subject: Subject) -> Body | None:
-        return subject.world.get(subject.world.volumes, subject.id)
+        world, external = subject.world, subject.record.external
+        if external and not world.offline and not world.cloud.has("block-storage"):
+            raise Invalid(f"{self.name} needs a block-storage service, and this cloud has none")
+        volume = world.get(world.volumes, subject.id)
+        # An admin still sees a volume that was transferred to another project.
+        owner = (volume or {}).get("os-vol-tenant-attr:tenant_id")
+        return volume if external or not owner or owner == world.cloud.project_id else None
 
     def find(self, subject: Subject) -> list[Body]:
-        return [volume for volume in self.marked(subject.world) if marker_of(volume) == subject.marker]
+        world = subject.world
+        volumes = every_volume(world) if subject.properties["backup_id"] else world.volumes.search(world.cloud)
+        return originals(world, [volume for volume in volumes if marker_of(volume) == subject.marker])
 
     def marked(self, world: World) -> list[Body]:
-        return world.volumes.search(world.cloud)
+        """With no filter, since a restore replaces the metadata."""
+        return originals(world, every_volume(world))
 
     def read(self, subject: Subject) -> Properties:
         volume, given = unmarked(subject.body), subject.properties
-        observed = {
-            "size": volume["size"],
+        metadata = self._metadata(subject)
+        if self._has_lost_marker(subject):
+            metadata[METADATA_KEY] = subject.body["metadata"].get(METADATA_KEY, "")
+        return {
+            "size": self._size(subject),
             "name": given["name"] if volume["name"] == subject.name else volume["name"],
             "description": volume["description"] or (None if given["description"] is None else ""),
-            "metadata": {key: value for key, value in volume["metadata"].items() if key not in _CINDERS_OWN_KEYS},
+            "metadata": metadata,
             "read_only": volume["metadata"].get("readonly", "").lower() == "true",
         }
-        if is_known(given["metadata"]):
-            declared = text_map(given["metadata"]).keys() & volume["metadata"].keys()
-            observed["metadata"] |= {key: volume["metadata"][key] for key in declared}
-        return observed
+
+    def _size(self, subject: Subject) -> int:
+        size, wanted = subject.body["size"], subject.properties["size"]
+        asked, granted = subject.data.get(_ROUNDED, (size, size))
+        return wanted if size == granted and isinstance(wanted, int) and asked <= wanted <= size else int(size)
+
+    def _metadata(self, subject: Subject) -> dict[str, str]:
+        """Without the marker, and without what the cloud filled in where the template is silent."""
+        given = subject.properties["metadata"]
+        clouds = {*_SHOWN_ONLY, RESTORED_KEY, *subject.data.get(_FILLED_IN, ())}
+        clouds -= text_map(given).keys() if given and is_known(given) else set()
+        return {key: value for key, value in unmarked(subject.body)["metadata"].items() if key not in clouds}
+
+    def _has_lost_marker(self, subject: Subject) -> bool:
+        """As after a restore over it. One that is being adopted never had a marker."""
+        had_one = _FILLED_IN in subject.data or {METADATA_KEY, RESTORED_KEY} & subject.body["metadata"].keys()
+        return bool(had_one) and marker_of(subject.body, subject.cloud.project_id) != subject.marker
+
+    def _note_filled_in(self, subject: Subject, others: Iterable[str] = ()) -> None:
+        """After the cloud's own work on the volume. `others` are the keys that it had before."""
+        held, given = unmarked(subject.body)["metadata"], text_map(subject.properties["metadata"])
+        keys = {*subject.data.get(_FILLED_IN, ()), *(held.keys() - set(others))}
+        subject.data[_FILLED_IN] = sorted(keys - given.keys() - set(_SHOWN_ONLY))
+
+    def _note_rounding(self, subject: Subject) -> None:
+        if (asked := subject.properties["size"]) and asked < subject.body["size"]:
+            subject.data[_ROUNDED] = [asked, subject.body["size"]]
 
     def ailment(self, subject: Subject) -> str | None:
         status = subject.body["status"]
@@ -156,7 +196,8 @@ class Volume(ResourceType):
         return as_they_are[name] if name in as_they_are else str(volume.get(name))
 
     def _marking(self, subject: Subject) -> dict[str, str]:
-        return subject.marker.metadata() | {STACK_KEY: subject.world.label}
+        marker, id = subject.marker, subject.record.id
+        return (marker.bound(subject.cloud.project_id, id) if id else marker.metadata()) | {STACK_KEY: marker.label}
 
     def create(self, subject: Subject) -> Body:
         given = subject.properties
@@ -165,16 +206,30 @@ class Volume(ResourceType):
         volume |= {"name": subject.name, "metadata": text_map(given["metadata"]) | self._marking(subject)}
         if given["image"]:
             volume["imageRef"] = given["image"]
-        if given["backup_id"] and not given["size"]:
-            volume["size"] = subject.world.lookups.find("backup", given["backup_id"])["size"]
+        if backup := given["backup_id"]:
+            volume["size"] = given["size"] or subject.world.lookups.find("backup", backup)["size"]
+            # The restore replaces the metadata, and the description too under a name like those that Cinder gives.
+            volume["description"] = subject.marker.description(f"From the backup {backup}")
+            volume["name"] = subject.name.removeprefix("restore_")
         hints = {"OS-SCH-HNT:scheduler_hints": given["scheduler_hints"]} if given["scheduler_hints"] else {}
         made: Body = subject.cloud.volume.post("/volumes", {"volume": volume} | hints)["volume"]
         return made
 
     def settle(self, subject: Subject) -> None:
+        given = subject.properties
         subject.live = wait_until_resting(subject.world, subject.id)
-        if subject.properties["read_only"] is not None:
-            self._act(subject, {"os-update_readonly_flag": {"readonly": subject.properties["read_only"]}})
+        self._note_filled_in(subject)
+        self._note_rounding(subject)
+        self._add_metadata(subject, text_map(given["metadata"]) | self._marking(subject))
+        self._end_restore(subject)
+        if given["read_only"] is not None:
+            self._act(subject, {"os-update_readonly_flag": {"readonly": given["read_only"]}})
+            subject.refresh()
+
+    def _end_restore(self, subject: Subject) -> None:
+        if unmarked(subject.body)["description"] != subject.body["description"]:
+            labels = {"name": subject.name, "description": subject.properties["description"]}
+            subject.cloud.volume.put(f"/volumes/{subject.id}", {"volume": labels})
             subject.refresh()
 
     def _act(self, subject: Subject, action: Body, repeatable: bool = True) -> None:
@@ -191,14 +246,22 @@ class Volume(ResourceType):
             subject.cloud.volume.put(f"/volumes/{subject.id}", {"volume": body})
         if "metadata" in targets:
             self._set_metadata(subject, text_map(targets["metadata"]) | self._marking(subject))
+        elif not is_bound(subject.body):
+            self.mark(subject)
+        earlier_keys = list(subject.body["metadata"])
         if "read_only" in targets:
             self._act(subject, {"os-update_readonly_flag": {"readonly": targets["read_only"]}})
         earlier_type = subject.saved.get("volume_type") if subject.restoring else None
         if "volume_type" in subject.changed and (volume_type := targets.get("volume_type", earlier_type)):
             self._retype(subject, volume_type)
         if targets.get("size", 0) > subject.body["size"]:
-            self._change(subject, {"os-extend": {"new_size": targets["size"]}}, "size", targets["size"])
-        subject.refresh()
+            self._extend(subject, targets["size"])
+        if subject.refresh():
+            self._note_filled_in(subject, earlier_keys)
+
+    def _extend(self, subject: Subject, size: int) -> None:
+        self._change(subject, {"os-extend": {"new_size": size}}, "size", lambda now: now >= size)
+        self._note_rounding(subject)
 
     def remember(self, subject: Subject) -> dict[str, Any]:
         return {"volume_type": subject.body["volume_type"]}
@@ -206,52 +269,69 @@ class Volume(ResourceType):
     def _retype(self, subject: Subject, volume_type: str) -> None:
         name = subject.world.lookups.find("volume_type", volume_type)["name"]
         if subject.body["volume_type"] != name:
-            self._change(
-                subject, {"os-retype": {"new_type": volume_type, "migration_policy": "never"}}, "volume_type", name
-            )
+            action = {"os-retype": {"new_type": volume_type, "migration_policy": "never"}}
+            self._change(subject, action, "volume_type", lambda now: now == name)
 
-    def _change(self, subject: Subject, action: Body, field: str, value: Any) -> None:
+    def _change(self, subject: Subject, action: Body, field: str, is_right: Callable[[Any], bool]) -> None:
         """Cinder accepts these at once, and may fail them later by leaving the volume as it was."""
         for _ in subject.world.rounds(f"the volume's {field}", subject.cloud.pace.outage):
             try:
                 self._act(subject, action, repeatable=False)
             except OutcomeUnknown:
-                if wait_until_resting(subject.world, subject.id)[field] != value:
+                if not is_right(wait_until_resting(subject.world, subject.id)[field]):
                     continue
             break
         subject.live = wait_until_resting(subject.world, subject.id)
-        if subject.body[field] != value:
+        if not is_right(subject.body[field]):
             raise HearthError(f"Cinder did not change the volume's {field}{_last_message(subject.world, subject.id)}")
 
-    def _set_metadata(self, subject: Subject, metadata: dict[str, str]) -> None:
-        subject.cloud.volume.put(f"/volumes/{subject.id}/metadata", {"metadata": metadata})
+    def _add_metadata(self, subject: Subject, metadata: dict[str, str]) -> None:
+        held = subject.body["metadata"]
+        if news := {key: value for key, value in metadata.items() if held.get(key) != value}:
+            subject.cloud.volume.post(f"/volumes/{subject.id}/metadata", {"metadata": news}, repeatable=True)
+            subject.live = subject.world.note(
+                subject.world.volumes, subject.id, subject.body | {"metadata": held | news}
+            )
 
-    def _metadata(self, subject: Subject) -> dict[str, str]:
-        return dict(self.read(subject)["metadata"])
+    def _set_metadata(self, subject: Subject, metadata: dict[str, str]) -> None:
+        """What the cloud filled in stays. Only a call that replaces all keys has to name those."""
+        held = subject.body["metadata"]
+        leaving = {*self._metadata(subject), METADATA_KEY, STACK_KEY} & held.keys() - metadata.keys()
+        if not leaving:
+            return self._add_metadata(subject, metadata)
+        staying = {key: value for key, value in held.items() if key not in (*leaving, *_SHOWN_ONLY)}
+        subject.cloud.volume.put(f"/volumes/{subject.id}/metadata", {"metadata": staying | metadata})
+        subject.refresh()
+        return None
 
     def mark(self, subject: Subject) -> None:
-        self._set_metadata(subject, self._metadata(subject) | self._marking(subject))
+        self._add_metadata(subject, self._marking(subject))
+        subject.data.setdefault(_FILLED_IN, [])
 
     def unmark(self, subject: Subject) -> None:
         self._set_metadata(subject, self._metadata(subject))
+        if (description := unmarked(subject.body)["description"]) != subject.body["description"]:
+            subject.cloud.volume.put(f"/volumes/{subject.id}", {"volume": {"description": description}})
 
     def snapshot(self, subject: Subject) -> bool:
         """A snapshot would not outlive the volume, so this is a backup, as in Heat."""
         name = f"{reveal(subject.name)}-{subject.record.key}"
-        wait_until_resting(subject.world, subject.id)
+        subject.live = wait_until_resting(subject.world, subject.id)
 
         def namesakes() -> list[Body]:
-            return [each for each in _BACKUPS.search(subject.cloud, volume_id=subject.id) if each["name"] == name]
+            return [each for each in BACKUPS.search(subject.cloud, volume_id=subject.id) if each["name"] == name]
 
         try:
+            # The backup holds the marker, which must not fit the volume that is restored from it.
+            self.mark(subject)
             stale = subject.stale_copies(namesakes)
             backups = [each for each in namesakes() if each["id"] not in stale]
             request = {"backup": {"volume_id": subject.id, "name": name, "force": True}}
-            backup = backups[0] if backups else subject.cloud.volume.post(_BACKUPS.path, request)["backup"]
+            backup = backups[0] if backups else subject.cloud.volume.post(BACKUPS.path, request)["backup"]
         except CloudError as error:
             subject.world.warn(f"{subject.record.address}: kept, because it could not be backed up: {error}")
             return False
-        done = subject.world.until(_BACKUPS, backup["id"], _is_settled, f"backup {name}")
+        done = subject.world.until(BACKUPS, backup["id"], _is_settled, f"backup {name}")
         if done is None or done["status"] != "available":
             reason = done.get("fail_reason") if done else "it was deleted"
             subject.world.warn(f"{subject.record.address}: kept, because its backup {backup['id']} failed: {reason}")

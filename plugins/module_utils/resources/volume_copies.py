@@ -1,0 +1,65 @@
+"""Tells a volume that a stack made from one that only got its marker, by a restore or a transfer.
+
+A marker is bound to its volume as soon as that exists. An unbound one is left by a create whose reply was never heard,
+or by release 1.0.0, and only the project's backups can tell about it.
+"""
+
+from __future__ import annotations
+
+from ..cloud.errors import CloudError
+from .collections import Body, Detailed
+from .markers import is_bound, marker_of
+from .world import World
+
+BACKUPS = Detailed("volume", "/backups", "backup", "backups")
+
+
+def every_volume(world: World) -> list[Body]:
+    return world.cloud.volume.list("/volumes/detail", "volumes")
+
+
+def originals(world: World, volumes: list[Body]) -> list[Body]:
+    """Those with a marker of the stack that nothing shows to be a copy, oldest first."""
+    marked = [
+        volume
+        for volume in sorted(volumes, key=lambda volume: volume["created_at"])
+        if (marker := marker_of(volume, world.cloud.project_id)) and marker.label == world.label
+    ]
+    backups = [] if all(map(is_bound, marked)) else _backups(world)
+    markers = {volume["id"]: marker_of(volume) for volume in marked}
+
+    def holds_marker(backup: Body, volume: Body) -> bool:
+        """The backup that `deletion_policy: Snapshot` leaves is named for the marker's key."""
+        marker = markers[volume["id"]]
+        named = marker is not None and (backup["name"] or "").endswith(f"-{marker.key}")
+        return named or markers.get(backup["volume_id"]) == marker
+
+    return [each for each in marked if not any(holds_marker(backup, each) for backup in _sources(each, backups))]
+
+
+def doubtful(world: World, volumes: list[Body]) -> dict[str, str]:
+    """By volume, the backup of a deleted volume that it may come from: an older Cinder does not note a restore."""
+    backups = [] if all(map(is_bound, volumes)) else _backups(world)
+    present = {volume["id"] for volume in every_volume(world)} if backups else set()
+    orphans = [backup for backup in backups if backup["volume_id"] not in present]
+    return {volume["id"]: backup["id"] for volume in volumes for backup in _sources(volume, orphans)}
+
+
+def _sources(volume: Body, backups: list[Body]) -> list[Body]:
+    """The backups of other volumes that this one could have been made from."""
+    return [
+        backup
+        for backup in ([] if is_bound(volume) else backups)
+        if backup["volume_id"] != volume["id"]
+        and backup["created_at"] <= volume["created_at"]
+        and (backup["size"] or 0) <= volume["size"]
+    ]
+
+
+def _backups(world: World) -> list[Body]:
+    try:
+        return BACKUPS.search(world.cloud)
+    except CloudError as error:
+        if error.status in (403, 404):
+            return []
+        raise

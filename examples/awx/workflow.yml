@@ -35,8 +35,8 @@
         extra_vars:
           hearth_name: "{{ stack }}"
           hearth_template: examples/web/web.yaml
-        survey_enabled: true
-        survey_spec: "{{ described.survey }}"
+        survey_enabled: "{{ described.survey is mapping }}"
+        survey_spec: "{{ described.survey or omit }}"
 
     - name: Add the deploy
       awx.awx.workflow_job_template_node:

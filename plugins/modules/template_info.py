@@ -67,7 +67,7 @@ unsupported:
   elements: dict
 survey:
   description:
-    - An AWX survey spec with a question for each parameter.
+    - An AWX survey spec with a question for each parameter. Null for a template with none, as AWX refuses an empty survey.
     - Its variables are named C(hearth_parameter_NAME), which the roles pass on as parameters.
   returned: success
   type: dict

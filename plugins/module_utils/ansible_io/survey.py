@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ..template.parameters import ParameterSchema
+from ..template.parameters import ParameterSchema, convert
 from .variables import variable_for
 
 # AWX limits an answer to the bounds of its question, and its forms fill in small ones where there are none.
@@ -15,10 +15,16 @@ _LONGEST_TEXT = 65_535
 _LARGEST_NUMBER = 2**31 - 1
 
 
-def survey(description: str, schemas: Mapping[str, ParameterSchema], values: Mapping[str, Any]) -> dict[str, Any]:
-    """`values` holds what a parameter gets when its question is left blank."""
+def survey(
+    description: str, schemas: Mapping[str, ParameterSchema], values: Mapping[str, Any]
+) -> dict[str, Any] | None:
+    """`values` holds what a parameter gets when its question is left blank. AWX takes no survey without questions."""
     questions = [_question(name, schema, values.get(name)) for name, schema in schemas.items()]
-    return {"name": "Parameters", "description": description, "spec": questions}
+    for question in questions:
+        # A blank answer means the same, and AWX keeps this word for its own use.
+        if str(question["default"]).startswith("$encrypted$"):
+            question["default"] = ""
+    return {"name": "Parameters", "description": description or "", "spec": questions} if questions else None
 
 
 def _question(name: str, schema: ParameterSchema, value: Any) -> dict[str, Any]:
@@ -34,32 +40,49 @@ def _question(name: str, schema: ParameterSchema, value: Any) -> dict[str, Any]:
     if schema.type == "boolean":
         default = "" if value is None else json.dumps(value)
         return question | {"type": "multiplechoice", "choices": ["true", "false"], "default": default}
-    if "allowed_values" in rules:
+    if choices := _choices(schema):
         several = schema.type == "comma_delimited_list"
+        chosen = (value or []) if several else [value]
         return question | {
             "type": "multiselect" if several else "multiplechoice",
-            "choices": [str(choice) for choice in rules["allowed_values"]],
-            "default": _text(value, "\n"),
+            "choices": list(choices.values()),
+            "default": "\n".join(choices[each] for each in chosen if each in choices),
         }
     if schema.type == "number":
-        bounds = _bounds(rules.get("range"), -_LARGEST_NUMBER, _LARGEST_NUMBER)
+        bounds = _bounds(rules.get("range"), -_LARGEST_NUMBER, _LARGEST_NUMBER, value or 0)
         kind = "integer" if isinstance(value, int) else "float"
         return question | bounds | {"type": kind, "default": "" if value is None else value}
-    bounds = _bounds(rules.get("length") if schema.type == "string" else None, 0, _LONGEST_TEXT)
-    text = json.dumps(value) if schema.type == "json" and value is not None else _text(value, ",")
+    text = json.dumps(value) if schema.type == "json" and value is not None else _text(value)
+    bounds = _bounds(rules.get("length") if schema.type == "string" else None, 0, _LONGEST_TEXT, len(text))
     return (
         question | bounds | {"type": "textarea" if schema.type == "json" or "\n" in text else "text", "default": text}
     )
 
 
-def _text(value: Any, separator: str) -> str:
-    return separator.join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+def _choices(schema: ParameterSchema) -> dict[Any, str]:
+    """From each allowed value to its spelling. Empty if AWX, which keeps choices as lines, could not hold them."""
+    kind = "string" if schema.type == "comma_delimited_list" else schema.type
+    allowed = [
+        {convert(kind, each): str(each) for each in constraint.rule if not isinstance(each, list | dict)}
+        for constraint in schema.constraints
+        if constraint.kind == "allowed_values"
+    ]
+    choices = {value: text for each in allowed for value, text in each.items() if all(value in it for it in allowed)}
+    return choices if all(text.splitlines() in ([], [text]) for text in choices.values()) else {}
 
 
-def _bounds(rule: Mapping[str, Any] | None, least: int, most: int) -> dict[str, int]:
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        # As an answer, an item with a comma would come back as two.
+        return "" if any("," in str(item) for item in value) else ",".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def _bounds(rule: Mapping[str, Any] | None, least: int, most: int, default: float) -> dict[str, int]:
     """AWX takes only whole bounds. The deploy checks the exact ones."""
     low, high = (rule or {}).get("min"), (rule or {}).get("max")
+    known = [each for each in (low, high, default) if each is not None]
     return {
-        "min": least if low is None else math.floor(float(low)),
-        "max": most if high is None else math.ceil(float(high)),
+        "min": math.floor(min(least, *known) if low is None else low),
+        "max": math.ceil(max(most, *known) if high is None else high),
     }

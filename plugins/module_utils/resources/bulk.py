@@ -22,9 +22,17 @@ class BulkCreator:
         self._cloud = cloud
         self._lock = threading.Lock()
         self._open: dict[Collection, list[tuple[Body, Future[Body | None]]]] = {}
+        self._unanswered: set[str] = set()
 
     def create(self, collection: Collection, body: Body) -> Body:
         """The body needs a description of its own, by which its reply is told from the others."""
+        # A batch that outlasted a gateway would do so again, so its members go alone the second time.
+        made = None if body["description"] in self._unanswered else self._join(collection, body)
+        if made is None:
+            made = collection.api(self._cloud).post(collection.path, {collection.singular: body})[collection.singular]
+        return made
+
+    def _join(self, collection: Collection, body: Body) -> Body | None:
         reply: Future[Body | None] = Future()
         with self._lock:
             batch = self._open.setdefault(collection, [])
@@ -38,10 +46,7 @@ class BulkCreator:
             cut = _HEAD_START if 2 * _HEAD_START < len(batch) < _LARGEST else 0
             self._send(collection, batch[:cut])
             self._send(collection, batch[cut:])
-        made = reply.result()
-        if made is None:
-            made = collection.api(self._cloud).post(collection.path, {collection.singular: body})[collection.singular]
-        return made
+        return reply.result()
 
     def _gather(self, collection: Collection, batch: list[tuple[Body, Future[Body | None]]]) -> None:
         size = 0
@@ -62,7 +67,8 @@ class BulkCreator:
         except Exception as error:
             # A bulk create is all or nothing. After a refusal each is sent alone, so that the right one is blamed.
             if isinstance(error, OutcomeUnknown | Unavailable | NotAuthenticated) or not isinstance(error, CloudError):
-                for _, reply in batch:
+                for body, reply in batch:
+                    self._unanswered.add(body["description"])
                     reply.set_exception(error)
                 return
         for body, reply in batch:

@@ -7,10 +7,12 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ..values import reveal
-from .base import Claim
+from .base import Claim, Effect
 from .collections import NETWORKS, SUBNETS, Body
-from .rest import QOS_POLICY, TENANT, VALUE_SPECS, RestType, ports_matching
-from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
+from .gateways import gateway_of, pools_around, why_gateway_stays
+from .rest import DNS_LABEL, QOS_POLICY, TENANT, VALUE_SPECS, RestType, ports_matching
+from .schema import ADMIN_STATE_UP, KEEP, NAME, TAGS, Invalid, Prop, Properties
+from .slaac import check_ipv6_modes
 from .subject import Subject
 from .world import ObjectId, World
 
@@ -36,7 +38,7 @@ class Net(RestType):
         "dhcp_agent_ids": Prop("list", refused="placing agents is left to Neutron's scheduler"),
         "port_security_enabled": Prop("boolean", "update", reset=True),
         "qos_policy": QOS_POLICY,
-        "dns_domain": Prop(change="update", reset=""),
+        "dns_domain": DNS_LABEL,
         "availability_zone_hints": Prop("list", item=Prop(), unordered=True),
         "tags": TAGS,
     }
@@ -107,6 +109,7 @@ class Subnet(RestType):
         *("ip_version", "name", "network_id", "tenant_id"),
     )
     null_means = {"gateway_ip": ""}
+    affects = {"gateway_ip": ("allocation_pools",)}
 
     def prepare(self, properties: Properties, world: World) -> Properties:
         given = reveal(properties)
@@ -118,6 +121,7 @@ class Subnet(RestType):
             raise Invalid("ipv6_ra_mode and ipv6_address_mode need ip_version 6", "ip_version")
         if isinstance(given["cidr"], str) and given["ip_version"] == (4 if ":" in given["cidr"] else 6):
             raise Invalid("cidr does not match ip_version", "cidr")
+        check_ipv6_modes(given)
         return properties | self._gateway(given["gateway_ip"])
 
     def _gateway(self, gateway: Any) -> Properties:
@@ -132,6 +136,19 @@ class Subnet(RestType):
             raise Invalid("gateway_ip is not an IP address", "gateway_ip") from None
         return {} if spelling == gateway else {"gateway_ip": spelling}
 
+    def _moves_gateway(self, subject: Subject) -> bool:
+        if subject.live is None or "gateway_ip" not in subject.changed:
+            return False
+        wanted = subject.target("gateway_ip")
+        return wanted is not KEEP and (wanted or None) != subject.body["gateway_ip"]
+
+    def effect(self, subject: Subject) -> Effect:
+        effect = super().effect(subject)
+        moves = effect.action == "update" and self._moves_gateway(subject)
+        if moves and (reason := why_gateway_stays(subject, subject.target("gateway_ip"))):
+            effect.impossible["gateway_ip"] = reason
+        return effect
+
     def predict(self, subject: Subject, name: str | None) -> Any:
         if name == "cidr" and isinstance(subject.declared["cidr"], str):
             return _network_of(subject.declared["cidr"])
@@ -141,19 +158,36 @@ class Subnet(RestType):
         return [subnets_of(subject.properties["network"])]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
-        return _cidr_claims(subject, own="CIDR inside", wider="CIDR around")
+        gateway = [gateway_of(subject.id)] if self._moves_gateway(subject) else []
+        return [*_cidr_claims(subject, own="CIDR inside", wider="CIDR around"), *gateway]
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
         return _cidr_claims(subject, own="CIDR around", wider="CIDR inside")
 
     def read(self, subject: Subject) -> Properties:
-        return super().read(subject) | {"gateway_ip": subject.body["gateway_ip"] or ""}
+        observed = super().read(subject) | {"gateway_ip": subject.body["gateway_ip"] or ""}
+        if subject.body.get("segment_id"):
+            neutrons = self._routes_to_other_segments(subject)
+            observed["host_routes"] = [route for route in observed["host_routes"] if route not in neutrons]
+        return observed
+
+    def _routes_to_other_segments(self, subject: Subject) -> list[Body]:
+        """On a routed network Neutron adds these, and puts them back after each update."""
+        body, world = subject.body, subject.world
+        others = (world.get(SUBNETS, id) for id in (world.get(NETWORKS, body["network_id"]) or {}).get("subnets", ()))
+        cidrs = [other["cidr"] for other in others if other and other.get("segment_id") != body["segment_id"]]
+        declared = subject.properties["host_routes"]
+        routes = ({"destination": cidr, "nexthop": body["gateway_ip"]} for cidr in cidrs)
+        return [route for route in routes if not (isinstance(declared, list) and route in declared)]
 
     def request(self, subject: Subject) -> Body:
         return _without_gateway(super().request(subject))
 
     def amendment(self, subject: Subject) -> Body:
-        return _without_gateway(super().amendment(subject))
+        body = _without_gateway(super().amendment(subject))
+        if "gateway_ip" in body and "allocation_pools" not in body and subject.properties["allocation_pools"] is None:
+            body["allocation_pools"] = pools_around(subject.body, body["gateway_ip"])
+        return body
 
     def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         return ports_matching(subject, fixed_ips=f"subnet_id={subject.id}")

@@ -23,6 +23,7 @@ from .world import ObjectId, World
 class NovaFloatingIP(RestType):
     name = "OS::Nova::FloatingIP"
     kind = "floatingip"
+    extension = "router"
     collection = FLOATING_IPS
     counts_as = "floating_ips"
     named = False
@@ -39,7 +40,8 @@ class NovaFloatingIP(RestType):
         return external[0]["id"]
 
     def vet(self, subject: Subject) -> None:
-        self._network(subject)
+        if subject.cloud.has_extension("router"):
+            self._network(subject)
 
     def needs(self, subject: Subject) -> Iterable[Hashable]:
         return [subnets_of(subject.properties["pool"])]
@@ -56,6 +58,7 @@ class NovaFloatingIPAssociation(ResourceType):
 
     name = "OS::Nova::FloatingIPAssociation"
     service = "network"
+    extension = "router"
     telltale = False
     moves = "points the floating IP anew"
     properties = {

@@ -85,6 +85,7 @@ class OctaviaType(RestType):
     service = "load-balancer"
     collection: Objects
     telltale = False
+    extensions = {}
     set_by_parts: tuple[str, ...] = ()
     """The attributes that change when other resources come and go."""
 
@@ -173,6 +174,7 @@ class OctaviaType(RestType):
             raise HearthError("it was deleted by someone else")
         if _failed(subject.live):
             raise HearthError(f"Octavia put {self.source(subject).singular} {subject.id} in ERROR, and gives no reason")
+        self._note_filled_in(subject)
 
     def put(self, subject: Subject, body: Body) -> None:
         source = self.source(subject)

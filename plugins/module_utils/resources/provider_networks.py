@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..values import is_known, reveal
 from .base import Claim
 from .networks import Net
-from .rest import TENANT
+from .rest import DNS_LABEL, TENANT
 from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
 from .subject import Subject
 from .world import World
@@ -29,7 +29,7 @@ class ProviderNet(Net):
         "shared": Prop("boolean", "update", default=True),
         "port_security_enabled": Prop("boolean", "update", reset=True),
         "router_external": Prop("boolean", "update", default=False, api="router:external"),
-        "dns_domain": Prop(change="update", reset=""),
+        "dns_domain": DNS_LABEL,
         "availability_zone_hints": Prop("list", item=Prop(), unordered=True),
         "tags": TAGS,
         "tenant_id": TENANT,

@@ -10,14 +10,19 @@ from ..state.model import Record
 from ..values import reveal
 from .base import ResourceType
 from .collections import PORTS, Body, Collection, Source
+from .comparing import same
 from .markers import marker_of, unmarked
-from .schema import Prop, Properties
+from .schema import Invalid, Prop, Properties
 from .subject import Subject
 from .world import ObjectId, World
 
 VALUE_SPECS = Prop("map", "update", default={}, api="", detaches=True)
 TENANT = Prop()
 QOS_POLICY = Prop(change="update", lookup="qos_policy", api="qos_policy_id", reset=None)
+# Neutron stores these in lower case.
+DNS_LABEL = Prop(change="update", reset="", canonical=str.lower)
+_GO_WITH_THEIR_NETWORK = ("network:dhcp", "network:distributed", "network:floatingip_agent_gateway")
+_FILLED_IN = "filled_in"
 
 
 def to_api(prop: Prop, value: Any) -> Any:
@@ -38,17 +43,20 @@ def from_api(prop: Prop, value: Any) -> Any:
 
 
 def ports_in_the_way(ports: Iterable[Body]) -> dict[ObjectId, str]:
-    """Neutron removes its own DHCP and metadata ports along with their network."""
     return {
         ("port", port["id"]): f"port {port['id']} (owner {port['device_owner'] or 'none'}, "
         f"device {port['device_id'] or 'none'}, project {port.get('project_id')})"
         for port in ports
-        if port["device_owner"] not in ("network:dhcp", "network:distributed")
+        if port["device_owner"] not in _GO_WITH_THEIR_NETWORK
     }
 
 
 def ports_matching(subject: Subject, **filters: Any) -> dict[ObjectId, str]:
-    return ports_in_the_way(PORTS.search(subject.cloud, **filters))
+    ports = PORTS.search(subject.cloud, **filters)
+    if any(kind == "loadbalancer" for kind, _ in subject.world.outlook.doomed):
+        # An amphora's ports are in Octavia's project, and Nova deletes them only after the balancer has gone.
+        ports = [port for port in ports if port.get("project_id") == subject.body.get("project_id")]
+    return ports_in_the_way(ports)
 
 
 def _is_granted(subject: Subject, action: str) -> bool:
@@ -65,6 +73,19 @@ class RestType(ResourceType):
     """Gets a default name."""
     affects: Mapping[str, tuple[str, ...]] = {}
     """The attributes that a property alters, beside `show` and the one of its own name."""
+    extensions: dict[str, str] = {
+        "allowed_address_pairs": "allowed-address-pairs",
+        "availability_zone_hints": "network_availability_zone",
+        "binding:vnic_type": "binding",
+        "dns_domain": "dns-integration",
+        "dns_name": "dns-integration",
+        "port_security_enabled": "port-security",
+        "propagate_uplink_status": "uplink-status-propagation",
+        "security_groups": "security-group",
+        "stateful": "stateful-security-group",
+        "tags": "standard-attr-tag",
+    }
+    """By property, the extension without which Neutron refuses it."""
 
     def source(self, subject: Subject) -> Collection:
         """Overridden where the collection's path holds a parent's id."""
@@ -80,6 +101,19 @@ class RestType(ResourceType):
             "description"
         )
         return subject.marker.description(given)
+
+    def vet(self, subject: Subject) -> None:
+        for name in sorted(self.extensions.keys() & (subject.changed if subject.record.id else self.properties.keys())):
+            is_given = subject.properties[name] not in (None, self.properties[name].default)
+            if is_given and not self._lacks(subject, self.extension) and self._lacks(subject, self.extensions[name]):
+                raise Invalid(
+                    f"property {name} needs Neutron's extension '{self.extensions[name]}', which this cloud lacks. "
+                    f"Leave the property out",
+                    name,
+                )
+
+    def _lacks(self, subject: Subject, extension: str | None) -> bool:
+        return extension is not None and subject.cloud.has("network") and not subject.cloud.has_extension(extension)
 
     def quota(self, subject: Subject) -> dict[str, int]:
         return {self.counts_as: 1} if self.counts_as else {}
@@ -114,6 +148,9 @@ class RestType(ResourceType):
             for name, prop in self._sent()
             if prop.change == "update" and (prop.api or name) in body
         }
+        for name, value in subject.data.get(_FILLED_IN, {}).items():
+            if name in observed and same(self.properties[name], observed[name], value):
+                observed[name] = self.properties[name].default
         if "name" in observed and body["name"] == subject.name:
             observed["name"] = subject.properties["name"]
         if "description" in observed and subject.body["description"] == self._description(subject):
@@ -143,7 +180,23 @@ class RestType(ResourceType):
         subject.live = subject.world.note(self.source(subject), body["id"], body)
         return body
 
+    def _note_filled_in(self, subject: Subject) -> None:
+        """What the service put in place of one of the table's defaults counts as that default from now on."""
+        if subject.live is None or subject.record.phase != "creating":
+            return
+        filled = {
+            name: value
+            for name, value in RestType.read(self, subject).items()
+            if (prop := self.properties[name]).default is not None
+            and not prop.additive
+            and subject.properties[name] == prop.default
+            and not same(prop, value, prop.default)
+        }
+        if filled:
+            subject.data[_FILLED_IN] = filled
+
     def settle(self, subject: Subject) -> None:
+        self._note_filled_in(subject)
         # Tags in a create are refused or dropped.
         if subject.properties.get("tags") and self.properties["tags"].api == "":
             self._set_tags(subject, subject.properties["tags"])
@@ -151,6 +204,9 @@ class RestType(ResourceType):
     def amendment(self, subject: Subject) -> Body:
         """The body of the update call."""
         targets = subject.targets()
+        for name, value in subject.data.get(_FILLED_IN, {}).items():
+            if name in targets and targets[name] == self.properties[name].default:
+                targets[name] = value
         body = {prop.api or name: to_api(prop, targets[name]) for name, prop in self._sent() if name in targets}
         if "name" in subject.changed and self.named:
             body["name"] = subject.name

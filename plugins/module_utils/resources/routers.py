@@ -10,9 +10,10 @@ from ..cloud.gate import Location
 from ..state.model import Record
 from ..values import is_known, reveal
 from .base import Claim, ResourceType, use_of
-from .collections import FLOATING_IPS, PORTS, PORTS_OF_DEVICE, ROUTERS, Body, Source
+from .collections import PORTS, PORTS_OF_DEVICE, ROUTERS, Body, Source
+from .gateways import floating_ips_behind, gateway_of, is_interface
 from .networks import subnets_of
-from .rest import TENANT, VALUE_SPECS, RestType, ports_matching
+from .rest import TENANT, VALUE_SPECS, RestType, ports_in_the_way
 from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
 from .subject import Subject
 from .world import ObjectId, World
@@ -42,9 +43,14 @@ def _meets(observed: Any, declared: Any) -> bool:
     return declared is None or bool(declared == observed)
 
 
+def interfaces_of(router: Subject) -> list[Body]:
+    return list(filter(is_interface, PORTS.search(router.cloud, device_id=router.id)))
+
+
 class Router(RestType):
     name = "OS::Neutron::Router"
     kind = "router"
+    extension = "router"
     collection = ROUTERS
     counts_as = "routers"
     properties = {
@@ -59,6 +65,11 @@ class Router(RestType):
         "availability_zone_hints": Prop("list", item=Prop(), unordered=True),
         "tags": TAGS,
         "tenant_id": TENANT,
+    }
+    extensions = RestType.extensions | {
+        "distributed": "dvr",
+        "ha": "l3-ha",
+        "availability_zone_hints": "router_availability_zone",
     }
     attributes = ("admin_state_up", "external_gateway_info", "name", "status", "tenant_id")
 
@@ -83,13 +94,13 @@ class Router(RestType):
         return observed
 
     def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
-        ports = ports_matching(subject, device_id=subject.id)
-        return {id: words for id, words in ports.items() if "router_gateway" not in words}
+        return ports_in_the_way(interfaces_of(subject))
 
 
 class RouterInterface(ResourceType):
     name = "OS::Neutron::RouterInterface"
     service = "network"
+    extension = "router"
     properties = {
         "router": Prop(required=True, lookup="router", old_names=("router_id",)),
         "subnet": Prop(lookup="subnet", old_names=("subnet_id",)),
@@ -108,6 +119,23 @@ class RouterInterface(ResourceType):
         key, value = self._end(subject.before)
         return {"id": f"{subject.before['router']}:{key}={value}"}
 
+    def _subnets(self, subject: Subject) -> list[str]:
+        """The IPv6 subnets of one network share a port, though each has an interface of its own."""
+        held = [ip["subnet_id"] for ip in subject.live["fixed_ips"]] if subject.live else []
+        return [id for id in held if subject.before["subnet"] in (None, id)]
+
+    def stirred(self, subject: Subject) -> dict[str, str]:
+        subnet = subject.properties["subnet"]
+        moves = isinstance(subnet, str) and "gateway_ip" in subject.world.outlook.changing.get(("subnet", subnet), ())
+        return {"subnet": "follows its subnet's new gateway"} if moves else {}
+
+    def vet(self, subject: Subject) -> None:
+        subnet = subject.world.outlook.planned.get(("subnet", subject.properties["subnet"]))
+        if subnet and subnet.properties["gateway_ip"] == "":
+            raise Invalid("its subnet has no gateway_ip for the router to take. Give it one, or name a port", "subnet")
+        if subnet and subnet.properties["ipv6_address_mode"] and subnet.properties["ipv6_ra_mode"] is None:
+            raise Invalid("its subnet expects a router outside Neutron. Give the subnet an ipv6_ra_mode", "subnet")
+
     def quota(self, subject: Subject) -> dict[str, int]:
         return {"ports": 1} if subject.properties["subnet"] else {}
 
@@ -118,8 +146,8 @@ class RouterInterface(ResourceType):
         return [("router interface", self._end(subject.properties)[1])]
 
     def holds(self, subject: Subject) -> Iterable[Claim]:
-        subnets = [ip["subnet_id"] for ip in subject.live["fixed_ips"]] if subject.live else []
-        return [*self.wants(subject), *(use_of("subnet", id) for id in subnets)]
+        gateway = [gateway_of(subject.before["subnet"])] if subject.before["subnet"] else []
+        return [*self.wants(subject), *gateway, *(use_of("subnet", id) for id in self._subnets(subject))]
 
     def locations(self, subject: Subject) -> Iterable[Location]:
         return [ROUTERS.location(subject.before["router"], "interface", self._end(subject.before)[1])]
@@ -134,7 +162,7 @@ class RouterInterface(ResourceType):
         key, value = self._end(subject.before)
         for port in (subject.world.get(PORTS_OF_DEVICE, subject.before["router"]) or {"items": []})["items"]:
             ends = [port["id"]] if key == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
-            if value in ends and "router_gateway" not in port["device_owner"]:
+            if value in ends and is_interface(port):
                 return dict(port)
         return None
 
@@ -166,14 +194,9 @@ class RouterInterface(ResourceType):
             subject.world.forget(PORTS_OF_DEVICE, subject.before["router"])
 
     def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
-        subnets = {ip["subnet_id"] for ip in subject.body["fixed_ips"]}
-        floating = FLOATING_IPS.search(subject.cloud, router_id=subject.before["router"])
-        ports = PORTS.read_many(subject.cloud, {address["port_id"] for address in floating if address["port_id"]})
-        behind = {id for id, port in ports.items() if subnets & {ip["subnet_id"] for ip in port["fixed_ips"]}}
         return {
             ("floatingip", ip["id"]): f"floating IP {ip['floating_ip_address']} ({ip['id']}) on port {ip['port_id']}"
-            for ip in floating
-            if ip["port_id"] in behind
+            for ip in floating_ips_behind(subject.cloud, subject.before["router"], self._subnets(subject))
         }
 
 

@@ -23,6 +23,7 @@ _ROUTE = {"destination": Prop(required=True, format="cidr"), "nexthop": Prop(req
 
 class _OnRouter(ResourceType):
     service = "network"
+    extension = "router"
     telltale = False
     router_property = "router_id"
 

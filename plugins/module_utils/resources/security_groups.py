@@ -26,6 +26,7 @@ _PROTOCOL_NUMBERS = {
     "icmp": 1,
     "icmpv6": 58,
     "igmp": 2,
+    "ip": 0,
     "ipip": 4,
     "ipv6-encap": 41,
     "ipv6-frag": 44,
@@ -42,7 +43,7 @@ _PROTOCOL_NUMBERS = {
     "udplite": 136,
     "vrrp": 112,
 }
-_PROTOCOLS = (*_PROTOCOL_NUMBERS, *map(str, range(256)))
+_PROTOCOLS = (*_PROTOCOL_NUMBERS, "hopopt", *map(str, range(256)))
 _PORT = Prop("integer", minimum=0, maximum=65535)
 _COMMON = {
     "direction": Prop(default="ingress", choices=("ingress", "egress")),
@@ -55,19 +56,24 @@ _COMMON = {
 _ITSELF = "itself"
 
 
+def _protocol(rule: Body) -> int | str | None:
+    """Its number, or else the name itself. Neutron tells `hopopt` from 0, and both from no protocol."""
+    if rule.get("protocol") in (None, "any"):
+        return None
+    name = str(rule["protocol"]).strip().lower()
+    protocol = int(name) if name.isdecimal() else _PROTOCOL_NUMBERS.get(name, name)
+    return 58 if protocol == 1 and rule["ethertype"] == "IPv6" else protocol
+
+
 def _traffic(rule: Body) -> Body:
     """What a rule lets through, in one spelling: Neutron refuses two rules that agree in this."""
-    protocol = rule.get("protocol")
-    number = _PROTOCOL_NUMBERS.get(protocol) or int(protocol) if protocol not in (None, "any") else None
-    if number == 1 and rule["ethertype"] == "IPv6":
-        number = 58
     ports = rule.get("port_range_min"), rule.get("port_range_max")
     prefix = ipaddress.ip_network(rule["remote_ip_prefix"], strict=False) if rule.get("remote_ip_prefix") else None
     by_group = rule.get("remote_mode") == "remote_group_id"
     return {
         "direction": rule["direction"],
         "ethertype": rule["ethertype"],
-        "protocol": number or None,
+        "protocol": _protocol(rule),
         "ports": [None, None] if ports == (1, 65535) else list(ports),
         "prefix": str(prefix) if prefix is not None and prefix.prefixlen and not by_group else None,
         "group": (rule.get("remote_group_id") or _ITSELF) if by_group else None,
@@ -124,6 +130,7 @@ def _has_egress(rules: Any) -> bool:
 class SecurityGroup(RestType):
     name = "OS::Neutron::SecurityGroup"
     kind = "security_group"
+    extension = "security-group"
     collection = SECURITY_GROUPS
     properties = {
         "name": NAME,
@@ -238,6 +245,7 @@ class SecurityGroup(RestType):
 class SecurityGroupRule(RestType):
     name = "OS::Neutron::SecurityGroupRule"
     kind = "security_group_rule"
+    extension = "security-group"
     collection = SECURITY_GROUP_RULES
     counts_as = "security_group_rules"
     named = False

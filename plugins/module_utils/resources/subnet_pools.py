@@ -28,6 +28,7 @@ def _merged(prefixes: list[str]) -> list[str]:
 class SubnetPool(RestType):
     name = "OS::Neutron::SubnetPool"
     kind = "subnetpool"
+    extension = "subnet_allocation"
     collection = neutron("subnetpool")
     telltale = False
     properties = {

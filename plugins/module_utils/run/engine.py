@@ -7,7 +7,9 @@ import traceback
 from dataclasses import replace
 from pathlib import Path
 
+from ..cloud.errors import CloudError
 from ..errors import HearthError, OwnFault
+from ..plan.addresses import is_within
 from ..plan.changes import Change
 from ..plan.goal import Goal
 from ..plan.observing import exists
@@ -28,6 +30,7 @@ from .proposal import Proposal
 from .request import Outcome
 from .revisions import commit, settle_records
 from .session import Session
+from .twins import Unanswered, find_twins
 from .writing import Writer
 
 
@@ -48,7 +51,15 @@ def undo_goal(session: Session, spared: frozenset[str]) -> Goal:
 
 
 def pursue(session: Session, goal: Goal) -> Outcome:
-    proposal = Proposal(session, goal)
+    stack = session.stack
+    twins = [each.record for each in find_twins(session.world(), stack, stack.records.values())]
+    stack.records.update({twin.key: twin for twin in twins})
+    elsewhere = {twin.key for twin in twins if goal.aim and not is_within(twin.address, goal.aim)}
+    proposal = Proposal(session, replace(goal, spared=goal.spared | elsewhere))
+    if doubled := sorted({twin.owner or twin.address for twin in twins if twin.key not in elsewhere}):
+        proposal.preview.notes.append(
+            f"A create that got no answer was carried out late, and left a spare object at {messages.some(doubled)}."
+        )
     return Run(proposal, approve(proposal)).carry_out()
 
 
@@ -71,8 +82,8 @@ class Run:
         self.journal = Journal(self.session.ledger, self.stack, self.world)
         self.progress = Progress(self.session.console, self.journal, secret_texts(self.target.parameters))
         self.gatekeeper = Gatekeeper(self.session.cloud.gate, proposal.permits)
-        unanswered = {record.key for record in proposal.unanswered}
-        self.writer = Writer(self.world, self.journal, self.gatekeeper, self.goal.undoing, unanswered)
+        self.unanswered = Unanswered(self.journal, proposal.unanswered)
+        self.writer = Writer(self.world, self.journal, self.gatekeeper, self.goal.undoing, self.unanswered)
         self.not_undone: list[str] = []
         self.builder = Builder(self.plan, self.writer, self.progress)
 
@@ -120,6 +131,7 @@ class Run:
             self._set_status("IN_PROGRESS", "Waiting for state: finalized, or for stack_rollback.")
             self.journal.save_stack()
             return None
+        self._retire_twins()
         self._commit(is_new and not self.goal.undoing)
         if not self._has_retired():
             return None
@@ -140,6 +152,19 @@ class Run:
 
     def _has_retired(self) -> bool:
         return any(map(self._is_to_go, self.journal.records()))
+
+    def _retire_twins(self) -> bool:
+        """Those that have turned up since the plan. Whether there are any."""
+        try:
+            twins = self.unanswered.look(self.world)
+        except CloudError as error:
+            if self.goal.action == "delete":
+                raise
+            self.world.warn(f"What a create with no answer may have left is for the next run to find: {error}")
+            return False
+        for twin in twins:
+            self.gatekeeper.forfeit(twin)
+        return bool(twins)
 
     def _is_to_go(self, record: Record) -> bool:
         return record.retired and record.key not in self.plan.spared
@@ -203,6 +228,10 @@ class Run:
         try:
             self.gatekeeper.committed()
             failures = clean_up(self.writer, self.progress, self.plan.spared)
+            # One that turned up meanwhile may be what held the rest.
+            while self._retire_twins():
+                self.writer.stuck.clear()
+                failures = clean_up(self.writer, self.progress, self.plan.spared)
             if self._has_retired() and not failures:
                 self.session.cloud.check_cancelled()
         except Exception as error:

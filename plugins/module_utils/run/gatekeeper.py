@@ -45,5 +45,5 @@ class Gatekeeper:
             self._allow(["delete"], subject)
 
     def forfeit(self, subject: Subject) -> None:
-        """Nothing that the plan found can be lost with it: this run made it, or the cloud is deleting it already."""
+        """Nothing that the plan found can be lost with it: it is newer, or the cloud is deleting it already."""
         self._allow(ACTS, subject)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from ..errors import HearthError
 from ..plan.changes import Change, Preview, ShownPermit
+from ..plan.hidden_servers import check_none_hidden
 from ..resources.collections import PORTS, ROUTERS
 from ..resources.markers import short_hash
+from ..resources.routers import interfaces_of
 from ..resources.subject import Subject
 from ..state.model import Record
 from .approval import require_approval
@@ -24,10 +26,10 @@ def _rank(subject: Subject) -> int:
 
 def _disconnect(router: Subject) -> None:
     network = router.cloud.network
-    network.put(ROUTERS.url(router.id), {"router": {"routes": []}})
-    for port in PORTS.search(router.cloud, device_id=router.id):
-        if "gateway" not in port["device_owner"]:
-            network.put(f"{ROUTERS.url(router.id)}/remove_router_interface", {"port_id": port["id"]})
+    if router.body.get("routes"):
+        network.put(ROUTERS.url(router.id), {"router": {"routes": []}})
+    for port in interfaces_of(router):
+        network.put(f"{ROUTERS.url(router.id)}/remove_router_interface", {"port_id": port["id"]})
 
 
 def dispose(session: Session, delete: bool) -> Outcome:
@@ -37,6 +39,7 @@ def dispose(session: Session, delete: bool) -> Outcome:
         record = Record(body["id"], body["id"], type.name, body["id"], "ready", committed=True, properties=properties)
         subjects.append(Subject(world, type, record, properties))
     subjects.sort(key=_rank)
+    check_none_hidden(world, PORTS.read_many(world.cloud, [s.id for s in subjects if s.type.kind == "port"]).values())
     reason = "found by its marker" if delete else "only forgotten: it loses its marker"
     changes = [
         Change(each.id, each.type.name, "delete", reason, delete and each.type.holds_data, reversible=False)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
-from ..cloud.errors import CloudError, Conflict, Interrupted, OutcomeUnknown, Unavailable
+from ..cloud.errors import CloudError, Conflict, Interrupted, OutcomeUnknown, OverQuota, Unavailable
 from ..errors import HearthError
 from ..plan.observing import ailment, subject_of
 from ..plan.permits import needs_snapshot
@@ -18,11 +18,12 @@ from ..resources.world import ObjectId, World
 from ..state.model import UNAPPLIED
 from .gatekeeper import Gatekeeper
 from .journal import Journal
+from .twins import Unanswered
 
 
 class Writer:
     def __init__(
-        self, world: World, journal: Journal, gatekeeper: Gatekeeper, restoring: bool, unanswered: set[str]
+        self, world: World, journal: Journal, gatekeeper: Gatekeeper, restoring: bool, unanswered: Unanswered
     ) -> None:
         self.world, self.journal, self.gatekeeper, self.restoring = world, journal, gatekeeper, restoring
         self._unanswered = unanswered
@@ -59,7 +60,7 @@ class Writer:
             if self.world.failing.is_set():
                 raise Interrupted("it was not begun")
             subject.type.reserve(subject)
-            if subject.record.key in self._unanswered:
+            if subject.record.key in self._unanswered.earlier:
                 subject.data["resent"] = True
             if subject.type.service:
                 subject.save()
@@ -69,29 +70,33 @@ class Writer:
             self.settle(subject)
 
     def _send(self, subject: Subject) -> Body:
-        began, resends = time.monotonic(), 0
+        began, resends, pace = time.monotonic(), 0, self.world.cloud.pace
         while True:
             try:
                 return subject.type.create(subject)
             except OutcomeUnknown:
-                for _ in self.world.rounds("a lost reply", self.world.cloud.pace.lost_reply):
-                    if found := subject.type.find(subject):
-                        return self._heard(subject, found[0])
+                if found := self._await(subject, pace.lost_reply):
+                    return found
+                self._unanswered.add(subject.record)
                 subject.data["resent"], resends = True, resends + 1
-                if time.monotonic() - began > self.world.cloud.pace.outage:
+                if time.monotonic() - began > pace.outage:
                     raise
             except CloudError as error:
-                # The first request may have come through late, and be what the second collides with.
-                if resends and (found := subject.type.find(subject)):
-                    return self._heard(subject, found[0])
+                # The second request may collide with the first, which takes its address and quota before it shows.
+                patience = pace.outage if isinstance(error, Conflict | OverQuota) else 0
+                if resends and (found := self._await(subject, patience)):
+                    return found
                 if not resends and not isinstance(error, Unavailable):
                     self.journal.drop(subject.record.key)
                 raise
 
-    def _heard(self, subject: Subject, body: Body) -> Body:
-        subject.record.id = body["id"]
-        subject.refresh()
-        return body
+    def _await(self, subject: Subject, seconds: float) -> Body | None:
+        for _ in self.world.rounds("a lost reply", seconds):
+            if found := subject.type.find(subject):
+                subject.record.id = found[0]["id"]
+                subject.refresh()
+                return found[0]
+        return None
 
     def settle(self, subject: Subject) -> None:
         if subject.live is None and not subject.type.service:

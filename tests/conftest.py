@@ -17,10 +17,22 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "sandbox_only: needs the sandbox's hooks, settings or speed")
     config.addinivalue_line("markers", "lab_only: needs real OpenStack, or Heat")
     config.addinivalue_line("markers", "traits(*names): runs on a sandbox with these traits")
+    config.addinivalue_line("markers", "each_trait: runs on a plain sandbox, and on one with each trait")
+    config.addinivalue_line("markers", "not_with(*names, because): is about something that these traits rule out")
     config.addinivalue_line("filterwarnings", "ignore:Support for InfluxDB")  # openstacksdk, on every connection
 
 
+def pytest_generate_tests(metafunc):
+    from tests.support import traits
+
+    traits.parametrize(metafunc)
+
+
 def pytest_collection_modifyitems(config, items):
+    from tests.support import traits
+
+    left_out = traits.left_out(items)
+    items[:] = [item for item in items if item not in left_out]
     other = "lab" if config.getoption("cloud") == "sandbox" else "sandbox"
     for item in items:
         if item.get_closest_marker(f"{other}_only"):
@@ -44,10 +56,18 @@ def lab():
     return Site()
 
 
+@pytest.fixture(autouse=True)
+def trait(request):
+    """The one that `each_trait` has given this case."""
+    return getattr(request, "param", None)
+
+
 @pytest.fixture
-def site(request, sandboxes):
-    marked = {trait for marker in request.node.iter_markers("traits") for trait in marker.args}
-    traits = frozenset({*marked, *request.config.getoption("trait")})
+def site(request, sandboxes, trait, monkeypatch, tmp_path):
+    marked = {name for marker in request.node.iter_markers("traits") for name in marker.args}
+    traits = frozenset({*marked, *request.config.getoption("trait"), trait} - {None})
+    if "strict_policy" in traits:
+        monkeypatch.setenv("HEARTH_STATE_STORE", str(tmp_path / "store"))
     if request.config.getoption("cloud") == "sandbox":
         return sandboxes(traits)
     if traits - {"ironic"}:
@@ -56,10 +76,12 @@ def site(request, sandboxes):
 
 
 @pytest.fixture
-def project(site):
+def project(site, trait):
     from tests.support.project import Project
+    from tests.support.traits import LACKS
 
     project = Project(site)
+    project.lacks = LACKS.get(trait)
     yield project
     if site.is_lab:
         project.purge()

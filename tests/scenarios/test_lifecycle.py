@@ -7,6 +7,8 @@ import pytest
 from tests.support.hot import SITE_COUNTS, attr, hot, param, port, ref, resource, server, site
 from tests.support.project import until
 
+pytestmark = pytest.mark.each_trait
+
 
 @pytest.mark.lab_smoke
 def test_create_then_rerun_changes_nothing(stack, project):

@@ -4,7 +4,9 @@ import pytest
 
 from tests.support.hot import SITE_COUNTS, attr, hot, own_network, port, ref, resource, routed_network, server, site
 
-BARE_METAL = {"lab_fail": "attach,detach"}
+pytestmark = pytest.mark.each_trait
+
+CANNOT_DETACH = {"lab_fail": "attach,detach"}
 
 
 @pytest.mark.parametrize("slow", [False, True], ids=["quick-detach", "slow-detach"])
@@ -38,7 +40,7 @@ def test_replaced_server_keeps_a_port_that_the_template_does_not_name(stack, pro
     assert project.servers()["web"]["id"] != before and project.interfaces("web") == interfaces
 
 
-@pytest.mark.parametrize("metadata", [{}, BARE_METAL], ids=["virtual", "bare-metal"])
+@pytest.mark.parametrize("metadata", [{}, CANNOT_DETACH], ids=["detaches", "cannot-detach"])
 def test_fixed_ip_changes_on_the_same_server(stack, project, metadata):
     def template(address):
         return hot(
@@ -83,7 +85,7 @@ def test_security_groups_of_a_server_reach_its_ports(stack, project):
         ]
 
 
-@pytest.mark.parametrize("metadata", [{}, BARE_METAL], ids=["virtual", "bare-metal"])
+@pytest.mark.parametrize("metadata", [{}, CANNOT_DETACH], ids=["detaches", "cannot-detach"])
 @pytest.mark.parametrize("address", ["192.168.24.10", "192.168.24.20"], ids=["same-address", "new-address"])
 def test_unnamed_port_becomes_a_port_resource(stack, project, address, metadata):
     stack.deploy(
@@ -105,9 +107,9 @@ def test_unnamed_port_becomes_a_port_resource(stack, project, address, metadata)
 
 
 def test_server_that_cannot_detach_is_replaced_by_deleting_it_first(stack, project):
-    stack.deploy(site(metadata=BARE_METAL)).succeeded()
+    stack.deploy(site(metadata=CANNOT_DETACH)).succeeded()
     before, interfaces = project.picture(), project.interfaces("web")
-    changed = site(metadata=BARE_METAL, key_name=None)
+    changed = site(metadata=CANNOT_DETACH, key_name=None)
     stack.deploy(changed).failed("web", "delete_old")
     assert project.picture() == before
     stack.deploy(changed, replace_strategy="delete_old").succeeded()

@@ -17,6 +17,8 @@ from tests.support.hot import (
     site,
 )
 
+pytestmark = pytest.mark.each_trait
+
 SCRIPT = """#!/bin/sh
 # lab guest
 if [ NAME = SICK ]; then NOTIFY --data-binary '{"status": "FAILURE", "reason": "no ping"}'

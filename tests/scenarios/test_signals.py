@@ -1,67 +1,16 @@
 """Wait conditions, with guests that run real shell commands."""
 
-import json
-import os
-import subprocess
-
 import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils.resources import wait_swift
 
 from tests.sandbox.server import Sandbox
-from tests.support.hot import attr, group, hot, param, ref, resource, server
+from tests.support.hot import attr, group, hot, param, resource, server
 from tests.support.project import Project, until
+from tests.support.signals import PATIENT, cloudformation, containers, guest, guests, said, says, waiting, web
 from tests.support.site import Site
 from tests.support.stacks import InProcess
 
-HEADER = "#!/bin/sh\n# lab guest\n"
-PATIENT = 120
-
-
-def says(**signal):
-    return f"NOTIFY --data-binary '{json.dumps(signal)}'\n"
-
-
-def guest(name, script, notify=None, **properties):
-    parts = {"NOTIFY": notify or attr("handle", "curl_cli"), "NAME": name}
-    return server(name, user_data={"str_replace": {"template": HEADER + script, "params": parts}}, **properties)
-
-
-def waiting(count=1, timeout=PATIENT, **resources):
-    """The condition names no server: knowing the handle is what makes one a sender."""
-    ready = resource("Heat::WaitCondition", handle=ref("handle"), timeout=timeout, count=count)
-    defaults = {"handle": resource("Heat::WaitConditionHandle"), "ready": ready}
-    return hot(**defaults | resources, outputs={"said": attr("ready", "data")})
-
-
-def web(script, count=1, timeout=PATIENT, **properties):
-    return waiting(count, timeout, web=guest("web", script, **properties))
-
-
-def said(result):
-    return json.loads(result.succeeded().outputs["said"])
-
-
-def containers(project):
-    if project.sandbox and not project.sandbox.settings.swift:
-        return []
-    return [found.name for found in project.cloud.object_store.containers() if found.name != "hearth"]
-
-
-def guests(project):
-    """Runs the user data of each server whenever it has booted from a new disk, with its console in the log."""
-    booted = set()
-
-    def play():
-        for found in project.all_servers():
-            if found["status"] == "ACTIVE" and (disk := (found["id"], found["image"]["id"])) not in booted:
-                booted.add(disk)
-                console = project.site.home / "data/consoles" / found["id"]
-                script = project.user_data(found["id"]).replace(">/dev/console", f">>{console}")
-                environment = {"PATH": os.environ["PATH"], "no_proxy": "127.0.0.1"}
-                printed = subprocess.run(["sh", "-c", script], capture_output=True, timeout=60, env=environment).stdout
-                project.write_console(found["id"], printed.decode(errors="replace"))
-
-    return project.watching(play)
+pytestmark = pytest.mark.each_trait
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +25,11 @@ def channel():
 
 
 @pytest.fixture
-def stack(channel, request, tmp_path, monkeypatch):
+def stack(channel, trait, request, tmp_path, monkeypatch):
     if channel == "swift":
         project = request.getfixturevalue("project")
+    elif trait:
+        pytest.skip("the cloud without Swift has no traits")
     else:
         monkeypatch.setenv("HOME", str(tmp_path))
         project = Project(request.getfixturevalue("site_without_swift"))
@@ -240,18 +191,6 @@ def test_members_wait_for_their_own_handles(stack):
         assert stack.deploy(parent, files={"child.yaml": child}).succeeded().outputs == {
             "said": ['{"1": "vm0"}', '{"1": "vm1"}']
         }
-
-
-def cloudformation(handle_type):
-    signal = json.dumps({"Status": "SUCCESS", "UniqueId": "ID", "Data": "done", "Reason": "ok"})
-    script = "".join(f"curl -X PUT -H Content-Type: -d '{signal.replace('ID', id)}' 'NOTIFY'\n" for id in "ab")
-    condition = {"Handle": ref("handle"), "Timeout": str(PATIENT), "Count": 2}
-    return hot(
-        handle={"type": handle_type},
-        web=guest("web", script, ref("handle")),
-        ready={"type": "AWS::CloudFormation::WaitCondition", "properties": condition},
-        outputs={"said": attr("ready", "Data")},
-    )
 
 
 def test_cloudformation_pair(stack):

@@ -10,7 +10,7 @@ short_description: Replace a server and keep its ports
 version_added: 1.0.0
 author: The hearth.openstack contributors
 description:
-  - Boots a new server from the stored template, on the old one's ports and volumes. Its IP, MAC and floating addresses stay.
+  - Boots a new server from the stored template, on the old one's ports and volumes. Its fixed and floating IPs stay, and so does its MAC, except on bare metal.
   - The old server is stopped, and deleted only after the commit. A failure brings it back.
 options:
   name:

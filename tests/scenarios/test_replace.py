@@ -7,6 +7,7 @@ from tests.support.hot import SITE_COUNTS, attr, hot, own_network, port, ref, re
 pytestmark = pytest.mark.each_trait
 
 CANNOT_DETACH = {"lab_fail": "attach,detach"}
+NEEDS_USSURI = pytest.mark.not_with("oldest", because="the plan refuses it: see test_fixed_delete_flags.py")
 
 
 @pytest.mark.parametrize("slow", [False, True], ids=["quick-detach", "slow-detach"])
@@ -133,7 +134,7 @@ def test_server_in_error_is_replaced_and_keeps_its_address(stack, project):
     assert web["id"] != before and web["status"] == "ACTIVE" and project.interfaces("web") == interfaces
 
 
-@pytest.mark.parametrize("delete_on_termination", [False, True])
+@pytest.mark.parametrize("delete_on_termination", [False, pytest.param(True, marks=NEEDS_USSURI)])
 def test_boot_volume_survives_a_replacement(stack, project, delete_on_termination):
     def template(user_data):
         mapping = [{"volume_id": ref("root"), "delete_on_termination": delete_on_termination}]

@@ -25,11 +25,9 @@ def channel():
 
 
 @pytest.fixture
-def stack(channel, trait, request, tmp_path, monkeypatch):
+def stack(channel, request, tmp_path, monkeypatch):
     if channel == "swift":
         project = request.getfixturevalue("project")
-    elif trait:
-        pytest.skip("the cloud without Swift has no traits")
     else:
         monkeypatch.setenv("HOME", str(tmp_path))
         project = Project(request.getfixturevalue("site_without_swift"))
@@ -193,6 +191,10 @@ def test_members_wait_for_their_own_handles(stack):
         }
 
 
+two_on_one_url = pytest.mark.not_with("rgw", because="with no versions, a signal overwrites the one before")
+
+
+@two_on_one_url
 def test_cloudformation_pair(stack):
     template = cloudformation("AWS::CloudFormation::WaitConditionHandle")
     with guests(stack.project):
@@ -200,6 +202,7 @@ def test_cloudformation_pair(stack):
     stack.deploy(template).unchanged()
 
 
+@two_on_one_url
 def test_update_handle_is_new_in_every_update(stack):
     template = cloudformation("OS::Heat::UpdateWaitConditionHandle")
     with guests(stack.project):

@@ -12,6 +12,7 @@ from ..errors import HearthError
 from ..values import scrub
 from .collections import PORTS, Body
 from .port_binding import after_binding, before_binding, is_on_metal
+from .server_actions import ActionLog
 from .volume_sharing import in_turn, is_shared
 from .volumes import wait_until_resting
 from .world import World
@@ -64,6 +65,7 @@ class Machine:
         self.world, self.id = world, id
         self.api = world.cloud.compute
         self.url = world.servers.url(id)
+        self.log = ActionLog(world, id)
 
     def _present(self, server: Body | None) -> Body:
         if server is None:
@@ -120,34 +122,6 @@ class Machine:
         self.patiently(lambda: self.api.post(f"{self.url}/action", action, version=version), lambda: begun(self.read()))
         return self.idle(f"to finish {next(iter(action))}")
 
-    def _actions(self) -> list[Body]:
-        return list(self.api.get(f"{self.url}/os-instance-actions")["instanceActions"])
-
-    def requests(self) -> set[str]:
-        return {action["request_id"] for action in self._actions()}
-
-    def failure_since(self, earlier: set[str], name: str) -> str | None:
-        """Nova accepts many calls with 202 and fails them later: only the action list tells."""
-        for action in self._actions():
-            if action["action"] == name and action["request_id"] not in earlier and action.get("message"):
-                detail = self.api.get(f"{self.url}/os-instance-actions/{action['request_id']}")["instanceAction"]
-                events = [event for event in detail.get("events", []) if event.get("result") == "Error"]
-                reasons = [event.get("details") or event["event"] for event in events]
-                return (
-                    f"Nova failed {name}: {'; '.join([action['message'], *reasons])} (request {action['request_id']})"
-                )
-        return None
-
-    def await_detaches(self) -> None:
-        """A detach that an earlier run asked for may still be under way, and shows in no task state."""
-        recent = [action for action in self._actions() if action["action"].startswith("detach_")][:8]
-        for action in recent:
-            for _ in self.world.rounds(f"a detach from server {self.id}", self.world.cloud.pace.outage):
-                detail = self.api.get(f"{self.url}/os-instance-actions/{action['request_id']}")["instanceAction"]
-                events = detail.get("events")
-                if detail.get("message") or (events and all(event.get("finish_time") for event in events)):
-                    break
-
     def stop(self) -> None:
         server = self.read()
         if not is_idle(server):
@@ -174,12 +148,14 @@ class Machine:
         def has_flavor(server: Body) -> bool:
             return bool(flavor["name"] == server["flavor"].get("original_name"))
 
-        earlier = self.requests()
+        earlier = self.log.requests()
         server = self.act({"resize": {"flavorRef": flavor["id"]}}, lambda now: has_flavor(now) or not is_idle(now))
         if server["status"] == "VERIFY_RESIZE":
             server = self.confirm_resize()
         if server["status"] == "ERROR" or not has_flavor(server):
-            raise HearthError(self.failure_since(earlier, "resize") or f"Nova did not resize it: {fault_of(server)}")
+            raise HearthError(
+                self.log.failure_since(earlier, "resize") or f"Nova did not resize it: {fault_of(server)}"
+            )
 
     def confirm_resize(self) -> Body:
         def confirmed(server: Body | None) -> bool:
@@ -197,8 +173,11 @@ class Machine:
         return self._present(self.world.until(self.world.servers, self.id, confirmed, f"the resize of {self.id}"))
 
     def rebuild(self, request: Body, version: str | None) -> None:
-        earlier = self.requests()
-        server = self.act({"rebuild": request}, lambda now: bool(self.requests() - earlier), version)
+        def begun(server: Body) -> bool:
+            return bool(self.log.requests() - earlier) if earlier else not is_idle(server)
+
+        earlier = self.log.requests()
+        server = self.act({"rebuild": request}, begun, version)
         if server["status"] == "ERROR":
             raise HearthError(f"the rebuild failed: {fault_of(server)}")
 
@@ -233,14 +212,12 @@ class Machine:
         if not held:
             return
         macs = {(self.world.get(PORTS, port) or {}).get("mac_address") for port in held}
-        earlier = self.requests()
+        earlier = self.log.requests()
         for port in held:
             self.patiently(lambda port=port: self.api.delete(f"{self.url}/os-interface/{port}"))  # type: ignore[misc]
-        for _ in self.world.rounds(f"server {self.id} to let go of port {', '.join(held)}"):
+        for _ in self.log.rounds_of_detach(earlier, "detach_interface", f"port {', '.join(held)}"):
             if not any(map(self._holds_port, held)) and not macs.intersection(macs_of(self.read())):
                 return
-            if failure := self.failure_since(earlier, "detach_interface"):
-                raise HearthError(failure)
 
     def attach_volume(self, volume: str, device: str | None = None) -> None:
         """Sends the call; `await_volume` waits for it."""
@@ -264,7 +241,9 @@ class Machine:
             if attached(wait_until_resting(self.world, volume)):
                 return
             if volume not in volumes_of(self.read()):
-                raise HearthError(self.failure_since(set(), "attach_volume") or f"Nova did not attach volume {volume}")
+                raise HearthError(
+                    self.log.failure_since(set(), "attach_volume") or f"Nova did not attach volume {volume}"
+                )
 
     def detach_volume(self, volume: str) -> None:
         def detaching() -> bool:
@@ -285,15 +264,13 @@ class Machine:
         status = (self.world.fetch(self.world.volumes, volume) or {}).get("status")
         if status in ("reserved", "attaching") and not self._is_offloaded():
             wait_until_resting(self.world, volume)
-        earlier = self.requests()
+        earlier = self.log.requests()
         self.patiently(detach)
-        for _ in self.world.rounds(f"server {self.id} to let go of volume {volume}"):
+        for _ in self.log.rounds_of_detach(earlier, "detach_volume", f"volume {volume}"):
             body = self.world.fetch(self.world.volumes, volume)
             held = body is not None and any(each["server_id"] == self.id for each in body["attachments"])
             if not held and volume not in volumes_of(self.read()):
                 return
-            if failure := self.failure_since(earlier, "detach_volume"):
-                raise HearthError(failure)
 
     def set_delete_flag(self, volume: str, flag: bool) -> None:
         request = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": flag}}

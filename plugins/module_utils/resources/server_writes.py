@@ -122,7 +122,7 @@ class ServerWrites(ResourceType):
         self._relabel(subject, machine)
         gave_way = subject.data.get("gave_way")
         if subject.record.attempted[:-1] or gave_way:
-            machine.await_detaches()
+            machine.log.await_detaches()
         for volume in server_devices.guest_volumes(subject) if "volumes" in changed else ():
             machine.detach_volume(volume)
         retagged = per_port(subject.properties, "tag") != per_port(subject.before, "tag")

@@ -61,6 +61,26 @@ def test_delete_that_stopped_halfway_is_finished_by_whatever_comes_next(stack, p
     assert put_aside(project) == []
 
 
+def test_rollback_restores_a_server_that_could_not_be_deleted_for_good(stack, project):
+    def template(user_data):
+        return site(user_data=user_data, image=None, block_device_mapping_v2=OWN_DISK)
+
+    stack.deploy(template("one")).succeeded()
+    before = project.snapshot()
+    with project.faults(FORCE_IS_REFUSED | {"times": 1}):
+        stack.deploy(template("two"), replace_strategy="delete_old", **SOON).failed("forceDelete", "back at revision 1")
+    assert project.snapshot() == before
+
+
+def test_delete_that_is_still_to_be_forced_shows_its_loss_again(stack, project):
+    stack.deploy(hot(web=server("web"))).succeeded()
+    with project.faults(FORCE_IS_REFUSED):
+        stack.deploy(hot(), **SOON).failed("is in place", "forceDelete")
+    assert preview(stack, hot())["web"]["data_loss"]
+    stack.deploy(hot(web=server("web")), **SOON).succeeded()
+    assert project.servers()["web"]["status"] == "ACTIVE" and put_aside(project) == []
+
+
 def test_server_that_someone_deleted_can_be_restored_after_a_deploy(stack, project):
     stack.deploy(site()).succeeded()
     id = delete_by_hand(project, "web")

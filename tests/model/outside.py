@@ -13,7 +13,8 @@ class Stranger:
     def __init__(self, project: Project) -> None:
         cloud = project.cloud
         self.project = project
-        self.nova, self.neutron, self.cinder = Api(cloud.compute, "2.79"), Api(cloud.network), Api(cloud.block_storage)
+        self.nova = Api(cloud.compute, project.up_to(79))
+        self.neutron, self.cinder = Api(cloud.network), Api(cloud.block_storage)
         self.builder = Builder(project, self.neutron, self.nova, self.cinder)
         self.image: str | None = project.upload_image(OWN_IMAGE)
         self.made: set[Key] = set()
@@ -23,8 +24,10 @@ class Stranger:
         self.made.add((kind, made))
         return made
 
-    def delete(self, thing: Thing) -> bool:
+    def delete(self, thing: Thing, for_good: bool = False) -> bool:
         cloud = self.project.cloud
+        if thing.kind == "server" and for_good:
+            return cloud.compute.post(f"/servers/{thing.id}/action", json={"forceDelete": None}).ok
         api, path = {
             "server": (cloud.compute, "servers"),
             "server_group": (cloud.compute, "os-server-groups"),

@@ -220,7 +220,7 @@ class Story:
             return
         others = [each for key, each in self.memory.cloud.items() if not self.memory.is_own(key)]
         for thing in others:
-            if thing.kind in ("server", "port") and self.stranger.delete(thing):
+            if thing.kind in ("server", "port") and self.stranger.delete(thing, for_good=True):
                 self.tell(f"Someone deletes {self.memory.name(thing)}", 0)
                 self.memory.meddled = True
         if self.operate(delete).ending != "ok":

@@ -92,9 +92,9 @@ class Machine(RuleBasedStateMachine):
 @pytest.mark.sandbox_only
 @pytest.mark.timeout(600 + 3 * OPERATIONS // SHARES)
 @pytest.mark.parametrize("number", range(SHARES))
-def test_any_sequence_keeps_the_promises(tmp_path, record_property, number):
+def test_any_sequence_keeps_the_promises(tmp_path, record_property, pytestconfig, number):
     share, prefix = Share(tmp_path, 1 if REPLAYED else -(-OPERATIONS // SHARES)), f"{SEED}.{number}"
-    with Sandbox() as sandbox:
+    with Sandbox(traits=pytestconfig.getoption("trait")) as sandbox:
         site = Site(sandbox)
         run_state_machine_as_test(seed(prefix)(lambda: Machine(site, share, prefix)), settings=SETTINGS)
     record_property("model", [[list(key), count] for key, count in share.tally.items()])

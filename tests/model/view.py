@@ -60,7 +60,9 @@ View = dict[Key, Thing]
 def _server(row) -> Thing:
     shape = {"flavor": row["flavor"]["name"], "image": row["image_id"], "metadata": dict(row["metadata"])}
     uses = {*row["ports"], *row["volumes"], row["key_name"], row["group"] and row["group"]["id"]}
-    thing = Thing("server", row["id"], row, "hearth" in row["metadata"], shape, uses=uses - {None})
+    # No list shows a soft-deleted server, and Nova changes none of its metadata.
+    marked = "hearth" in row["metadata"] and row["vm_state"] != "soft-delete"
+    thing = Thing("server", row["id"], row, marked, shape, uses=uses - {None})
     # The data of a server that boots from a volume is that volume's.
     thing.has_data, thing.off = bool(row["image_id"]), row["vm_state"] == "stopped"
     thing.running = row["vm_state"] == "active"

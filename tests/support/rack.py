@@ -49,10 +49,10 @@ class LabRack(Rack):
     def _nodes(self) -> list:
         return sorted(self.project.admin.baremetal.nodes(details=True), key=lambda node: node.name)
 
-    def _free(self) -> int:
+    def _free(self) -> set[str]:
         """As the scheduler sees it, which is later than Ironic does."""
         reply = self.project.admin.placement.get("/resource_providers?resources=CUSTOM_BAREMETAL:1", microversion="1.4")
-        return len(reply.json().get("resource_providers", []))
+        return {each["uuid"] for each in reply.json().get("resource_providers", [])}
 
     def offer(self, count: int, clean_seconds: float = 0) -> None:
         """Empties the rack, and leaves this many nodes in service."""
@@ -64,7 +64,8 @@ class LabRack(Rack):
         for index, node in enumerate(self._nodes()):
             settings = {"/maintenance": index >= count, "/extra/lab_clean_seconds": clean_seconds}
             admin.baremetal.patch_node(node, [{"op": "add", "path": k, "value": v} for k, v in settings.items()])
-        until(lambda: self._free() == count)
+        offered = {node.id for node in self._nodes()[:count]}
+        until(lambda: self._free() == offered)
 
     def nic_of(self, server_id: str) -> tuple[str, str]:
         [node] = [node for node in self._nodes() if node.instance_id == server_id]

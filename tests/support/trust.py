@@ -24,7 +24,7 @@ def ids(project, kind: str) -> list[str]:
 def stranger(project) -> Builder:
     """Makes objects by hand."""
     cloud = project.cloud
-    return Builder(project, Api(cloud.network), Api(cloud.compute, "2.85"), Api(cloud.block_storage))
+    return Builder(project, Api(cloud.network), Api(cloud.compute, project.up_to(85)), Api(cloud.block_storage))
 
 
 def remove(project, kind: str, *object_ids: str) -> None:

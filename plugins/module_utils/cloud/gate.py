@@ -25,7 +25,8 @@ _SERVICES = {name: api.types[0] for api in APIS for name in api.types}
 _SERVER_ACTIONS: dict[str, Act] = {"rebuild": "rebuild", "os-stop": "stop", "resize": "stop"}
 _SERVER_ACTIONS |= {"pause": "stop", "suspend": "stop"}
 _HARMLESS_ACTIONS = {
-    *("os-start", "unpause", "resume", "confirmResize", "createImage", "changePassword", "os-getConsoleOutput"),
+    *("os-start", "unpause", "resume", "restore", "confirmResize", "createImage", "changePassword"),
+    "os-getConsoleOutput",
     *("os-extend", "os-retype", "os-update_readonly_flag"),
 }
 

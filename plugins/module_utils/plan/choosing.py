@@ -81,7 +81,7 @@ class Chooser:
         # What was never committed must work before anything older is given up for it.
         if (sickness := ailment(subject)) and not record.committed:
             return f"an earlier run made it, and {sickness}"
-        if sickness and subject.strict:
+        if sickness and (subject.strict or (record.retired and not goal.undoing)):
             return sickness
         if self.step.owner is None and goal.asks_to_replace(record.address) and not renewed:
             return "asked for"

@@ -11,7 +11,7 @@ from ..resources.subject import Subject
 from ..resources.world import ObjectId
 from ..state.model import Record
 from .addresses import lineage
-from .observing import ailment, exists
+from .observing import exists
 from .steps import Plan, Step, is_retained
 
 
@@ -46,7 +46,7 @@ def needs_snapshot(subject: Subject) -> bool:
 def is_stopped_to_stay(subject: Subject) -> bool:
     """A server in ERROR must be stopped before it can lose its marker."""
     retained = is_retained(subject) and not subject.record.external
-    return retained and subject.type.kind == "server" and ailment(subject) is not None
+    return retained and subject.type.kind == "server" and (subject.live or {}).get("status") == "ERROR"
 
 
 class _Issuer:

@@ -119,6 +119,10 @@ class ServerWrites(ResourceType):
             subject.live = machine.idle()
         if subject.body["status"] == "VERIFY_RESIZE":
             subject.live = machine.confirm_resize()
+        if is_soft_deleted(subject.body):
+            # Its delete may have cleared the flags of its volumes.
+            self._note_giving_way(subject, "wholly")
+            subject.live = machine.act({"restore": None}, lambda now: not is_soft_deleted(now) or not is_idle(now))
         self._relabel(subject, machine)
         gave_way = subject.data.get("gave_way")
         if subject.record.attempted[:-1] or gave_way:

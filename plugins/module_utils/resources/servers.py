@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ..cloud.gate import Location
-from ..state.model import STALE_COPIES, Record
+from ..state.model import Record
 from ..values import is_known, reveal
 from . import server_devices, server_table
 from .base import Claim, Effect
@@ -61,6 +61,10 @@ class Server(ServerWrites):
             alike = all(per_port(given, key) == per_port(before, key) for key in ("tag", "floating_ip"))
             ignored |= {"networks", "security_groups"} if alike else set()
         return ignored
+
+    def stirred(self, subject: Subject) -> dict[str, str]:
+        put_aside = subject.live is not None and is_soft_deleted(subject.live) and subject.record.saved is not None
+        return {"ports": "is restored, as Nova has only put it aside"} if put_aside else {}
 
     def effect(self, subject: Subject) -> Effect:
         given, changed = subject.properties, subject.changed
@@ -269,7 +273,7 @@ class Server(ServerWrites):
 
     def ailment(self, subject: Subject) -> str | None:
         if is_soft_deleted(subject.body):
-            return "someone deleted it, and Nova keeps it for a while: `openstack server restore` brings it back"
+            return "it was deleted, and Nova keeps it for a while: `openstack server restore` brings it back"
         return fault_of(subject.body) if subject.body["status"] == "ERROR" else None
 
     def shortfall(self, subject: Subject) -> str | None:
@@ -278,11 +282,7 @@ class Server(ServerWrites):
         return f"port {', '.join(lacking)} is not bound to it" if lacking else None
 
     def is_leaving(self, subject: Subject) -> bool:
-        record = subject.record
-        if is_soft_deleted(subject.body):
-            # It can be restored, so it counts as gone only where a run was about to delete it for good.
-            doomed = record.retired or record.saved is not None or not record.committed
-            return doomed and (record.deletion_policy == "Delete" or STALE_COPIES in record.data)
+        """One that is soft-deleted still has its disk, so deleting it for good takes a permit."""
         return task_of(subject.body) == "deleting" or subject.body["status"] == "DELETED"
 
     def attribute(self, subject: Subject, name: str) -> Any:

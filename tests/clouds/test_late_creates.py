@@ -9,6 +9,7 @@ import pytest
 from tests.sandbox.services.traits import slow_gateway
 from tests.support.hot import SITE_COUNTS, group, hot, own_network, port, ref, resource, server, site
 from tests.support.stacks import InProcess
+from tests.support.trust import stuck
 
 pytestmark = pytest.mark.traits("slow_gateway")
 
@@ -160,3 +161,53 @@ def test_marker_that_is_copied_long_afterwards_makes_no_twin(stack, project, gat
         copy = project.cloud.network.create_network(description=project.network("networks")[0]["description"])
     stack.deploy(hot(net=resource("Neutron::Net"))).unchanged()
     project.cloud.network.delete_network(copy)
+
+
+def retained_group():
+    return resource("Nova::ServerGroup", policies=["affinity"]) | {"deletion_policy": "Retain"}
+
+
+def assert_only_the_group_is_left(stack, project):
+    stack.delete().succeeded()
+    assert project.counts() == {"server_groups": 1}
+    project.cloud.compute.delete_server_group(*project.inventory()["server_groups"])
+
+
+def test_retained_object_of_a_run_with_no_commit_is_no_twin(stack, project, gateway):
+    gateway.hold("POST .*/os-server-groups")
+    stack.deploy(hot(kept=retained_group(), port=port()), finalize=False).succeeded()
+    with stuck(project, "ports"):
+        stack.delete().failed("Still in the cloud: port")
+    assert_only_the_group_is_left(stack, project)
+
+
+def test_twin_that_came_to_serve_is_retained_like_any_other(stack, project, gateway):
+    gateway.hold("POST .*/os-server-groups")
+    stack.deploy(hot(kept=retained_group())).succeeded()
+    project.cloud.compute.delete_server_group(*project.inventory()["server_groups"])
+    gateway.land()
+    stack.deploy(hot(kept=retained_group())).succeeded()
+    stack.deploy(hot(port=port())).succeeded()
+    assert_only_the_group_is_left(stack, project)
+
+
+def test_outage_of_a_service_that_the_stack_has_left_puts_off_only_the_search(stack, project, gateway):
+    gateway.hold("POST .*/volumes")
+    stack.deploy(hot(disk=KINDS["volumes"][1])).succeeded()
+    stack.deploy(hot(one=port())).succeeded()
+    gateway.land()
+    template, pace = hot(one=port(), two=port()), dataclasses.replace(project.pace, outage=0.2)
+    with project.faults({"call": "cinder ", "status": 503, "times": 9999}):
+        assert "for the next run to find" in stack.deploy(template, pace=pace).succeeded().printed
+        stack.delete(pace=pace).failed("Cinder answered 503")
+    assert stack.deploy(template).succeeded().actions() == {"disk": "delete"}
+
+
+def test_twin_that_the_plan_could_not_show_is_not_deleted(stack, project, gateway):
+    gateway.hold("POST .*/volumes")
+    stack.deploy(hot(disk=KINDS["volumes"][1])).succeeded()
+    stack.deploy(hot(one=port())).succeeded()
+    gateway.land()
+    with project.faults({"call": "cinder GET .*/volumes", "status": 403, "times": 1}):
+        assert stack.deploy(hot(two=port())).succeeded().actions() == {"one": "delete", "two": "create"}
+    assert project.counts() == {"ports": 1, "volumes": 1}

@@ -50,9 +50,20 @@ def undo_goal(session: Session, spared: frozenset[str]) -> Goal:
     )
 
 
+def _put_off_twins(session: Session, goal: Goal, error: CloudError) -> None:
+    """The stack may not even use that service any more. Only a delete has no next run."""
+    if goal.action == "delete":
+        raise error
+    session.console.warn(f"What a create with no answer may have left is for the next run to find: {error}")
+
+
 def pursue(session: Session, goal: Goal) -> Outcome:
     stack = session.stack
-    twins = [each.record for each in find_twins(session.world(), stack, stack.records.values())]
+    try:
+        twins, searched = [each.record for each in find_twins(session.world(), stack, stack.records.values())], True
+    except CloudError as error:
+        _put_off_twins(session, goal, error)
+        twins, searched = [], False
     stack.records.update({twin.key: twin for twin in twins})
     elsewhere = {twin.key for twin in twins if goal.aim and not is_within(twin.address, goal.aim)}
     proposal = Proposal(session, replace(goal, spared=goal.spared | elsewhere))
@@ -60,7 +71,7 @@ def pursue(session: Session, goal: Goal) -> Outcome:
         proposal.preview.notes.append(
             f"A create that got no answer was carried out late, and left a spare object at {messages.some(doubled)}."
         )
-    return Run(proposal, approve(proposal)).carry_out()
+    return Run(proposal, approve(proposal), searched).carry_out()
 
 
 def _told(error: Exception) -> HearthError:
@@ -72,8 +83,9 @@ def _told(error: Exception) -> HearthError:
 
 
 class Run:
-    def __init__(self, proposal: Proposal, approval: Approval | None = None) -> None:
-        self._approval = approval
+    def __init__(self, proposal: Proposal, approval: Approval | None, seeks_twins: bool) -> None:
+        """Without `seeks_twins` the plan could not look for them, so one that is found need not be newer than it."""
+        self._approval, self._seeks_twins = approval, seeks_twins
         self.proposal, self.session, self.goal = proposal, proposal.session, proposal.goal
         self.plan, self.target, self.world = proposal.plan, proposal.target, proposal.world
         self.stack = self.session.stack
@@ -156,11 +168,9 @@ class Run:
     def _retire_twins(self) -> bool:
         """Those that have turned up since the plan. Whether there are any."""
         try:
-            twins = self.unanswered.look(self.world)
+            twins = self.unanswered.look(self.world) if self._seeks_twins else []
         except CloudError as error:
-            if self.goal.action == "delete":
-                raise
-            self.world.warn(f"What a create with no answer may have left is for the next run to find: {error}")
+            _put_off_twins(self.session, self.goal, error)
             return False
         for twin in twins:
             self.gatekeeper.forfeit(twin)
@@ -280,7 +290,7 @@ class Run:
         try:
             # Nobody is shown this plan, so it destroys only what the failed run made.
             spared = frozenset(record.key for record in leftovers(session))
-            undo = Run(Proposal(session, undo_goal(session, spared)))
+            undo = Run(Proposal(session, undo_goal(session, spared)), None, self._seeks_twins)
         except Exception as exception:
             error = _told(exception)
             self._set_status("FAILED", f"{cause} {error}", verb="ROLLBACK")

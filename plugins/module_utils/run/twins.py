@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -23,6 +24,8 @@ from .journal import Journal
 
 _SENT_AT = "sent_at"
 _TWIN_OF = "twin_of"
+_RECORDED = "recorded"
+"""The ids of the create's objects that have had a record. One that is still there without it was left on purpose."""
 _LATEST = 3600
 """Seconds after which no service is still at work on a request."""
 
@@ -46,6 +49,11 @@ def _is_twin(subject: Subject) -> bool:
     return in_time and marker_of(body) == Marker(subject.world.label, key)
 
 
+def _create_of(record: Record) -> str:
+    """The key in the create that made the object. `recover` numbers all but the first that it finds."""
+    return str(record.data.get(_TWIN_OF, record.key.partition("-")[0]))
+
+
 def _seconds(stamp: str) -> float:
     moment = datetime.fromisoformat(stamp)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
@@ -59,10 +67,11 @@ def find_twins(world: World, stack: Stack, records: Collection[Record]) -> list[
         return []
     for record in records:
         world.know(record)
-    known = {record.id for record in (*records, *creates.values())} | {None}
+    known = {None, *(record.id for record in records)}
+    known.update(id for sent in creates.values() for id in sent.data.get(_RECORDED, ()))
     candidates = []
-    for made in recover(world, [replace(sent, id=None) for sent in creates.values()], patient=False):
-        key = made.key if made.key in creates else made.key.rpartition("-")[0]
+    for made in recover(world, creates.values(), patient=False):
+        key = _create_of(made)
         if made.id not in known:
             place = by_key.get(key, made)
             data = made.data | {_TWIN_OF: key, RETIRED_BY: _TWIN_OF}
@@ -82,6 +91,17 @@ class Unanswered:
         """An earlier run's creates that have left no trace so far."""
         for record in filter(_can_be_told, self.earlier.values()):
             self._note(record)
+        self._note_recorded()
+
+    def _note_recorded(self) -> None:
+        ids = defaultdict(set)
+        for record in self._journal.records() if self._stack.unanswered else ():
+            if record.id:
+                ids[_create_of(record)].add(record.id)
+        self._stack.unanswered = {
+            key: replace(sent, data=sent.data | {_RECORDED: sorted(ids[key].union(sent.data.get(_RECORDED, ())))})
+            for key, sent in self._stack.unanswered.items()
+        }
 
     def _note(self, record: Record) -> Record:
         sent = working_copy(record)
@@ -104,13 +124,11 @@ class Unanswered:
     def look(self, world: World) -> list[Subject]:
         """Gives each new twin its record. A create that is too old to make another is forgotten."""
         began = time.time()
+        self._note_recorded()
         twins = find_twins(world, self._stack, self._journal.records())
         for twin in twins:
             self._journal.put(twin.record)
-        # The object that serves is no twin, also after its record has gone and left it in the cloud.
         self._stack.unanswered = {
-            key: replace(sent, id=(self._journal.get(key) or sent).id)
-            for key, sent in self._stack.unanswered.items()
-            if twins or began < sent.data[_SENT_AT] + _LATEST
+            key: sent for key, sent in self._stack.unanswered.items() if twins or began < sent.data[_SENT_AT] + _LATEST
         }
         return twins

@@ -1,10 +1,14 @@
 """What Neutron and Octavia fill in, where the template is silent, is not drift."""
 
+import time
+
 import pytest
 
 from tests.sandbox.services.neutron.networks import SUBNETS
 from tests.sandbox.services.octavia.parts import LISTENERS
 from tests.support.hot import hot, own_network, ref, resource
+from tests.support.playbook import Killable
+from tests.support.project import until
 
 pytestmark = pytest.mark.sandbox_only
 
@@ -34,6 +38,35 @@ def test_clouds_own_name_servers_stay_and_come_back(stack, project, sandbox):
     project.cloud.network.update_subnet(project.network("subnets")[0]["id"], dns_nameservers=["192.0.2.66"])
     stack.deploy(with_dns()).succeeded()
     assert project.network("subnets")[0]["dns_nameservers"] == ["192.0.2.53"]
+
+
+def test_template_may_name_what_the_cloud_filled_in(stack, project, sandbox):
+    with filling_in(sandbox, project, "POST /v2.0/subnets", SUBNETS, {"dns_nameservers": ["192.0.2.53"]}):
+        stack.deploy(with_dns()).succeeded()
+    stack.deploy(with_dns("192.0.2.53")).succeeded()
+    assert stack.deploy(with_dns("192.0.2.53")).unchanged().returned["drift"] == []
+    assert stack.deploy(with_dns()).succeeded().writes == []
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_after_a_kill_a_persons_edit_is_not_the_clouds(stack, project, sandbox, edited):
+    began, filled = time.time(), {} if edited else {"dns_nameservers": ["192.0.2.53"]}
+    with (
+        filling_in(sandbox, project, "POST /v2.0/subnets", SUBNETS, filled),
+        project.faults({"call": "POST .*/subnets$", "delay": 60}),
+    ):
+        run = Killable(project, stack.scratch).start("stack", **stack.inputs(with_dns()))
+        until(lambda: project.faulted(began) or not run.running())
+        run.kill()
+    project.end_leases()
+    [subnet] = until(lambda: project.network("subnets"))
+    if edited:
+        project.cloud.network.update_subnet(subnet["id"], dns_nameservers=["192.0.2.66"])
+        with sandbox.cloud.lock:
+            sandbox.cloud[SUBNETS][subnet["id"]]["updated_at"] = sandbox.cloud.stamp(3600)
+    stack.deploy(with_dns()).succeeded()
+    stack.deploy(with_dns()).succeeded()
+    assert project.network("subnets")[0]["dns_nameservers"] == filled.get("dns_nameservers", [])
 
 
 def test_providers_own_connection_limit_stays(stack, project, sandbox):

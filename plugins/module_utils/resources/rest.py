@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 from ..cloud.gate import Location
@@ -23,6 +24,8 @@ QOS_POLICY = Prop(change="update", lookup="qos_policy", api="qos_policy_id", res
 DNS_LABEL = Prop(change="update", reset="", canonical=str.lower)
 _GO_WITH_THEIR_NETWORK = ("network:dhcp", "network:distributed", "network:floatingip_agent_gateway")
 _FILLED_IN = "filled_in"
+_SETTLES_WITHIN = 60
+"""Seconds in which a change to a new object is taken for the service's own."""
 
 
 def to_api(prop: Prop, value: Any) -> Any:
@@ -62,6 +65,16 @@ def ports_matching(subject: Subject, **filters: Any) -> dict[ObjectId, str]:
 def _is_granted(subject: Subject, action: str) -> bool:
     grants = (reveal(each.properties) for each in subject.world.records() if each.type == "OS::Neutron::RBACPolicy")
     return any((grant["object_id"], grant["action"]) == (subject.id, action) for grant in grants)
+
+
+def _was_edited(subject: Subject) -> bool:
+    """Since it was made. A run may take up a create days after the one that sent it was killed."""
+    if subject.record.saved is not None:
+        return True
+    made, changed = subject.body.get("created_at"), subject.body.get("updated_at")
+    if not (subject.data.get("resent") and made and changed):
+        return False
+    return (datetime.fromisoformat(changed) - datetime.fromisoformat(made)).total_seconds() > _SETTLES_WITHIN
 
 
 class RestType(ResourceType):
@@ -149,8 +162,9 @@ class RestType(ResourceType):
             if prop.change == "update" and (prop.api or name) in body
         }
         for name, value in subject.data.get(_FILLED_IN, {}).items():
-            if name in observed and same(self.properties[name], observed[name], value):
-                observed[name] = self.properties[name].default
+            prop = self.properties[name]
+            if name in observed and subject.properties[name] == prop.default and same(prop, observed[name], value):
+                observed[name] = prop.default
         if "name" in observed and body["name"] == subject.name:
             observed["name"] = subject.properties["name"]
         if "description" in observed and subject.body["description"] == self._description(subject):
@@ -182,7 +196,7 @@ class RestType(ResourceType):
 
     def _note_filled_in(self, subject: Subject) -> None:
         """What the service put in place of one of the table's defaults counts as that default from now on."""
-        if subject.live is None or subject.record.phase != "creating":
+        if subject.live is None or subject.record.phase != "creating" or _was_edited(subject):
             return
         filled = {
             name: value

@@ -9,7 +9,7 @@ from tests.support.hot import hot, ref, resource, server
 from tests.support.playbook import Killable
 from tests.support.project import Project, until
 from tests.support.stacks import InProcess
-from tests.support.trust import ids, remove, stranger, volume
+from tests.support.trust import external, ids, remove, stranger, volume
 from tests.support.volumes import back_up, restore, shown, transfer
 
 CREATE = "cinder POST .*/volumes$"
@@ -33,8 +33,14 @@ def mark_as_the_first_release(project, id):
     set_metadata(project, id, held | {"hearth": held["hearth"].partition("@")[0]})
 
 
+@pytest.fixture
+def noted(request, sandbox):
+    """Whether Cinder writes src_backup_id, which Train's does not."""
+    with sandbox.tuned(**{} if request.param else {"volume_microversion": 59}):
+        yield request.param
+
+
 def forget_the_restore(project, id):
-    """As a Cinder that does not write src_backup_id."""
     stranger(project).cinder(f"DELETE /volumes/{id}/metadata/src_backup_id")
 
 
@@ -54,7 +60,7 @@ def assert_is_left_alone(stack, project, copy):
 
 
 @needs_backups
-@pytest.mark.parametrize("noted", [True, False], ids=["noted", "older-cinder"])
+@pytest.mark.parametrize("noted", [True, False], ids=["noted", "older-cinder"], indirect=True)
 @pytest.mark.parametrize("first_release", [False, True], ids=["today", "first-release"])
 def test_restored_volume_is_not_the_old_stacks(stack, project, first_release, noted):
     original = made(stack)
@@ -95,6 +101,14 @@ def test_lost_state_deletes_the_first_releases_volume_and_not_its_copy(stack, pr
     remove(project, "volumes", copy)
 
 
+@needs_backups
+def test_first_releases_volume_is_lost_state_beside_an_unrelated_backup(stack, project, backup):
+    own = made(stack)
+    mark_as_the_first_release(project, own)
+    stack.deploy(disk(), state_store=str(stack.folder())).failed("carry its marker", own)
+    assert is_found_without_state(stack, own)
+
+
 def test_clone_that_is_given_the_same_metadata_is_a_stranger(stack, project):
     original = made(stack)
     copy = stranger(project).volume(source_volid=original, metadata=shown(project, original)["metadata"])["id"]
@@ -111,7 +125,7 @@ def test_transferred_volume_is_not_of_the_namesake_in_its_new_project(stack, pro
 
 
 @needs_backups
-@pytest.mark.parametrize("noted", [True, False], ids=["noted", "older-cinder"])
+@pytest.mark.parametrize("noted", [True, False], ids=["noted", "older-cinder"], indirect=True)
 def test_copy_is_no_twin_of_a_create_that_was_never_answered(stack, project, noted):
     began = time.time()
     with project.faults({"call": CREATE, "delay": 60}):
@@ -180,6 +194,16 @@ def test_restore_of_its_own_backup_changes_nothing(stack, project):
     own = made(stack)
     restore(project, back_up(project, own), over=own)
     assert not stack.deploy(disk()).unchanged().returned["drift"] and is_found_without_state(stack, own)
+
+
+@needs_backups
+def test_restored_volume_that_never_had_a_marker_has_lost_none(stack, project):
+    original = stranger(project).volume()["id"]
+    copy = restore(project, back_up(project, original))
+    remove(project, "volumes", original)
+    stack.deploy(hot(disk=external("Cinder::Volume", copy))).succeeded()
+    assert "metadata" not in str(stack.deploy(disk()).succeeded().returned["changes"])
+    assert is_found_without_state(stack, copy)
 
 
 def test_snapshots_and_images_carry_no_marker(stack, project):

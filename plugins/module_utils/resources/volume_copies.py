@@ -12,6 +12,8 @@ from .markers import is_bound, marker_of
 from .world import World
 
 BACKUPS = Detailed("volume", "/backups", "backup", "backups")
+_NOTES_RESTORES = "3.64"
+"""Wallaby. The note, `src_backup_id`, was specified for Ussuri, and has no microversion of its own."""
 
 
 def every_volume(world: World) -> list[Body]:
@@ -39,7 +41,9 @@ def originals(world: World, volumes: list[Body]) -> list[Body]:
 
 def doubtful(world: World, volumes: list[Body]) -> dict[str, str]:
     """By volume, the backup of a deleted volume that it may come from: an older Cinder does not note a restore."""
-    backups = [] if all(map(is_bound, volumes)) else _backups(world)
+    if all(map(is_bound, volumes)) or world.cloud.volume.supports(_NOTES_RESTORES):
+        return {}
+    backups = _backups(world)
     present = {volume["id"] for volume in every_volume(world)} if backups else set()
     orphans = [backup for backup in backups if backup["volume_id"] not in present]
     return {volume["id"]: backup["id"] for volume in volumes for backup in _sources(volume, orphans)}

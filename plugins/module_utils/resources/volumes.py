@@ -162,8 +162,8 @@ class Volume(ResourceType):
 
     def _has_lost_marker(self, subject: Subject) -> bool:
         """As after a restore over it. One that is being adopted never had a marker."""
-        had_one = _FILLED_IN in subject.data or {METADATA_KEY, RESTORED_KEY} & subject.body["metadata"].keys()
-        return bool(had_one) and marker_of(subject.body, subject.cloud.project_id) != subject.marker
+        had_one = _FILLED_IN in subject.data or METADATA_KEY in subject.body["metadata"]
+        return had_one and marker_of(subject.body, subject.cloud.project_id) != subject.marker
 
     def _note_filled_in(self, subject: Subject, others: Iterable[str] = ()) -> None:
         """After the cloud's own work on the volume. `others` are the keys that it had before."""

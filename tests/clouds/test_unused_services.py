@@ -1,6 +1,9 @@
 """A service that is down keeps no stack waiting that does not use it."""
 
+import json
 import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -49,3 +52,35 @@ def test_service_that_the_template_uses_must_answer(stack, project):
         assert stack.deploy(nested, **elsewhere).failed("Cinder answered 503").writes == []
         stack.delete(lost_state="delete", **elsewhere).failed("Cinder answered 503")
     assert len(ids(project, "volumes")) == 1
+
+
+def test_delete_with_no_state_waits_for_neutron(stack, project):
+    """It has no template to go by, and must not report a stack as gone without having looked."""
+    stack.deploy(hot(port=port())).succeeded()
+    with project.faults({"call": "neutron GET .*/ports", "status": 503, "times": 8}):
+        stack.delete(state_store=str(stack.folder())).failed("carry its marker")
+
+
+class SlowHeat(BaseHTTPRequestHandler):
+    def log_message(self, format, *args):
+        """Nothing is printed."""
+
+    def do_GET(self):
+        time.sleep(0.7)
+        body = json.dumps({"stacks": [{"stack_name": "app", "stack_status": "CREATE_COMPLETE"}]}).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.mark.sandbox_only
+def test_slow_heat_is_waited_for(stack, project, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), SlowHeat) as heat, monkeypatch.context() as patch:
+        patch.setattr("ansible_collections.hearth.openstack.plugins.module_utils.run.asking.PATIENCE", 0.1)
+        threading.Thread(target=heat.serve_forever, args=(0.05,), daemon=True).start()
+        url = f"http://127.0.0.1:{heat.server_port}/v1/{project.id}"
+        result = stack.deploy(hot(port=port()), cloud=project.connection | {"orchestration_endpoint_override": url})
+        heat.shutdown()
+    assert result.failed("Heat holds a stack").writes == []

@@ -58,7 +58,8 @@ def marked_objects(world: World, *, thorough: bool = False) -> Found:
 
 def _services_in_use(session: Session) -> set[str | None]:
     if session.request.bundle is None:
-        return set()
+        # With no template to go by: nearly every stack has something in Neutron.
+        return {"network"}
     try:
         resources, _ = survey_resources(Expansion(session.request.bundle, identity_of(session.stack, session.world())))
     except HearthError:
@@ -111,13 +112,11 @@ def refuse_if_heat_holds(session: Session) -> None:
     cloud, name = session.cloud, session.stack.name
     if not cloud.has("orchestration"):
         return
-
-    def namesakes(hasty: Cloud) -> list[Body]:
-        return list(hasty.orchestration.get("/stacks", params={"name": name}, retries=False)["stacks"])
-
-    stacks = ask_briefly(cloud, {name: namesakes})[name]
-    if isinstance(stacks, CloudError):
-        session.console.warn(f"Heat could not be asked whether it holds a stack '{name}', so the run goes on: {stacks}")
+    # A slow Heat is waited for: nothing else shows that the name is taken.
+    try:
+        stacks = cloud.orchestration.get("/stacks", params={"name": name}, retries=False)["stacks"]
+    except CloudError as error:
+        session.console.warn(f"Heat could not be asked whether it holds a stack '{name}', so the run goes on: {error}")
         return
     # An admin's list holds every project's stacks.
     ours = [each for each in stacks if each.get("project", cloud.project_id) == cloud.project_id]

@@ -9,7 +9,7 @@ import pytest
 from tests.sandbox.services.traits import slow_gateway
 from tests.support.hot import SITE_COUNTS, group, hot, own_network, port, ref, resource, server, site
 from tests.support.stacks import InProcess
-from tests.support.trust import stuck
+from tests.support.trust import external, ids, remove, stuck, volume
 
 pytestmark = pytest.mark.traits("slow_gateway")
 
@@ -211,3 +211,18 @@ def test_twin_that_the_plan_could_not_show_is_not_deleted(stack, project, gatewa
     with project.faults({"call": "cinder GET .*/volumes", "status": 403, "times": 1}):
         assert stack.deploy(hot(two=port())).succeeded().actions() == {"one": "delete", "two": "create"}
     assert project.counts() == {"ports": 1, "volumes": 1}
+
+
+@pytest.mark.parametrize("how", ["external", "attached"])
+def test_twin_that_the_template_refers_to_is_left_for_good(stack, project, gateway, how):
+    gateway.hold("POST .*/volumes")
+    own = {"disk": volume(), "web": server("web")}
+    stack.deploy(hot(**own)).succeeded()
+    serving = ids(project, "volumes")
+    gateway.land()
+    (twin,) = set(ids(project, "volumes")) - set(serving)
+    mount = resource("Cinder::VolumeAttachment", instance_uuid=ref("web"), volume_id=twin)
+    stack.deploy(hot(**own, user=mount if how == "attached" else external("Cinder::Volume", twin))).succeeded()
+    stack.delete().succeeded()
+    assert ids(project, "volumes") == [twin]
+    remove(project, "volumes", twin)

@@ -226,3 +226,12 @@ def test_twin_that_the_template_refers_to_is_left_for_good(stack, project, gatew
     stack.delete().succeeded()
     assert ids(project, "volumes") == [twin]
     remove(project, "volumes", twin)
+
+
+def test_abandoned_stack_leaves_no_marker_on_a_twin(stack, project, gateway):
+    gateway.hold("POST .*/ports")
+    stack.deploy(hot(port=port())).succeeded()
+    gateway.land()
+    stack.call("stack", state="abandoned").succeeded()
+    assert [each["description"] for each in project.ports()] == ["", ""]
+    remove(project, "ports", *ids(project, "ports"))

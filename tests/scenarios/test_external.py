@@ -146,3 +146,14 @@ def test_name_of_a_member_wins_over_another_members_key_of_that_name(stack):
     template = hot(pool=group(2, resource("member.yaml", index="%index%")))
     stack.deploy(template, files={"member.yaml": member}).succeeded()
     assert stack.call("stack_scale", group="pool", remove=["0"]).succeeded().actions() == {"pool/0/key": "delete"}
+
+
+@pytest.mark.parametrize("address", ["disk", "other"])
+def test_volume_of_an_unfinished_create_stays_once_the_template_names_it(stack, project, address):
+    with project.faults({"call": "cinder POST .*/action", "status": 403}):
+        stack.deploy(hot(disk=volume(read_only=False)), rollback=False).failed("disk")
+    [made] = ids(project, "volumes")
+    stack.deploy(hot(**{address: external("Cinder::Volume", made)})).succeeded()
+    stack.delete().succeeded()
+    assert [is_marked(each) for each in project.volumes()] == [False]
+    remove(project, "volumes", made)

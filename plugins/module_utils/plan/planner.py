@@ -27,7 +27,7 @@ from .goal import Goal
 from .members import Membership
 from .moves import Moves, handovers
 from .observing import observe
-from .releasing import released
+from .releasing import as_released, released
 from .resolving import kind_of, located
 from .rolling import Roller
 from .steps import Plan, Step, is_retained
@@ -189,7 +189,7 @@ def _with_hints(subjects: list[Subject], hints: Hints) -> dict[str, Subject]:
     for key, (address, owner) in hints.handovers.items():
         found[key] = replace(found[key], record=replace(found[key].record, address=address, owner=owner))
     for key in hints.released:
-        found[key] = replace(found[key], record=replace(found[key].record, deletion_policy="Retain"))
+        found[key] = replace(found[key], record=as_released(found[key].record))
     return found
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..resources.schema import Properties, references
 from ..resources.subject import Subject
 from ..resources.world import ObjectId
-from .observing import exists
+from ..state.model import Record
+from .observing import ailment, exists
 from .permits import entry_of
 from .steps import Plan
 
@@ -22,11 +24,18 @@ def _needs(subject: Subject, properties: Properties) -> Iterator[ObjectId]:
             yield str(prop.lookup), id
 
 
+def _has_worked(subject: Subject) -> bool:
+    """One whose create was not seen to its end may be in use all the same."""
+    return subject.record.phase != "creating" or not ailment(subject)
+
+
+def as_released(record: Record) -> Record:
+    return replace(record, deletion_policy="Retain", phase="ready" if record.phase == "creating" else record.phase)
+
+
 def released(plan: Plan) -> dict[str, str]:
     """By record key, the address of what still needs the object."""
-    leaving = [
-        each for each in plan.leaving() if exists(each) and not each.record.external and each.record.phase != "creating"
-    ]
+    leaving = [each for each in plan.leaving() if exists(each) and not each.record.external and _has_worked(each)]
     by_id = {each.object_id: each for each in leaving}
     needed: deque[tuple[ObjectId, str]] = deque()
     for step in plan.steps.values() if leaving else ():

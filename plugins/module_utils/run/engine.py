@@ -30,7 +30,7 @@ from .proposal import Proposal
 from .request import Outcome
 from .revisions import commit, settle_records
 from .session import Session
-from .twins import Unanswered, find_twins, put_to_use
+from .twins import Unanswered, find_twins
 from .writing import Writer
 
 
@@ -65,7 +65,6 @@ def pursue(session: Session, goal: Goal) -> Outcome:
         _put_off_twins(session, goal, error)
         twins, searched = [], False
     stack.records.update({twin.key: twin for twin in twins})
-    stack.records.update({twin.key: twin for twin in put_to_use(stack.records.values(), goal.bundle)})
     elsewhere = {twin.key for twin in twins if goal.aim and not is_within(twin.address, goal.aim)}
     proposal = Proposal(session, replace(goal, spared=goal.spared | elsewhere))
     if doubled := sorted({twin.owner or twin.address for twin in twins if twin.key not in elsewhere}):

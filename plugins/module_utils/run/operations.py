@@ -24,6 +24,7 @@ from .engine import pursue, undo_goal
 from .ownership import refuse_if_taken
 from .request import Access, Console, Outcome, Request
 from .session import Session, open_session
+from .twins import find_twins
 
 
 def _goal(session: Session, action: str, bundle: Bundle | None, *asked: object) -> Goal:
@@ -195,6 +196,7 @@ def abandon(access: Access, request: Request, console: Console) -> Outcome:
             return _without_state(session, "abandon")
         world = session.world()
         subjects = observe(world, recover(world, session.stack.records.values(), patient=not request.check_mode))
+        subjects += find_twins(world, session.stack, [each.record for each in subjects])
         present = [each for each in subjects if each.live is not None and not each.record.external]
         shown = {each.record.address: each.record.type for each in present if not each.record.owner}
         changes = [

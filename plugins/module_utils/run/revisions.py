@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ..plan.changes import Action
+from ..plan.releasing import as_released
 from ..plan.steps import Plan, Step
 from ..resources.servers import SERVER
 from ..state.model import RETIRED_BY, STALE_COPIES, UNAPPLIED, Record, Revision
@@ -64,7 +65,7 @@ def _settled(step: Step, record: Record, drifted: bool) -> Record:
 def _retired(plan: Plan, record: Record) -> Record:
     record = replace(record, retired=True, data={RETIRED_BY: plan.goal.task} | record.data)
     if record.key in plan.released:
-        record.deletion_policy = "Retain"
+        record = as_released(record)
     # A link that was missing may be there again by now, as another record's.
     if record.key in plan.observed and plan.observed[record.key].live is None:
         record.phase = "gone"

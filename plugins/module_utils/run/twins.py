@@ -20,7 +20,6 @@ from ..resources.rest import RestType
 from ..resources.subject import Subject, working_copy
 from ..resources.world import World
 from ..state.model import RETIRED_BY, Record, Stack
-from ..template.bundle import Bundle
 from .journal import Journal
 
 _SENT_AT = "sent_at"
@@ -79,13 +78,6 @@ def find_twins(world: World, stack: Stack, records: Collection[Record]) -> list[
             twin = replace(made, key=short_hash(key, made.id), retired=True, data=data)
             candidates.append(replace(twin, address=place.address, owner=place.owner))
     return [subject for subject in observe(world, candidates) if exists(subject) and _is_twin(subject)]
-
-
-def put_to_use(records: Iterable[Record], bundle: Bundle | None) -> list[Record]:
-    """The twins whose ids the user has given, as finished objects: a plan spares those when they are referred to."""
-    twins = [each for each in records if each.retired and _TWIN_OF in each.data and each.phase == "creating"]
-    given = str(bundle.to_data()) if twins and bundle else ""
-    return [replace(twin, phase="ready") for twin in twins if str(twin.id) in given]
 
 
 class Unanswered:

@@ -11,7 +11,7 @@ from tests.sandbox.web import SERVICES, Reply
 from tests.support.hot import attr, group, hot, own_network, port, ref, resource
 from tests.support.project import until
 from tests.support.rack import machine, rack_of
-from tests.support.trust import fail_at_the_end, refused
+from tests.support.trust import fail_at_the_end, refused, volume
 
 pytestmark = pytest.mark.traits("ironic")
 
@@ -257,6 +257,24 @@ def test_port_for_which_the_node_has_no_nic_is_refused_at_the_first_try(stack, p
     run = stack.deploy(node(networks=networks)).failed("could not attach port", "NIC", "back at revision 1")
     assert sum("os-interface" in call for call in run.writes) == 1 and "may have been" not in run.message
     assert rack.wired("node") == ADDRESS and len(project.ports()) == 1
+
+
+def test_volume_for_a_running_node_is_refused_in_the_plan(stack, rack):
+    mount = resource("Cinder::VolumeAttachment", instance_uuid=ref("node"), volume_id=ref("disk"))
+    rack.offer(1)
+    for _ in ("with a new server", "with one that runs"):
+        refused(stack.deploy(hot(**resources(), disk=volume(), mount=mount)), "mount.*attaches no volume")
+        stack.deploy(node()).succeeded()
+
+
+def test_node_is_rebuilt_on_its_port(stack, project, rack):
+    rack.offer(1)
+    stack.deploy(node()).succeeded()
+    before = identity(project)
+    assert stack.deploy(node(image="cirros-next")).succeeded().actions() == {"node": "rebuild"}
+    assert (
+        identity(project) == before and rack.wired("node") == ADDRESS and is_at_rest(stack, node(image="cirros-next"))
+    )
 
 
 def test_running_node_moves_to_another_network(stack, project, rack):

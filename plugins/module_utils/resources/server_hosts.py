@@ -28,8 +28,8 @@ def boot_error(server: Body) -> type[HearthError]:
 
 
 def is_metal_flavor(flavor: Body) -> bool:
-    """A node is handed out whole, so its flavor counts no CPUs. Policy or an older Nova may hide the extra specs."""
-    return str((flavor.get("extra_specs") or {}).get("resources:VCPU")) == "0"
+    """A node is handed out whole, so its flavor counts no memory. Policy or an older Nova may hide the extra specs."""
+    return str((flavor.get("extra_specs") or {}).get("resources:MEMORY_MB")) == "0"
 
 
 def runs_on_metal(subject: Subject) -> bool:

@@ -12,6 +12,8 @@ from .base import Claim, ResourceType, use_of
 from .collections import Body, Source
 from .nova import Machine, volumes_of
 from .schema import Invalid, Prop
+from .server_boot import flavor_of
+from .server_hosts import is_metal_flavor
 from .servers import SERVER
 from .subject import Subject, working_copy
 from .volume_sharing import is_shared
@@ -27,6 +29,16 @@ class VolumeAttachment(ResourceType):
         "volume_id": Prop(required=True, lookup="volume"),
         "mountpoint": Prop(),
     }
+
+    def vet(self, subject: Subject) -> None:
+        server = subject.world.outlook.planned.get(("server", subject.properties["instance_uuid"]))
+        if server is None or subject.record.id is not None or subject.restoring:
+            return
+        if is_metal_flavor(server.live["flavor"] if server.live else flavor_of(server) or {}):
+            raise Invalid(
+                "Ironic attaches no volume to a running node. Give it in the server's block_device_mapping_v2",
+                "instance_uuid",
+            )
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
         volume, server = subject.properties["volume_id"], subject.properties["instance_uuid"]

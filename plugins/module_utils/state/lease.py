@@ -7,6 +7,7 @@ sees both. A pool costs no address and, by default, no quota.
 
 from __future__ import annotations
 
+import re
 import secrets
 import threading
 import time
@@ -69,6 +70,10 @@ class _Pool:
     def holder(self) -> str:
         return self.description.partition(" ")[2] or "another run"
 
+    @property
+    def is_lock(self) -> bool:
+        return self.name.startswith(_PREFIX) and bool(re.match(r"\w+\.\d+( |$)", self.description))
+
 
 class Lease(Lock):
     def __init__(self, cloud: Cloud, stack: str) -> None:
@@ -83,6 +88,9 @@ class Lease(Lock):
         self._hindrance: str | None = None
         """What was in the way of the last attempt, other than a rival."""
         self._first_seen: dict[_Pool, float] = {}
+        """Of the latest list's pools. A reading that comes back, as when a gateway repeats a renewal, starts anew."""
+        self._listed_at = 0.0
+        """When that list was asked for. A pool may have been renewed at any time since."""
         self._touched: set[_Pool] = set()
         self._ours: set[str] = set()
         self._unanswered = 0
@@ -170,7 +178,7 @@ class Lease(Lock):
     def _make_room(self) -> list[_Pool] | None:
         """Ends the expired leases of all stacks. None if that freed some quota, else the project's pools."""
         pools, date = self._list(None)
-        locks = [pool for pool in pools if pool.name.startswith(_PREFIX)]
+        locks = [pool for pool in pools if pool.is_lock]
         expired = [pool for pool in locks if self._has_expired(pool, date)]
         freed = bool(expired or self._ours)
         self._withdraw()
@@ -194,7 +202,7 @@ class Lease(Lock):
 
     def _may_wait(self, pools: list[_Pool]) -> bool:
         """Whether the quota will have room once other runs have ended."""
-        locks = [pool for pool in pools if pool.name.startswith(_PREFIX)]
+        locks = [pool for pool in pools if pool.is_lock]
         limit = self._quota()
         if limit is not None and 0 <= limit <= len(pools) - len(locks):
             raise self._refusal(f"the project's quota of {limit} subnet pools leaves no room for it")
@@ -221,6 +229,7 @@ class Lease(Lock):
 
     def _list(self, name: str | None) -> tuple[list[_Pool], float | None]:
         """The project's pools that are not this run's, and the time of the answer. Ours are noted."""
+        asked_at = now()
         response = self._call("GET", _POOLS, params={"name": name, "project_id": self._project_id})
         others = []
         for body in response.json()["subnetpools"]:
@@ -231,6 +240,8 @@ class Lease(Lock):
                     self._ours.add(pool.id)
                 else:
                     others.append(pool)
+        self._first_seen = {pool: self._first_seen.get(pool, now()) for pool in others}
+        self._listed_at = asked_at
         try:
             return others, parsedate_to_datetime(response.headers["Date"]).timestamp()
         except (KeyError, ValueError):
@@ -238,7 +249,7 @@ class Lease(Lock):
 
     def _live(self, pools: list[_Pool], server_time: float | None) -> list[_Pool]:
         def is_live(pool: _Pool) -> bool:
-            unchanged_for = now() - self._first_seen.setdefault(pool, now())
+            unchanged_for = self._listed_at - self._first_seen[pool]
             # Neutron's times are whole seconds.
             age = server_time - pool.renewed_at - 1 if server_time and pool.renewed_at else 0
             return max(unchanged_for, age) < self._seconds

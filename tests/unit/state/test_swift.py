@@ -169,3 +169,24 @@ def test_cloud_without_swift_falls_back_except_under_awx(opened, home, monkeypat
         with pytest.raises(HearthError, match=r"AWX.*state_store"):
             opened(None, of=project)
         assert opened(str(home), of=project).location == str(home)
+
+
+def test_renewal_that_a_gateway_sent_twice_does_not_end_a_live_lease(opened, project, monkeypatch):
+    network, lock = project.cloud.network, opened(None, lease=60).lock("shop")
+    pool = {"name": "hearth-lock-shop", "prefixes": ["192.0.2.0/24"]}
+    path = "/subnetpools/" + network.post("/subnetpools", json={"subnetpool": pool}).json()["subnetpool"]["id"]
+    began = lease.now()
+    for seconds, renewals in ((0, 1), (55, 8), (61, 1)):
+        monkeypatch.setattr(lease, "now", lambda seconds=seconds: began + seconds)
+        network.put(path, json={"subnetpool": {"description": f"token.{renewals} the other"}}, raise_exc=True)
+        assert not lock.acquire("me")
+    network.delete(path, raise_exc=True)
+
+
+def test_pool_that_is_only_named_like_a_lock_is_not_removed_to_make_room(opened, project):
+    project.network_quota(subnetpool=1)
+    pool = {"name": "hearth-lock-pool", "description": "for the lock keepers", "prefixes": ["192.0.2.0/24"]}
+    made = project.cloud.network.post("/subnetpools", json={"subnetpool": pool}, raise_exc=True).json()["subnetpool"]
+    with pytest.raises(StoreError, match="leaves no room"), locked(Ledger(opened(None, lease=1), "shop"), timeout=10):
+        pytest.fail("locked")
+    project.cloud.network.delete(f"/subnetpools/{made['id']}", raise_exc=True)

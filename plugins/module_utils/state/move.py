@@ -12,12 +12,19 @@ from contextlib import ExitStack, closing
 from ..cloud.connection import connect
 from ..cloud.pace import Pace
 from ..errors import HearthError
+from .base import HEAD
 from .errors import LockTimeout
 from .ledger import Ledger
+from .names import segment
 from .stores import open_store
 from .swift import SwiftStore
 
 _HOLDER = "a move of its state"
+
+
+def _whereabouts(ledger: Ledger) -> tuple[str, str]:
+    """The default store's location names the right container only after `place` has looked for the stack."""
+    return ledger.store.place(segment(ledger.name), HEAD), ledger.store.location
 
 
 def move_state(
@@ -29,7 +36,7 @@ def move_state(
     lock_source: bool = True,
 ) -> None:
     """The source is erased last, so a move that is killed can be repeated."""
-    if source.store.location == target.store.location:
+    if _whereabouts(source) == _whereabouts(target):
         raise HearthError(f"The source and the target are the same store, {source.store.location}.")
     with ExitStack() as locks:
         if lock_source:

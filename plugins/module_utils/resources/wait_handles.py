@@ -16,11 +16,11 @@ from .base import ResourceType
 from .collections import Body
 from .schema import Invalid, Prop, Properties
 from .subject import Subject
-from .wait_keys import held_key
+from .wait_keys import held_key, held_keys
 from .wait_senders import PREFIX
 from .wait_signals import CFN, HEAT
 from .wait_swift import Mailbox
-from .wait_urls import Signer, features_of, is_refused, working_signers
+from .wait_urls import Signer, features_of, is_refused, is_signed_with, working_signers
 from .world import World
 
 _NO_HEAT = "it needs Heat's API; use curl_cli, or PUT to the alarm_url in the attribute signal"
@@ -41,10 +41,15 @@ def why_deaf(world: World, handle: Record) -> str | None:
     """Why no signal can reach the handle, if that is certain. Writes nothing."""
     if handle.data.get("channel") != "swift" or not (features := features_of(world)):
         return None
-    if mailbox_of(world, handle).exists():
-        refused = features.allows_head and is_refused(world.cloud, reveal(handle.data["url"]))
-    else:
+    cloud, url, key = world.cloud, reveal(handle.data["url"]), mailbox_of(world, handle).key()
+    if key is None:
         refused = features.account_keys_only and not handle.data.get("account_key")
+    else:
+        if handle.data.get("account_key"):
+            has_key = is_signed_with(held_keys(cloud), cloud.object_store, str(handle.id), url)
+        else:
+            has_key = not features.account_keys_only and key == reveal(handle.data["key"])
+        refused = not has_key and features.allows_head and is_refused(cloud, url)
     if not refused:
         return None
     return "the object store refuses its temporary URL, whose key has changed or is of a kind that it does not check"

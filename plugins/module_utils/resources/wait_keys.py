@@ -26,10 +26,13 @@ _FIRST, _SECOND = "X-Account-Meta-Temp-URL-Key", "X-Account-Meta-Temp-URL-Key-2"
 _PROPOSAL = "X-Container-Meta-Hearth-Proposal"
 
 
-def held_key(cloud: Cloud) -> str | None:
-    held = _header(cloud, "", _SECOND, _FIRST)
+def held_keys(cloud: Cloud) -> list[str]:
     # Swift reads header values as UTF-8, and HTTP libraries as Latin-1.
-    return held and held.encode("latin-1").decode(errors="replace")
+    return [key.encode("latin-1").decode(errors="replace") for key in _headers(cloud, "", _SECOND, _FIRST)]
+
+
+def held_key(cloud: Cloud) -> str | None:
+    return next(iter(held_keys(cloud)), None)
 
 
 def account_key(world: World, container: str) -> str | None:
@@ -62,14 +65,14 @@ def _agree(world: World, container: str) -> str | None:
 
 def _proposals(cloud: Cloud) -> set[str]:
     names = filter(HANDLE_ID.fullmatch, own_containers(cloud.object_store, PREFIX))
-    return set(filter(None, side_by_side(lambda name: _header(cloud, name, _PROPOSAL), names)))
+    return set().union(*side_by_side(lambda name: _headers(cloud, name, _PROPOSAL), names))
 
 
-def _header(cloud: Cloud, container: str, *names: str) -> str | None:
+def _headers(cloud: Cloud, container: str, *names: str) -> list[str]:
     with suppress(NotFound):
         headers = cloud.object_store.request("HEAD", container, headers={"X-Newest": "true"}).headers
-        return next(filter(None, map(headers.get, names)), None)
-    return None
+        return list(filter(None, map(headers.get, names)))
+    return []
 
 
 def _post(cloud: Cloud, container: str, name: str, value: str) -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 OBJECT = "signal"
 TRIAL = "trial"
 """What a run sends to see that a signature works. No guest's URL can write that name."""
+_KEY = "X-Container-Meta-Temp-URL-Key"
 _PAGE = 1000
 _VERSION = re.compile(rf"[0-9a-f]{{3}}((?:{OBJECT}|{TRIAL}).*)/(\d+\.\d+)(?:_[0-9a-f]+)?", re.DOTALL)
 _SAME_MOMENT = 2e-5
@@ -55,7 +56,7 @@ class Mailbox:
 
     def open(self, key: str) -> bool:
         """Whether it keeps the versions of an object."""
-        headers = {"X-Container-Meta-Temp-URL-Key": key}
+        headers = {_KEY: key}
         try:
             self._cloud.object_store.request(
                 "PUT", self._path, headers={**headers, "X-Versions-Location": self._container}
@@ -68,11 +69,14 @@ class Mailbox:
             return False
         return True
 
-    def exists(self) -> bool:
+    def key(self) -> str | None:
+        """None if the container is gone, and empty if it shows no key."""
         with suppress(NotFound):
-            self._cloud.object_store.request("HEAD", self._path)
-            return True
-        return False
+            return self._cloud.object_store.request("HEAD", self._path).headers.get(_KEY, "")
+        return None
+
+    def exists(self) -> bool:
+        return self.key() is not None
 
     def remove(self) -> bool:
         """False if it must be tried again, since a listing lags or a signal was on its way."""

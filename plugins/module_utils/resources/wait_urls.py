@@ -5,6 +5,7 @@ from __future__ import annotations
 import hmac
 import re
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from weakref import WeakKeyDictionary
@@ -29,6 +30,8 @@ class Features:
     digests: tuple[str, ...] = ("sha256", "sha1")
     allows_head: bool = True
     account_keys_only: bool = False
+    checks_container_keys: bool = False
+    """Then the account's key would do no better."""
 
 
 _FEATURES: WeakKeyDictionary[World, Features | None] = WeakKeyDictionary()
@@ -43,9 +46,7 @@ def features_of(world: World) -> Features | None:
 
 
 def _read_features(cloud: Cloud) -> Features | None:
-    if not cloud.has("object-store") or cloud.unguarded.object_store.refuses_login:
-        return None
-    if cloud.object_store.probe("") == "refused":
+    if not cloud.has("object-store") or cloud.object_store.probe("") == "refused":
         return None
     try:
         # What a cluster can do is told beside /v1, not below the account.
@@ -60,7 +61,8 @@ def _read_features(cloud: Cloud) -> Features | None:
     digests = tuple(digest for digest in _DIGESTS if digest in allowed) if allowed else ("sha1", "sha256")
     # Ceph has a word of its own for Swift's max_object_name_length.
     is_ceph = "max_object_name_size" in info["swift"]
-    return Features(digests, "HEAD" in methods, is_ceph) if digests and "PUT" in methods else None
+    is_swift = not is_ceph and "max_object_name_length" in info["swift"]
+    return Features(digests, "HEAD" in methods, is_ceph, is_swift) if digests and "PUT" in methods else None
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ def working_signers(world: World, container: str, key: str) -> tuple[Signer | No
     for _ in () if features.account_keys_only else world.rounds("a key", world.cloud.pace.lost_reply / 5):
         if signer := first(key):
             break
-    if signer is None and (shared := account_key(world, container)):
+    if signer is None and not features.checks_container_keys and (shared := account_key(world, container)):
         signer = first(shared)
     if signer is None:
         return None, None
@@ -126,8 +128,13 @@ def working_signers(world: World, container: str, key: str) -> tuple[Signer | No
     return signer, next((each for each in variants if each.works(swift, container, prefix=True)), None)
 
 
+def is_signed_with(keys: list[str], swift: Service, container: str, url: str) -> bool:
+    signers = (Signer(*each) for each in product(keys, _DIGESTS, (False, True)))
+    return any(signer.url(swift, container) == url for signer in signers)
+
+
 def is_refused(cloud: Cloud, url: str) -> bool:
-    """A signature for PUT is good for HEAD too."""
+    """A signature for PUT is good for HEAD too. It is no proof alone, since a cache may turn HEAD into GET."""
     place, _, query = url.partition("?")
     path = place.removeprefix(cloud.object_store.url)
     # One that was made for another interface of the store cannot be judged from here.

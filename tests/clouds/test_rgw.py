@@ -169,3 +169,13 @@ def test_names_that_another_project_has_are_refused_in_words(stack, neighbour):
     neighbour.cloud.object_store.create_container("assets")
     refused(stack.deploy(hot(box=resource("Swift::Container", name="assets"))), "another project has a container")
     refused(stack.deploy(SMALL, state_store="swift://assets"), "another project has a container of that name")
+
+
+def test_state_does_not_go_into_a_strangers_container_of_the_projects_name(stack, project, neighbour):
+    grants = {"X-Container-Read": ".r:*", "X-Container-Write": project.id}
+    for name in ("hearth", f"hearth-{project.id}"):
+        neighbour.cloud.object_store.put(f"/{name}", headers=grants, raise_exc=True)
+    refused(stack.deploy(SMALL), "other projects have")
+    neighbour.cloud.object_store.delete_container("hearth")
+    stack.deploy(SMALL).succeeded()
+    assert (stores(neighbour), stores(project)) == ([], ["hearth"])

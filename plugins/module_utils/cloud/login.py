@@ -20,6 +20,8 @@ CERTIFICATE_ADVICE = "Name the certificate of its authority in ca_cert."
 class Login:
     def __init__(self, session: Session, plugin: BaseIdentityPlugin, *, token_only: bool) -> None:
         self.session = session
+        self.is_known_to: dict[str, bool] = {}
+        """By a service's title: it has taken a token of this user, or has refused a new one too."""
         self._plugin = plugin
         self._token_only = token_only
         self._lock = threading.Lock()

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from .catalog import Api, Version, discovery_url, newest_version, parse_version, show_version
 from .errors import CloudError, NotFound, OutcomeUnknown, Unsupported, is_refusal
 from .once import Once
-from .transport import Call, Transport
+from .transport import MOST_RENEWALS, Call, Transport
 
 if TYPE_CHECKING:
     from requests import Response
@@ -30,8 +30,6 @@ class Service:
 
     def __init__(self, api: Api, url: str, transport: Transport, versions: Once[Version]) -> None:
         self.url = url
-        self.refuses_login = False
-        """`probe` has got 401 for a new token too."""
         self._api = api
         self._transport = transport
         self._versions = versions
@@ -125,17 +123,18 @@ class Service:
         return self._transport.send(replace(call, anonymous=anonymous, timeout=timeout))
 
     def probe(self, path: str) -> Literal["present", "absent", "refused"]:
-        """A HEAD to a service that may not be meant for this user, so that a 401 is worth one new login only."""
-        if self.refuses_login:
+        """A HEAD to a service that may not be meant for this user. Until it has taken a token, a 401 gets one login."""
+        verdicts, title = self._transport.login.is_known_to, self._transport.title
+        if (known := verdicts.get(title)) is False:
             return "refused"
         try:
-            self._transport.send(Call("HEAD", self.url + path, path, {}, renewals=1))
+            self._transport.send(Call("HEAD", self.url + path, path, {}, renewals=MOST_RENEWALS if known else 1))
         except NotFound:
             return "absent"
         except CloudError as error:
-            if not is_refusal(error):
+            if not is_refusal(error) or (known and error.status == 401):
                 raise
-            self.refuses_login = error.status == 401
+            verdicts.setdefault(title, False)
             return "refused"
         return "present"
 

@@ -156,6 +156,8 @@ class Transport:
         status, seconds = reply.status_code, time.monotonic() - started
         request_id = reply.headers.get("X-Openstack-Request-Id", "")
         LOG.info("%s %s: %d in %.3f s %s", self.title, call, status, seconds, request_id)
+        if token and (status < 400 or status in (403, 404)):
+            self.login.is_known_to[self.title] = True
         if status < 400:
             self.slots.answered(call.sort, started, seconds)
             return reply

@@ -139,8 +139,7 @@ class SwiftContainer(ResourceType):
 
     def vet(self, subject: Subject) -> None:
         name = subject.properties["name"]
-        refused = subject.cloud.unguarded.object_store.refuses_login
-        if subject.record.id is None and (refused or subject.world.get(_ADMISSION, _ACCOUNT) is None):
+        if subject.record.id is None and subject.world.get(_ADMISSION, _ACCOUNT) is None:
             raise Invalid("the object store refuses this user. Ask for a role that it accepts")
         if subject.record.id is None and name and isinstance(name, str):
             head = subject.world.get(_HEADS, name)

@@ -6,22 +6,29 @@ in every place where a run may have put it, and stays there.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import product
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..cloud.containers import own_containers
-from ..cloud.errors import CloudError, Conflict, NotFound, is_refusal
+from ..cloud.errors import CloudError, Conflict, NotFound
 from ..text import printable
 from .base import BACKUP, HEAD, Store
 from .errors import StoreError
 from .names import segment
-from .swift import NEWEST, SwiftStore, container_path
+from .swift import NEWEST, OTHER_STORES, SwiftStore, container_path
 
 if TYPE_CHECKING:
     from ..cloud.client import Cloud
 
 COMMON = "hearth"
+
+
+class _Found(NamedTuple):
+    container: str
+    item: str
+    data: bytes
 
 
 class DefaultStore(SwiftStore):
@@ -39,10 +46,10 @@ class DefaultStore(SwiftStore):
     def admits_user(self) -> bool:
         """An outage is an error, not a no: state must not end up elsewhere because of one."""
         with self._explained("read"):
-            if not self._is_refused(COMMON):
-                return True
-            self._containers, self.location = [self._own], f"swift://{self._own}"
-            return not self._is_refused(self._own)
+            own = self._probe(self._own)
+            # Only the order of the search follows from this, since it is not seen under the lock.
+            self._containers = [self._own, COMMON] if own == "present" else [COMMON, self._own]
+            return own != "refused" or self._probe(COMMON) != "refused"
 
     def of(self, name: str) -> Store:
         if name not in self._local_names():
@@ -61,9 +68,17 @@ class DefaultStore(SwiftStore):
         return sorted({*super().stack_names(), *self._local_names()})
 
     def stacks(self) -> list[str]:
-        with self._explained("read"):
-            open_to_us = [container for container in self._containers if not self._is_refused(container)]
-            return sorted({stack for container in open_to_us for stack in self._stacks_in(container)})
+        found: set[str] = set()
+        for container in self._containers:
+            with self._explained("read"), self._unless_closed(container):
+                found.update(self._stacks_in(container))
+        return sorted(found)
+
+    def read(self, stack: str, item: str) -> bytes | None:
+        if item == HEAD and stack not in self._homes:
+            with self._explained("read"):
+                return self._settle(stack)
+        return super().read(stack, item)
 
     def write(self, stack: str, item: str, data: bytes) -> None:
         with self._explained("write to"):
@@ -78,60 +93,66 @@ class DefaultStore(SwiftStore):
             if error.status != 403 and not isinstance(error, Conflict):
                 raise
             # Another project was quicker.
-            self._homes[stack] = self._own
+            self._homes[stack] = self._choose()
         self._common_was_free = False
 
     def _container_of(self, stack: str) -> str:
-        """Settled at the first read, which a run makes under the lock. That is the same for all containers."""
         if stack not in self._homes:
-            self._homes[stack] = self._find(stack) or self._choose()
+            with self._explained("read"):
+                self._settle(stack)
         self.location = f"swift://{self._homes[stack]}"
         return self._homes[stack]
 
-    def _find(self, stack: str) -> str | None:
-        places = ((container, item) for item in (HEAD, BACKUP) for container in self._containers)
-        return next((container for container, item in places if self._holds(container, stack, item)), None)
+    def _settle(self, stack: str) -> bytes | None:
+        """Returns the head. It is a run's first read, under the lock, which is the same for all containers."""
+        found = self._find(stack)
+        self._homes[stack] = found.container if found else self._choose()
+        self.location = f"swift://{self._homes[stack]}"
+        return found.data if found and found.item == HEAD else None
 
-    def _holds(self, container: str, stack: str, item: str) -> bool:
+    def _find(self, stack: str) -> _Found | None:
+        for item, container in product((HEAD, BACKUP), self._containers):
+            with self._unless_closed(container), suppress(NotFound):
+                reply = self._swift.request("GET", self._path(stack, item, container), headers=NEWEST)
+                return _Found(container, item, reply.content)
+        return None
+
+    @contextmanager
+    def _unless_closed(self, container: str) -> Iterator[None]:
+        """A container that is closed to the user as a whole holds nothing of the user's."""
         try:
-            self._swift.request("HEAD", self._path(stack, item, container), headers=NEWEST)
+            yield
         except CloudError as error:
-            if isinstance(error, NotFound) or (error.status == 403 and self._is_refused(container)):
-                return False
-            raise
-        return True
+            if error.status != 403 or self._probe(container) != "refused":
+                raise
 
     def _choose(self) -> str:
-        """For a new stack. A project that has needed a container of its own stays with it."""
-        if COMMON not in self._containers or (own := self._probe(self._own)) == "present":
+        """For a new stack. State holds secrets, so it never starts out in a container that a stranger has opened."""
+        # A project that has needed a container of its own stays with it.
+        if (own := self._probe(self._own)) == "present" and self._owns(self._own):
             return self._own
         common = self._probe(COMMON)
         self._common_was_free = common == "absent"
-        # State holds secrets, so it never starts out in a container that a stranger has opened to all.
-        usable = common == "absent" or own == "refused" or (common == "present" and self._owns_common())
-        return COMMON if usable else self._own
+        if common == "absent" or (common == "present" and self._owns(COMMON)):
+            return COMMON
+        if own != "absent":
+            raise StoreError(
+                f"There is no place for the state of a new stack: other projects have the containers {COMMON} and "
+                f"{self._own}. Set state_store to another swift://CONTAINER, to {OTHER_STORES}."
+            )
+        return self._own
 
-    def _owns_common(self) -> bool:
+    def _owns(self, container: str) -> bool:
         try:
-            return COMMON in own_containers(self._swift, COMMON)
+            return container in own_containers(self._swift, container)
         except CloudError as error:
             # Swift shows the account to fewer users than it lets into a container.
-            if is_refusal(error):
+            if error.status == 403:
                 return True
             raise
 
-    def _is_refused(self, container: str) -> bool:
-        return self._swift.probe(container_path(container)) == "refused"
-
     def _probe(self, container: str) -> str:
-        """For a user who has been let in, whose 401 is therefore a passing fault."""
-        try:
-            self._swift.request("HEAD", container_path(container))
-        except CloudError as error:
-            if error.status not in (403, 404):
-                raise
-            return "absent" if isinstance(error, NotFound) else "refused"
-        return "present"
+        return self._swift.probe(container_path(container))
 
     def _local_names(self) -> list[str]:
         # A job's home folder may be closed to it, and then holds nothing of its own.

@@ -37,9 +37,7 @@ def open_store(location: str | None, cloud: Cloud, warn: Callable[[str], None]) 
             raise HearthError(
                 f"state_store is {location}, but this cloud has no object store. Use another of {_FORMS}."
             )
-        swift = SwiftStore(container[1], cloud)
-        swift.require_login()
-        return swift
+        return SwiftStore(container[1], cloud)
     if url or re.search(r"^swift:|://|\bpassword\s*=|\x00", location):
         raise HearthError(f"state_store is not understood. It must be {_FORMS}.")
     return DirectoryStore(location, cloud.project_id, cloud.region)

@@ -49,15 +49,6 @@ class SwiftStore(Store):
         finally:
             _GUARD.reset(token)
 
-    def require_login(self) -> None:
-        with self._explained("read"):
-            self._swift.probe(container_path(self._container))
-        if self._swift.refuses_login:
-            raise StoreError(
-                f"Cannot read the state store {self.location}: the object store refuses the user (401), also after a "
-                f"new login. Ask for a role that it accepts, or set state_store to {OTHER_STORES}."
-            )
-
     def read(self, stack: str, item: str) -> bytes | None:
         with self._explained("read"), suppress(NotFound):
             return self._swift.request("GET", self._path(stack, item), headers=NEWEST).content

@@ -141,3 +141,11 @@ def test_volume_that_nova_made_goes_with_an_undo_and_stays_otherwise(stack, proj
     stack.delete().succeeded()
     [left] = ids(project, "volumes")
     remove(project, "volumes", left)
+
+
+def test_volume_of_a_run_that_never_committed_outlives_a_failed_boot(stack, project):
+    fail_at_the_end(stack, with_data(), rollback=False)
+    before = ids(project, "volumes")
+    stack.deploy(hot(**with_data(user_data="two", image="broken")), rollback=False).failed("db")
+    stack.deploy(hot(**with_data(user_data="two"))).succeeded()
+    assert ids(project, "volumes") == before

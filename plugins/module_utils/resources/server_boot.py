@@ -45,7 +45,9 @@ def boots_unflagged(subject: Subject) -> list[Any]:
 
     def must_survive(volume: Any) -> bool:
         record = subject.world.record_with_id("volume", volume)
-        return record is None or record.committed or record.external or record.deletion_policy != "Delete"
+        # The plan knew its id, so an earlier run made it. Though that run did not commit, a guest may have filled it.
+        is_older = ("volume", volume) in subject.world.outlook.planned
+        return record is None or record.committed or is_older or record.external or record.deletion_policy != "Delete"
 
     given = given_volumes(subject.properties)
     return [id for id, device in given.items() if device["delete_on_termination"] and must_survive(id)]

@@ -90,3 +90,15 @@ def test_strangers_router_is_named_in_the_plan_and_its_drift_blocks_nothing(stac
     assert stack.deploy(with_gateway("192.168.24.7", own_network())).failed("gateway_ip", router.id).writes == []
     network.remove_interface_from_router(router, subnet)
     network.delete_router(router)
+
+
+@pytest.mark.parametrize("drift", ["ignore", "repair"])
+def test_naming_the_gateway_that_the_subnet_has_leaves_the_interface(stack, project, drift):
+    def resources():
+        return routed_network() | IN_THE_WAY["floating IP 198.18."]
+
+    stack.deploy(hot(**resources())).succeeded()
+    before = project.picture()
+    for template in (with_gateway(OLD, resources()), hot(**resources())):
+        assert "interface" not in stack.deploy(template, drift=drift).succeeded().actions()
+    assert project.picture() == before

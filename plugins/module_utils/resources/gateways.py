@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .base import Claim
 from .collections import FLOATING_IPS, PORTS, ROUTERS, Body, Related
+from .schema import KEEP
 from .subject import Subject
 
 if TYPE_CHECKING:
@@ -29,6 +30,12 @@ def is_interface(port: Body) -> bool:
 def gateway_of(subnet: Any) -> Claim:
     """Neutron changes no gateway_ip that a router holds."""
     return ("gateway address", subnet)
+
+
+def moves_gateway(subnet: Subject) -> bool:
+    """A template may come to name the gateway that its subnet has, or cease to name it."""
+    wanted = subnet.target("gateway_ip") if "gateway_ip" in subnet.changed else KEEP
+    return wanted is not KEEP and (subnet.live is None or (wanted or None) != subnet.live["gateway_ip"])
 
 
 def floating_ips_behind(cloud: Cloud, router: str, subnets: Collection[str]) -> list[Body]:

@@ -9,9 +9,9 @@ from typing import Any
 from ..values import reveal
 from .base import Claim, Effect
 from .collections import NETWORKS, SUBNETS, Body
-from .gateways import gateway_of, pools_around, why_gateway_stays
+from .gateways import gateway_of, moves_gateway, pools_around, why_gateway_stays
 from .rest import DNS_LABEL, QOS_POLICY, TENANT, VALUE_SPECS, RestType, ports_matching
-from .schema import ADMIN_STATE_UP, KEEP, NAME, TAGS, Invalid, Prop, Properties
+from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
 from .slaac import check_ipv6_modes
 from .subject import Subject
 from .world import ObjectId, World
@@ -136,15 +136,9 @@ class Subnet(RestType):
             raise Invalid("gateway_ip is not an IP address", "gateway_ip") from None
         return {} if spelling == gateway else {"gateway_ip": spelling}
 
-    def _moves_gateway(self, subject: Subject) -> bool:
-        if subject.live is None or "gateway_ip" not in subject.changed:
-            return False
-        wanted = subject.target("gateway_ip")
-        return wanted is not KEEP and (wanted or None) != subject.body["gateway_ip"]
-
     def effect(self, subject: Subject) -> Effect:
         effect = super().effect(subject)
-        moves = effect.action == "update" and self._moves_gateway(subject)
+        moves = effect.action == "update" and subject.live is not None and moves_gateway(subject)
         if moves and (reason := why_gateway_stays(subject, subject.target("gateway_ip"))):
             effect.impossible["gateway_ip"] = reason
         return effect
@@ -158,7 +152,7 @@ class Subnet(RestType):
         return [subnets_of(subject.properties["network"])]
 
     def wants(self, subject: Subject) -> Iterable[Claim]:
-        gateway = [gateway_of(subject.id)] if self._moves_gateway(subject) else []
+        gateway = [gateway_of(subject.id)] if subject.live is not None and moves_gateway(subject) else []
         return [*_cidr_claims(subject, own="CIDR inside", wider="CIDR around"), *gateway]
 
     def holds(self, subject: Subject) -> Iterable[Claim]:

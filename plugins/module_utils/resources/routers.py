@@ -11,7 +11,7 @@ from ..state.model import Record
 from ..values import is_known, reveal
 from .base import Claim, ResourceType, use_of
 from .collections import PORTS, PORTS_OF_DEVICE, ROUTERS, Body, Source
-from .gateways import floating_ips_behind, gateway_of, is_interface
+from .gateways import floating_ips_behind, gateway_of, is_interface, moves_gateway
 from .networks import subnets_of
 from .rest import TENANT, VALUE_SPECS, RestType, ports_in_the_way
 from .schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
@@ -125,15 +125,16 @@ class RouterInterface(ResourceType):
         return [id for id in held if subject.before["subnet"] in (None, id)]
 
     def stirred(self, subject: Subject) -> dict[str, str]:
-        subnet = subject.properties["subnet"]
-        moves = isinstance(subnet, str) and "gateway_ip" in subject.world.outlook.changing.get(("subnet", subnet), ())
-        return {"subnet": "follows its subnet's new gateway"} if moves else {}
+        subnet = subject.world.outlook.planned.get(("subnet", subject.properties["subnet"]))
+        return {"subnet": "follows its subnet's new gateway"} if subnet and moves_gateway(subnet) else {}
 
     def vet(self, subject: Subject) -> None:
         subnet = subject.world.outlook.planned.get(("subnet", subject.properties["subnet"]))
-        if subnet and subnet.properties["gateway_ip"] == "":
+        if subnet is None or subnet.properties["value_specs"]:
+            return
+        if subnet.properties["gateway_ip"] == "":
             raise Invalid("its subnet has no gateway_ip for the router to take. Give it one, or name a port", "subnet")
-        if subnet and subnet.properties["ipv6_address_mode"] and subnet.properties["ipv6_ra_mode"] is None:
+        if subnet.properties["ipv6_address_mode"] and subnet.properties["ipv6_ra_mode"] is None:
             raise Invalid("its subnet expects a router outside Neutron. Give the subnet an ipv6_ra_mode", "subnet")
 
     def quota(self, subject: Subject) -> dict[str, int]:

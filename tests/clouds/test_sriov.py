@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support.hot import hot, port, ref, server
+from tests.support.hot import hot, port, ref, resource, server
 from tests.support.project import until
 from tests.support.trust import fail_at_the_end, preview
+from tests.support.type_cases import make_admin
 
 pytestmark = pytest.mark.traits("sriov")
 PLAIN = {"network": "private"}
@@ -78,3 +79,31 @@ def test_port_that_someone_took_off_is_reported(stack, project):
     project.cloud.compute.delete(f"/servers/{web}/os-interface/{port_id}", raise_exc=True)
     until(lambda: not project.interfaces("web"))
     assert [each["address"] for each in stack.deploy(template).unchanged().returned["drift"]] == ["web"]
+
+
+def test_port_becomes_fast_and_plain_again_as_its_server_is_replaced(stack, project, fast):
+    stack.deploy(on(port())).succeeded()
+    before, interfaces = project.picture(), project.interfaces("web")
+    failed = stack.deploy(on(fast, user_data="two", image="broken")).failed("back at revision 1")
+    assert project.picture() == before and failed.returned["not_undone"] == []
+    stack.deploy(on(fast, user_data="two")).succeeded()
+    stack.deploy(on(port(), user_data="three")).succeeded()
+    assert project.interfaces("web") == interfaces
+
+
+def test_own_policy_gains_a_minimum_as_the_server_is_replaced(stack, project):
+    def template(**more):
+        web = server("web", networks=[{"port": ref("fast")}], user_data=str(len(more)))
+        return hot(policy=resource("Neutron::QoSPolicy"), fast=port(qos_policy=ref("policy")), web=web, **more)
+
+    make_admin(project)
+    stack.deploy(template()).succeeded()
+    stack.deploy(
+        template(rule=resource("Neutron::QoSMinimumBandwidthRule", policy=ref("policy"), min_kbps=1))
+    ).succeeded()
+
+
+def test_port_that_becomes_fast_is_not_attached(stack, fast):
+    stack.deploy(hot(fast=port(), web=server("web"))).succeeded()
+    template = hot(fast=fast, web=server("web", networks=[PLAIN, {"port": ref("fast")}]))
+    assert stack.deploy(template).failed("SR-IOV", "2.88").writes == []

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .collections import NETWORKS, PORTS
-from .qos import POLICIES
+from .collections import PORTS, Body
 from .world import World
 
 FIXED_FLAGS = "Nova cannot change delete_on_termination before microversion 2.85 (Ussuri)"
@@ -32,16 +31,24 @@ def reserves_bandwidth(world: World, port: Any) -> bool:
     if not world.cloud.compute.supports("2.72"):
         return False
     policy = _field(world, port, "qos_policy", "qos_policy_id")
-    network = _field(world, port, "network", "network_id")
-    if not policy and isinstance(network, str):
-        policy = (world.get(NETWORKS, network) or {}).get("qos_policy_id")
-    rules = (world.get(POLICIES, policy) or {}).get("rules", []) if policy and isinstance(policy, str) else []
-    return any(rule["type"] == "minimum_bandwidth" for rule in rules)
+    policy = policy or _first_seen(world, "network", _field(world, port, "network", "network_id")).get("qos_policy_id")
+    return any(
+        rule["type"] == "minimum_bandwidth" for rule in _first_seen(world, "qos_policy", policy).get("rules", [])
+    )
+
+
+def _first_seen(world: World, kind: str, id: Any) -> Body:
+    return (world.lookups.get(kind, id) if isinstance(id, str) else None) or {}
 
 
 def _field(world: World, port: Any, name: str, api: str) -> Any:
-    """Of a port that exists, or that the plan will make."""
-    if isinstance(port, str):
-        return (world.get(PORTS, port) or {}).get(api)
+    """What a port has when it is next attached. For one that is bound, that is in a rollback, and so what it has now.
+
+    It goes by what the plan saw: the run changes ports before their servers, and must come to the plan's answer.
+    """
     planned = world.outlook.planned.get(("port", port))
-    return planned.properties[name] if planned else None
+    if planned is None:
+        return (world.get(PORTS, port) or {}).get(api) if isinstance(port, str) else None
+    if planned.live is None or (name in planned.changed and (planned.restoring or not planned.live["device_id"])):
+        return planned.properties[name]
+    return planned.live.get(api)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.hot import group, hot, ref, resource, server
-from tests.support.trust import volume
+from tests.support.hot import group, hot, param, ref, resource, server
+from tests.support.trust import remove, volume
 
 
 def members(count, **more):
@@ -87,3 +87,26 @@ def test_size_of_one_volume(stack, project):
     assert stack.deploy(hot(a=volume(3), b=volume(2))).failed("per_volume_gigabytes: a needs 3").writes == []
     project.volume_quota(per_volume_gigabytes=1)
     stack.deploy(hot(a=volume(2, name="renamed"), b=volume(2), c=volume())).succeeded()
+
+
+def test_roll_that_failed_is_resumed_in_the_room_that_it_began_in(stack, project):
+    project.compute_quota(server_group_members=3)
+    stack.deploy(spread(2)).succeeded()
+    stack.deploy(spread(2, user_data="two", image="broken"), max_unavailable=1, rollback=False).failed("pool/0")
+    stack.deploy(spread(2, user_data="two"), max_unavailable=1).succeeded()
+
+
+def test_hidden_volume_type_and_group_are_not_named(stack, project, fast):
+    project.volume_quota(**{f"volumes_{fast}": 1})
+    project.compute_quota(server_group_members=1)
+    theirs = project.cloud.compute.create_server_group(name="theirs", policies=["soft-affinity"]).id
+    secrets = {"type": fast, "group": theirs}
+    template = hot(
+        parameters={name: {"type": "string", "hidden": True} for name in secrets},
+        disk=volume(volume_type=param("type")),
+        web=server("web", scheduler_hints={"group": param("group")}),
+    )
+    planned = stack.deploy(template, parameters=secrets, flags=("--check",)).succeeded().returned
+    remove(project, "os-server-groups", theirs)
+    assert {"volumes_******", "server_group_members of ******"} <= {each["name"] for each in planned["quotas"]}
+    assert fast not in str(planned) and theirs not in str(planned)

@@ -10,6 +10,7 @@ from ..cloud.quotas import Quota, read_quotas
 from ..errors import HearthError
 from ..resources.subject import Subject
 from ..resources.world import World
+from ..values import MASK, is_secret
 from . import group_quota
 from .addresses import lineage
 from .changes import QuotaUse
@@ -17,6 +18,7 @@ from .steps import Plan, Step
 from .volume_quota import VolumeCosts, volumes_asked
 
 Cost = Callable[[Subject], Counter[Any]]
+_MEMBERS_OF = "server_group_members of "
 
 
 def _growth(plan: Plan, step: Step, cost: Cost) -> Counter[Any]:
@@ -29,31 +31,40 @@ def _growth(plan: Plan, step: Step, cost: Cost) -> Counter[Any]:
     return cost(step.subject) - sum(map(cost, freed), Counter())
 
 
+def _peak_of_roll(plan: Plan, batches: list[list[Step]], cost: Cost) -> Counter[Any]:
+    """What a batch's end deletes is room for the next."""
+    peak: Counter[Any] = Counter()
+    level: Counter[Any] = Counter()
+    for steps in batches:
+        for step in steps:
+            level.update(_growth(plan, step, cost))
+        peak |= level
+        for old in (old for step in steps for old in step.swept if old.record.key not in plan.early):
+            level.subtract(cost(old))
+    return peak
+
+
 def peak_growth(plan: Plan, cost: Cost) -> Counter[Any]:
-    batch_of = {
-        member: (id(roll), index)
-        for roll in plan.rolls
-        if roll.sweeps
-        for index, batch in enumerate(roll.batches)
-        for member in batch
-    }
-    total: Counter[str] = Counter()
-    doubled: dict[tuple[int, int], Counter[str]] = {}
+    rolls: list[list[list[Step]]] = []
+    batch_of: dict[str, list[Step]] = {}
+    for roll in (roll for roll in plan.rolls if roll.sweeps):
+        rolls.append([[] for _ in roll.batches])
+        for members, steps in zip(roll.batches, rolls[-1], strict=True):
+            batch_of |= dict.fromkeys(members, steps)
+    total: Counter[Any] = Counter()
     for step in plan.acting():
-        growth = _growth(plan, step, cost)
         batch = next((batch_of[outer] for outer in lineage(step.address) if outer in batch_of), None)
-        if batch and step.is_new and step.takes_down and step.previous and step.previous.record.key not in plan.early:
-            # Old and new stand side by side only while their batch lasts.
-            lasting = growth - cost(step.previous) if step.action == "replace" else growth
-            doubled[batch] = doubled.get(batch, Counter()) + (growth - lasting)
-            growth = lasting
-        total += growth
-    for roll in {roll for roll, _ in doubled}:
-        largest: Counter[str] = Counter()
-        for (owner, _), extra in doubled.items():
-            largest |= extra if owner == roll else Counter()
-        total += largest
-    return total
+        if batch is None:
+            total += _growth(plan, step, cost)
+        else:
+            batch.append(step)
+    return sum((_peak_of_roll(plan, batches, cost) for batches in rolls), total)
+
+
+def _shown(name: str) -> str:
+    """A quota's name may end in a volume type's or a server group's, which a hidden parameter may give."""
+    start = next((each for each in ("volumes_", "gigabytes_", _MEMBERS_OF) if name.startswith(each)), "")
+    return start + MASK if start and is_secret(name.removeprefix(start)) else name
 
 
 def _oversized(steps: list[Step], volumes: VolumeCosts, quota: Quota | None) -> Iterator[str]:
@@ -86,12 +97,12 @@ def check_quota(plan: Plan, world: World) -> list[QuotaUse]:
         needed += peak_growth(plan, volumes.by_type)
     for group, count in joining.items():
         if of_members:
-            name = f"server_group_members of {group_quota.name_of(world, group)}"
+            name = _MEMBERS_OF + group_quota.name_of(world, group)
             used = group_quota.members_that_count(world, group, of_members.limit - count)
             needed[name], quotas[name] = count, Quota(used, of_members.limit)
     quotas = {name: quota for name, quota in quotas.items() if needed[name]}
     short += [
-        f"{name}: {needed[name]} more needed, {quota.free} free, limit {quota.limit}"
+        f"{_shown(name)}: {needed[name]} more needed, {quota.free} free, limit {quota.limit}"
         for name, quota in quotas.items()
         if needed[name] > quota.free
     ]
@@ -103,4 +114,4 @@ def check_quota(plan: Plan, world: World) -> list[QuotaUse]:
         ):
             advice += " A replaced server is kept until the commit; replace_strategy: delete_old needs no spare quota."
         raise HearthError(f"The quota is too small for this run, and nothing was changed. {'; '.join(short)}. {advice}")
-    return [QuotaUse(name, quota.used + needed[name], quota.limit) for name, quota in quotas.items()]
+    return [QuotaUse(_shown(name), quota.used + needed[name], quota.limit) for name, quota in quotas.items()]

@@ -83,3 +83,15 @@ def test_ports_that_move_to_a_smaller_subnet(stack, project):
     stack.deploy(template("10.9.0.0/24")).succeeded()
     refused(stack.deploy(template("10.9.1.0/30")))
     stack.deploy(template("10.9.1.0/29")).succeeded()
+
+
+def test_gateway_that_goes_leaves_its_address_to_a_port(stack):
+    net = resource("Neutron::Net")
+    stack.deploy(hot(net=net, s=subnet("10.9.0.0/30"), pool=ports(1))).succeeded()
+    stack.deploy(hot(net=net, s=subnet("10.9.0.0/30", gateway_ip=None), pool=ports(2))).succeeded()
+
+
+@pytest.mark.parametrize("kind", ["subnets", "ports"])
+def test_what_cannot_be_read_counts_as_room(stack, project, kind):
+    with project.faults({"call": f"GET .*/{kind}", "status": 403, "times": 99}):
+        assert stack.deploy(hot(new=port()), flags=("--check",)).succeeded().actions() == {"new": "create"}

@@ -1,7 +1,7 @@
 """Refuses a plan whose ports are certain to find no address.
 
-Every doubt counts as room: other projects' ports, those that Neutron will make for itself, and an address that the
-run may free.
+Every doubt counts as room: other projects' ports, those that Neutron will make for itself, an address that the
+run may free, and what cannot be read.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..cloud.errors import CloudError
 from ..errors import HearthError
 from ..resources.collections import PORTS, SUBNETS, Body, Related
 from ..resources.world import World
@@ -143,7 +144,7 @@ class _Room:
         listed = self._world.get(_SUBNETS_OF_NETWORK, network) if isinstance(network, str) else None
         for body in (each for each in (listed or {}).get("items", ()) if ("subnet", each["id"]) not in self._gone):
             planned, pools = self._world.outlook.planned.get(("subnet", body["id"])), body["allocation_pools"]
-            if planned and "allocation_pools" in planned.changed:
+            if planned and planned.changed & {"allocation_pools", "gateway_ip"}:
                 pools = planned.properties["allocation_pools"]
             label = planned.record.address if planned else body["id"]
             found.append(
@@ -152,7 +153,8 @@ class _Room:
         return found
 
     def _held(self, network: Any) -> set[tuple[Any, str]]:
-        ports = PORTS.search(self._world.cloud, network_id=network) if isinstance(network, str) else []
+        fields = ["id", "device_owner", "fixed_ips"]
+        ports = PORTS.search(self._world.cloud, network_id=network, fields=fields) if isinstance(network, str) else []
         balancers = {id for kind, id in self._gone if kind == "loadbalancer"}
         staying = (
             port
@@ -194,7 +196,11 @@ class _Room:
 
 
 def check_subnet_room(plan: Plan, world: World) -> None:
-    if short := list(_Room(plan, world).shortages()):
+    try:
+        short = list(_Room(plan, world).shortages())
+    except CloudError:
+        return
+    if short:
         raise HearthError(
             f"A subnet is too small for this run, and nothing was changed. {'; '.join(short)}. Widen its cidr or "
             f"allocation_pools, or free some addresses. A port that the run deletes holds its address until the commit."

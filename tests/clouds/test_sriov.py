@@ -98,9 +98,9 @@ def test_own_policy_gains_a_minimum_as_the_server_is_replaced(stack, project):
 
     make_admin(project)
     stack.deploy(template()).succeeded()
-    stack.deploy(
-        template(rule=resource("Neutron::QoSMinimumBandwidthRule", policy=ref("policy"), min_kbps=1))
-    ).succeeded()
+    ruled = template(rule=resource("Neutron::QoSMinimumBandwidthRule", policy=ref("policy"), min_kbps=1))
+    assert stack.deploy(ruled).failed("web", "rollback", "delete_old").writes == []
+    stack.deploy(ruled, replace_strategy="delete_old").succeeded()
 
 
 def test_port_that_becomes_fast_is_not_attached(stack, fast):

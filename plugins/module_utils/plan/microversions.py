@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..resources.old_nova import BOOT_ONLY, is_boot_only, reserves_bandwidth
+from ..resources.old_nova import BOOT_ONLY, is_boot_only, policy_of, reserves_bandwidth
+from ..resources.qos import MinimumBandwidthRule
 from ..resources.server_table import declared_ports, devices, given_volumes
 from ..resources.world import World
 from ..template.problems import Problem, TemplateError
@@ -136,10 +137,26 @@ def _stranded(step: Step, world: World) -> Iterator[Problem]:
         yield Problem(f"it cannot get its ports back, as {BOOT_ONLY}. {advice}", step.leaf.place, step.address)
 
 
+def _to_be_stranded(plan: Plan, world: World) -> Iterator[Problem]:
+    """A rollback deletes a new rule last, too late for the server that waits for its ports."""
+    rules = [step for step in plan.acting() if step.is_new and isinstance(step.type, MinimumBandwidthRule)]
+    if not rules or world.cloud.compute.supports("2.88") or not world.cloud.compute.supports("2.72"):
+        return
+    policies = {step.subject.properties["policy"] for step in rules}
+    for step in plan.acting():
+        kept = (each for each in step.displaced if each.type.kind == "server" and each.record.key not in plan.early)
+        ports = (port for old in kept if old.record.committed for port in declared_ports(old.before))
+        if any(policy_of(world, port) in policies for port in ports):
+            advice = "Add the minimum bandwidth in an earlier run, or use replace_strategy delete_old"
+            message = f"a rollback could not give it its ports back, as {BOOT_ONLY}. {advice}"
+            yield Problem(message, step.leaf.place, step.address)
+
+
 def check_microversions(plan: Plan, world: World) -> None:
     steps = [step for step in plan.acting() if step.type.name in _NEEDS and not step.subject.record.external]
     problems = [problem for step in steps for problem in _stranded(step, world)]
     # An undo asks only for what this cloud has done before.
     problems += [problem for step in steps if not plan.goal.undoing for problem in _lacking(step, world)]
+    problems += () if plan.goal.undoing else _to_be_stranded(plan, world)
     if problems:
         raise TemplateError(problems)

@@ -30,11 +30,13 @@ def reserves_bandwidth(world: World, port: Any) -> bool:
     """Only an admin sees a port's `resource_request`, so this goes by its policy. Nova heeds it from 2.72 on."""
     if not world.cloud.compute.supports("2.72"):
         return False
-    policy = _field(world, port, "qos_policy", "qos_policy_id")
-    policy = policy or _first_seen(world, "network", _field(world, port, "network", "network_id")).get("qos_policy_id")
-    return any(
-        rule["type"] == "minimum_bandwidth" for rule in _first_seen(world, "qos_policy", policy).get("rules", [])
-    )
+    rules = _first_seen(world, "qos_policy", policy_of(world, port)).get("rules", [])
+    return any(rule["type"] == "minimum_bandwidth" for rule in rules)
+
+
+def policy_of(world: World, port: Any) -> Any:
+    own = _field(world, port, "qos_policy", "qos_policy_id")
+    return own or _first_seen(world, "network", _field(world, port, "network", "network_id")).get("qos_policy_id")
 
 
 def _first_seen(world: World, kind: str, id: Any) -> Body:

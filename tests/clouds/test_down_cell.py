@@ -8,6 +8,7 @@ from tests.sandbox.services.traits.down_cell import cell_down
 from tests.support.hot import attr, group, hot, ref, resource, server
 from tests.support.project import until
 from tests.support.stacks import InProcess
+from tests.support.trust import external, remove, stranger
 
 pytestmark = pytest.mark.traits("down_cell")
 
@@ -53,6 +54,15 @@ def test_every_operation_is_refused_and_reports_go_on(stack, project, sandbox):
     assert all(each["kind"] == "failed" and "cell" in each["detail"] for each in info["drift"])
     stack.deploy(template()).unchanged()
     assert project.picture() == before
+
+
+def test_report_goes_on_without_an_external_server(stack, project, sandbox):
+    other = stranger(project).boot().rpartition("/")[2]
+    stack.deploy(hot(other=external("Nova::Server", other))).succeeded()
+    with cell_down(sandbox.cloud, other):
+        [info] = stack.call("stack_info", include=["drift"]).succeeded().returned["stacks"]
+    assert [(each["address"], each["kind"]) for each in info["drift"]] == [("other", "failed")]
+    remove(project, "servers", other)
 
 
 def test_another_stack_of_the_project_works(stack, project, sandbox, tmp_path):

@@ -212,7 +212,9 @@ class Chooser:
         for own in alike if known is None else ():
             record.data.update(_heirlooms(step.type, own.record))
         step.subject = replace(step.subject, record=record)
-        if not step.subject.world.offline:
+        if known is not None and known.supposed:
+            step.subject.supposed = True
+        elif not step.subject.world.offline:
             step.subject.live = step.type.look(step.subject)
             if step.subject.live is None and not (self.goal.undoing or (self.goal.keeps_the_rest and known)):
                 raise Invalid(f"external_id {id} is no {step.type.name} that this project can see")

@@ -1,5 +1,7 @@
 """Networks with a SLAAC subnet, in which Neutron gives each port an address that no template asks for."""
 
+import time
+
 import pytest
 
 from tests.support.hot import attr, hot, port, ref, resource, routed_network, server
@@ -85,11 +87,14 @@ def test_ipv4_subnet_that_is_made_anew_gives_each_port_its_address_back(stack, p
     assert addresses(project) == first
 
 
-def test_port_may_name_the_address_that_follows_from_its_mac(stack, project):
+def test_only_a_port_that_has_it_may_name_the_address_that_follows_from_its_mac(stack, project):
+    def template(**more):
+        return dual(free=port(ref("net"), name="free", mac_address="fa:16:3e:00:00:07", **more))
+
     derived = "fd00:24::f816:3eff:fe00:7"
-    stack.deploy(
-        dual(free=port(ref("net"), name="free", mac_address="fa:16:3e:00:00:07", fixed_ips=[{"ip_address": derived}]))
-    ).succeeded()
+    assert stack.deploy(template(fixed_ips=[{"ip_address": derived}])).failed("Leave the address out").writes == []
+    stack.deploy(template()).succeeded()
+    stack.deploy(template(fixed_ips=[{"ip_address": derived}])).succeeded()
     assert addresses(project)["free"] == [derived]
 
 
@@ -99,6 +104,25 @@ def test_port_that_wants_no_address_gets_one_and_is_left_so(stack, project):
     stack.deploy(template).succeeded()
     assert len(addresses(project)["free"]) == 1
     stack.deploy(template).unchanged()
+
+
+def test_subnets_leave_a_port_that_they_share_one_at_a_time(stack, project, sandbox):
+    def note(word):
+        def hook(call):
+            if call.project == project.name and str(call).endswith("/remove_router_interface"):
+                seen.append(word)
+                time.sleep(0.1)
+
+        return hook
+
+    resources, seen = {"net": resource("Neutron::Net"), "router": resource("Neutron::Router")}, []
+    for name in "ab":
+        link = resource("Neutron::RouterInterface", router=ref("router"), subnet=ref(name))
+        resources |= {name: six(f"fd00:{name}::/64"), f"to_{name}": link}
+    stack.deploy(hot(**resources)).succeeded()
+    with sandbox.hooks(before=note("begins"), after=note("ends")):
+        stack.delete().succeeded()
+    assert seen == ["begins", "ends"] * 2
 
 
 def test_two_subnets_that_share_a_routers_port_have_an_interface_each(stack, project):

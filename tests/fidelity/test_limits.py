@@ -7,7 +7,7 @@ def test_quotas_of_a_volume_type_and_of_one_volume(project, cinder, make):
     cinder("POST /volumes", {"volume": {"size": 3}}, 413, "exceeds allowed gigabytes___DEFAULT__ quota")
     volume = make.volume()
     cinder("POST /volumes", {"volume": {"size": 1}}, 413, "exceeded for quota 'volumes___DEFAULT__'")
-    cinder(f"POST /volumes/{volume['id']}/action", {"os-extend": {"new_size": 3}}, 413, "quota is 2G and 1G has been")
+    cinder(f"POST /volumes/{volume['id']}/action", {"os-extend": {"new_size": 3}}, 413, "quota is -1G and 1G has been")
     cinder(f"POST /volumes/{volume['id']}/action", {"os-extend": {"new_size": 4}}, 413, "maximum allowed limit 3G")
     report = cinder(f"GET /os-quota-sets/{project.id}?usage=true")
     assert [report["gigabytes___DEFAULT__"][name] for name in ("in_use", "limit")] == [1, 2]

@@ -14,6 +14,7 @@ def addresses(port):
 def test_port_gets_and_keeps_an_address_that_it_did_not_ask_for(neutron, make, modes):
     network = make.subnet()["network_id"]
     auto = make("subnet", network_id=network, cidr="fd00:7::/64", **modes)
+    make("port", 409, "already allocated", network_id=network, mac_address=MAC, fixed_ips=[{"ip_address": DERIVED}])
     port = make("port", network_id=network, mac_address=MAC, fixed_ips=[{"ip_address": "192.168.7.50"}])
     assert addresses(port) == ["192.168.7.50", DERIVED]
     assert len(make("port", network_id=network, fixed_ips=[])["fixed_ips"]) == 1

@@ -15,7 +15,7 @@ def test_shared_volume_takes_one_change_at_a_time(project, nova, cinder, make):
 
     volume = make.volume(volume_type=shared_type(project))
     path, request = f"/volumes/{volume['id']}", {"volumeAttachment": {"volumeId": volume["id"]}}
-    first, third = make.boot(metadata={"lab_detach_seconds": "0"}), make.boot()
+    first, third = make.boot(metadata={"lab_volume_detach_seconds": "8"}), make.boot()
     make.settled(first, "ACTIVE"), make.settled(third, "ACTIVE")
     nova(f"POST {first}/os-volume_attachments", request)
     assert holders() == 1

@@ -71,6 +71,10 @@ class Hypervisor(fake.FakeDriver):
             raise exception.InterfaceDetachFailed(instance_uuid=instance.uuid)
         self._interfaces.pop(vif["id"], None)
 
+    def detach_volume(self, context: Any, connection_info: Any, instance: Any, *args: Any, **kwargs: Any) -> None:
+        time.sleep(float(knob(instance, "lab_volume_detach_seconds") or 0))
+        super().detach_volume(context, connection_info, instance, *args, **kwargs)
+
     def migrate_disk_and_power_off(
         self, context: Any, instance: Any, dest: Any, flavor: Any, *args: Any, **kwargs: Any
     ) -> None:

@@ -19,7 +19,7 @@ def pinned(project, minor: int):
     with ThreadingHTTPServer(("127.0.0.1", 0), _forwarder(nova.netloc, f"2.{minor}")) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         url = nova._replace(netloc=f"127.0.0.1:{proxy.server_port}").geturl()
-        project.connection = {"cloud": connection | {"compute_endpoint_override": url}}
+        project.connection = {"cloud": connection.get("cloud", connection) | {"compute_endpoint_override": url}}
         try:
             yield
         finally:

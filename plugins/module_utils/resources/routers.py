@@ -184,15 +184,18 @@ class RouterInterface(ResourceType):
         return self._identity(subject)
 
     def delete(self, subject: Subject) -> None:
-        key, value = self._end(subject.before)
+        (key, value), router = self._end(subject.before), subject.before["router"]
+        # If two subnets leave a port that they share at once, Neutron keeps the port, with no address.
+        port = (subject.live or {}).get("id", value)
         try:
-            subject.cloud.network.put(f"{ROUTERS.url(subject.before['router'])}/remove_router_interface", {key: value})
+            with subject.world.turn(("interface", port)):
+                subject.cloud.network.put(f"{ROUTERS.url(router)}/remove_router_interface", {key: value})
         except NotFound:
             return
         finally:
             # Neutron deletes the interface's port with it, also one that the template made.
             subject.world.forget(PORTS, value)
-            subject.world.forget(PORTS_OF_DEVICE, subject.before["router"])
+            subject.world.forget(PORTS_OF_DEVICE, router)
 
     def obstacles(self, subject: Subject) -> dict[ObjectId, str]:
         return {

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ipaddress
 
-from ..values import is_known
 from .collections import SUBNETS, Body
 from .schema import Invalid, Properties
 from .subject import Subject
@@ -54,9 +53,10 @@ def check_asked_addresses(port: Subject) -> None:
     asked = [
         ipaddress.IPv6Address(each) for each in named if isinstance(each, str) and ":" in each and each not in held
     ]
-    mac = port.properties["mac_address"] or (port.live or {}).get("mac_address")
+    # A new port cannot even name the address that it will get: Neutron would allocate it twice.
+    mac = (port.live or {}).get("mac_address")
     is_routers = any("router" in str(each.get("device_owner")) for each in (port.properties, port.live or {}))
-    for cidr in _ranges_with_slaac(port) if asked and is_known(mac) and not is_routers else ():
+    for cidr in _ranges_with_slaac(port) if asked and not is_routers else ():
         derived = cidr.network_address + _interface_id(mac) if mac else None
         if any(address in cidr and address != derived for address in asked):
             raise Invalid(

@@ -40,6 +40,8 @@ def check_room(cloud: Cloud, volume: Row, *, size: int = 0, new_type: str = "") 
         if quota.startswith("volumes"):
             reason = f"Maximum number of volumes allowed ({limits[quota]}) exceeded for quota '{quota}'."
             raise Refusal(413, f"VolumeLimitExceeded: {reason}")
-        reason = f"Requested volume or snapshot exceeds allowed {'gigabytes' if size else quota} quota."
-        figures = f"Requested {more[quota]}G, quota is {limits[quota]}G and {used}G has been consumed."
+        # For a volume that grows, Cinder names the wrong quota.
+        named = "gigabytes" if size else quota
+        reason = f"Requested volume or snapshot exceeds allowed {named} quota."
+        figures = f"Requested {more[quota]}G, quota is {limits[named]}G and {used}G has been consumed."
         raise Refusal(413, f"VolumeSizeExceedsAvailableQuota: {reason} {figures}")

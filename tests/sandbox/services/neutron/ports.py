@@ -85,6 +85,12 @@ class Ports(Collection):
             raise _needs_port_security()
         _check_settings(request, row, row)
         row["fixed_ips"] = allocate(request.cloud, row | {"fixed_ips": []}, given.get("fixed_ips"))
+        named = {entry.get("ip_address") for entry in given.get("fixed_ips", ())}
+        for entry in row["fixed_ips"] if row["device_owner"] not in (*INTERFACES, SNAT) else ():
+            # It is allocated twice: once as asked for, and once unasked.
+            if entry["ip_address"] in named and is_automatic(request.cloud[SUBNETS][entry["subnet_id"]]):
+                reason = f"IP address {entry['ip_address']} already allocated in subnet {entry['subnet_id']}"
+                raise Refusal(409, reason, "IpAddressAlreadyAllocated")
 
     def revise(self, request: Request, row: Row, changes: Row) -> None:
         _check_policy(request, "update_port", request.cloud[NETWORKS][row["network_id"]], changes)

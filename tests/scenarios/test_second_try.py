@@ -213,3 +213,15 @@ def test_server_that_is_taken_back_does_not_bring_back_a_dropped_attachment(stac
         stack.deploy(hot(web=server("web", user_data="two"), disk=volume())).failed("403")
     stack.deploy(hot(web=server("web"), disk=volume())).succeeded()
     assert ids(project, "servers") == old and project.volumes()[0]["attachments"] == []
+
+
+def test_retained_objects_that_are_taken_back_get_their_markers_again(stack, project):
+    retained = {"deletion_policy": "Retain"}
+    kept = {"port": port() | retained, "web": server("web", networks=[{"port": ref("port")}]) | retained}
+    stack.deploy(hot(**kept)).succeeded()
+    before = project.snapshot()
+    with project.faults({"call": "nova DELETE .*/tags/", "status": 403}):
+        stack.delete().failed("web")
+    stack.deploy(hot(**kept)).succeeded()
+    assert project.snapshot() == before
+    stack.deploy(hot(**{name: each | {"deletion_policy": "Delete"} for name, each in kept.items()})).succeeded()

@@ -15,6 +15,7 @@ from ..plan.observing import ailment, exists, observe
 from ..plan.ordering import BatchEnd, run_graph
 from ..plan.resolving import Resolver
 from ..plan.steps import Plan, Step
+from ..resources.markers import marker_of
 from ..resources.schema import Properties
 from ..resources.subject import Subject
 from ..state.model import Record
@@ -165,6 +166,7 @@ class Builder:
             if held is None:
                 raise HearthError("it was deleted while the run went on")
             self._retire(self._siblings(step, key))
+            self._mark_again(held)
             self._stamp(step, held)
             if held.record.phase == "creating":
                 held.siblings, held.data["resent"] = self._siblings(step, key), True
@@ -180,6 +182,13 @@ class Builder:
             else:
                 subject.record.properties = properties
                 self.writer.note(subject)
+
+    def _mark_again(self, held: Subject) -> None:
+        """One that is taken back from a clean-up which was to leave it in the cloud."""
+        was_to_stay = held.record.retired and held.record.deletion_policy != "Delete"
+        if was_to_stay and held.record.phase != "creating" and not ailment(held) and not marker_of(held.body):
+            held.type.mark(held)
+            held.refresh()
 
     def _stay_within_plan(self, step: Step, action: str, impossible: dict[str, str]) -> None:
         if impossible:

@@ -1,5 +1,6 @@
 """Servers on bare metal: on the sandbox's model of Ironic, and with `--cloud lab` on Ironic itself."""
 
+import dataclasses
 import json
 import re
 from pathlib import Path
@@ -200,6 +201,23 @@ def test_node_that_nova_does_not_yet_know_to_be_cleaning_is_waited_for(stack, pr
     until(lambda: WAITS in running.printed() or not running.running())
     rack.end_cleaning()
     assert WAITS in running.finish().succeeded().printed and rack.wired("node") == ADDRESS
+
+
+@pytest.mark.sandbox_only
+def test_deploy_right_after_a_destroy_outlasts_novas_old_view_of_the_nodes(stack, project, rack):
+    rack.offer(1, clean_seconds=FOR_EVER, unnoticed=1)
+    stack.deploy(node()).succeeded()
+    stack.delete().succeeded()
+    running = stack.start("stack", **stack.inputs(node()), pace=dataclasses.replace(project.pace, outage=60))
+    until(lambda: WAITS in running.printed() or not running.running())
+    rack.end_cleaning()
+    assert "which nodes are free" in running.finish().succeeded().printed and rack.wired("node") == ADDRESS
+
+
+def test_new_node_whose_image_does_not_boot_is_tried_once(stack, rack):
+    rack.offer(1)
+    run = stack.deploy(node(image="broken")).failed("Nothing of the stack is left")
+    assert boots(run) == 1
 
 
 def test_image_that_does_not_boot_is_tried_once_and_the_old_record_boots_again(stack, project, rack):

@@ -15,7 +15,7 @@ from ..cloud.errors import Interrupted, TimedOut
 from ..errors import HearthError
 from ..plan.observing import exists
 from ..plan.steps import Plan, Step
-from ..resources.server_hosts import ON_METAL, HostsDeclined, NoHost, port_macs
+from ..resources.server_hosts import ON_METAL, HostsDeclined, NoHost, is_metal_flavor, port_macs
 from ..resources.subject import Subject
 from ..state.model import Record
 from ..values import reveal
@@ -23,6 +23,7 @@ from .progress import Progress
 from .writing import Writer
 
 _TRIES_PER_LINE = 10
+_FREED_HOST = "the one that this run freed, which may need cleaning first"
 
 
 class Placer:
@@ -31,7 +32,7 @@ class Placer:
         self._world, self._pace = writer.world, writer.world.cloud.pace
 
     def boot(self, step: Step, subject: Subject) -> None:
-        began = time.monotonic()
+        began, declined = time.monotonic(), False
         for tries in itertools.count():
             macs = port_macs(subject)
             try:
@@ -40,12 +41,13 @@ class Placer:
                 subject.refresh()
                 if port_macs(subject) != macs:
                     raise  # A node took the ports, so it is the boot itself that failed.
-                waited = time.monotonic() - began
-                if waited >= self._patience(subject, refusal):
+                waited, freed = time.monotonic() - began, list(self._freed(subject))
+                declined |= isinstance(refusal, HostsDeclined) and self._is_for_metal(subject)
+                if waited >= self._patience(subject, refusal, freed, declined):
                     raise HearthError(" ".join([f"{str(refusal).rstrip('. ')}.", *self._advice(step)])) from None
                 if tries % _TRIES_PER_LINE == 0:
-                    words = "no valid host yet: waiting for the one that this run freed, which may be being cleaned"
-                    self._progress.waiting(step.address, step.type.name, words)
+                    awaited = _FREED_HOST if freed else "Nova to learn which nodes are free"
+                    self._progress.waiting(step.address, step.type.name, f"no valid host yet: waiting for {awaited}")
                 self._withdraw(subject)
                 self._pause(waited, refusal)
         return None
@@ -59,17 +61,19 @@ class Placer:
                 if is_gone and (record.committed or record.saved.get("status") != "ERROR"):
                     yield record
 
-    def _patience(self, subject: Subject, refusal: NoHost) -> float:
-        freed = list(self._freed(subject))
+    def _is_for_metal(self, subject: Subject) -> bool:
+        return is_metal_flavor(self._world.lookups.get("flavor", subject.properties["flavor"]) or {})
+
+    def _patience(self, subject: Subject, refusal: NoHost, freed: list[Record], declined: bool) -> float:
         fits = any(
             (each.saved or {}).get(ON_METAL) or reveal(each.properties["flavor"]) == subject.properties["flavor"]
             for each in freed
         )
-        # A hypervisor gives room back at once, and it may be too little for another flavor. A node that is being
-        # cleaned declines a server only until Nova's next look at its nodes, a minute later by default.
+        # A hypervisor gives room back at once, and it may be too little for another flavor. A node that is not
+        # free declines a server only until Nova's next look at its nodes, a minute later by default.
         if fits and not isinstance(refusal, HostsDeclined):
             return math.inf
-        return self._pace.outage if freed else 0
+        return self._pace.outage if freed or declined else 0
 
     def _withdraw(self, subject: Subject) -> None:
         subject.type.delete(subject)

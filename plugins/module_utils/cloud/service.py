@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
@@ -119,8 +118,10 @@ class Service:
         path = f"/{path.removeprefix('/')}" if path else ""
         all_headers = {"Accept": "application/json", **self._version_headers(version, retries), **(headers or {})}
         repeatable = method != "POST" if repeatable is None else repeatable
-        call = Call(method, self.url + path, path, all_headers, json, data, params, repeatable, retries)
-        return self._transport.send(replace(call, anonymous=anonymous, timeout=timeout))
+        call = Call(
+            method, self.url + path, path, all_headers, json, data, params, repeatable, retries, anonymous, timeout
+        )
+        return self._transport.send(call)
 
     def probe(self, path: str) -> Literal["present", "absent", "refused"]:
         """A HEAD to a service that may not be meant for this user. Until it has taken a token, a 401 gets one login."""

@@ -35,11 +35,11 @@ class Call:
     params: Mapping[str, Any] | None = None
     repeatable: bool = True
     retries: bool = True
-    renewals: int = MOST_RENEWALS
-    """How many new tokens are tried after a 401."""
     anonymous: bool = False
     timeout: float | None = None
     """Seconds to wait for each attempt's reply, if that is less than the connection's own limit."""
+    renewals: int = MOST_RENEWALS
+    """How many new tokens are tried after a 401."""
 
     @property
     def writes(self) -> bool:

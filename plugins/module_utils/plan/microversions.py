@@ -9,6 +9,7 @@ from typing import Any
 from ..resources.old_nova import BOOT_ONLY, is_boot_only, policy_of, reserves_bandwidth
 from ..resources.qos import MinimumBandwidthRule
 from ..resources.server_table import declared_ports, devices, given_volumes
+from ..resources.volume_sharing import is_shared
 from ..resources.world import World
 from ..template.problems import Problem, TemplateError
 from .steps import Plan, Step
@@ -41,7 +42,7 @@ class _Need:
 
 def _is_multiattach(world: World, volume: Any) -> bool:
     if isinstance(volume, str):
-        return bool((world.get(world.volumes, volume) or {}).get("multiattach"))
+        return is_shared(world, volume)
     planned = world.outlook.planned.get(("volume", volume))
     id = planned.properties["volume_type"] if planned else None
     if own := world.outlook.planned.get(("volume_type", id)):

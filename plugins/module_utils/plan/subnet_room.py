@@ -16,12 +16,12 @@ from typing import Any
 from ..cloud.errors import CloudError
 from ..errors import HearthError
 from ..resources.collections import PORTS, SUBNETS, Body, Related
+from ..resources.slaac import derives_addresses
 from ..resources.world import World
 from ..values import Unknown, is_known
 from .steps import Plan, Step
 
 _SUBNETS_OF_NETWORK = Related(SUBNETS, "network_id")
-_AUTOMATIC = ("slaac", "dhcpv6-stateless")
 _AMPLE = 60_000
 """With so many addresses to spare, the ports that exist are not worth listing."""
 
@@ -62,7 +62,7 @@ def _default_pools(cidr: str, gateway: str | None) -> list[range]:
 
 
 def _subnet(id: Any, label: str, given: Body, pools: list[range] | None) -> _Subnet:
-    endless = pools is None or given.get("ipv6_address_mode") in _AUTOMATIC or given.get("ipv6_ra_mode") in _AUTOMATIC
+    endless = pools is None or derives_addresses(given)
     size = math.inf if endless else sum(pool.stop - pool.start for pool in pools or ())
     network, segment = given.get("network_id") or given["network"], given.get("segment_id") or given.get("segment")
     return _Subnet(id, label, network, given["ip_version"], size, pools or [], bool(segment))

@@ -277,10 +277,6 @@ class Machine:
         path = f"{self.url}/os-volume_attachments/{volume}"
         self.patiently(lambda: self.api.put(path, request, version=_DELETE_FLAG_VERSION))
 
-    @property
-    def can_set_delete_flag(self) -> bool:
-        return self.api.supports(_DELETE_FLAG_VERSION)
-
     def delete(self) -> None:
         def at_rest(server: Body | None) -> bool:
             return server is None or (server["status"] in ("ERROR", "SOFT_DELETED") and task_of(server) is None)

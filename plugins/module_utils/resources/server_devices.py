@@ -67,6 +67,12 @@ def inheritance(subject: Subject) -> dict[str, list[Any]]:
     return {"ports": ports, "volumes": list(volumes.values())}
 
 
+def count_in_order(wanted: list[Any], attached: list[str]) -> int:
+    """How many of the first wanted ports are attached in their order already."""
+    remaining = iter(attached)
+    return next((index for index, port in enumerate(wanted) if port not in remaining), len(wanted))
+
+
 def set_ports(subject: Subject, machine: Machine, guests: list[str]) -> None:
     """Brings the interfaces to the declared list, followed by those of `guests` that are free or here."""
     wanted, attached = list(subject.properties["ports"]), attached_ports(subject)
@@ -78,8 +84,7 @@ def set_ports(subject: Subject, machine: Machine, guests: list[str]) -> None:
     staying = [port for port in attached if port in wanted and port not in leaving]
     # Nova only appends. A port that someone took off is put back without disturbing those behind it.
     if leaving or wanted != subject.before["ports"] or subject.record.attempted[:-1] or subject.restoring:
-        remaining = iter(staying)
-        in_order = next((index for index, port in enumerate(wanted) if port not in remaining), len(wanted))
+        in_order = count_in_order(wanted, staying)
         leaving += [port for port in staying if port not in wanted[:in_order]]
     # What could not be attached again stays where it is.
     leaving = [port for port in leaving if port not in wanted or not is_boot_only(subject.world, port)]
@@ -164,12 +169,15 @@ def volumes_at_risk(subject: Subject) -> list[str]:
     return [id for id, flag in volumes_of(subject.body).items() if flag and id not in going and _is_stuck(subject, id)]
 
 
+def _has_permit(subject: Subject, volume: str) -> bool:
+    return subject.cloud.gate.allows("delete", *subject.world.volumes.location(volume))
+
+
 def _permitted_to_go(subject: Subject) -> list[str]:
     # A server that has not finished its first boot gets its own volumes only after the plan has looked.
     # One that is half deleted has no permits any more.
     unseen = made_volumes(subject) if subject.type.is_leaving(subject) or not subject.record.committed else []
-    gate, volumes = subject.cloud.gate, subject.world.volumes
-    return [id for id in volumes_that_go(subject) if id in unseen or gate.allows("delete", *volumes.location(id))]
+    return [id for id in volumes_that_go(subject) if id in unseen or _has_permit(subject, id)]
 
 
 def volumes_left_behind(subject: Subject) -> list[str]:
@@ -200,15 +208,10 @@ def spare_devices(subject: Subject, machine: Machine) -> None:
             # The clean-up may have detached the volume since the server was read.
             with suppress(NotFound):
                 machine.set_delete_flag(volume, not flag)
-        elif flag and not _goes_next(subject, volume):
+        elif flag and not _has_permit(subject, volume):
             _take_off(subject, machine, volume)
     # Nova deletes a port that it made, unless the port no longer points at the server.
     for port in subject.data.get("nova_ports", []):
         body = world.fetch(PORTS, port)
         if body is not None and body["device_id"] == subject.id:
             subject.cloud.network.put(PORTS.url(port), {"port": {"device_id": ""}})
-
-
-def _goes_next(subject: Subject, volume: str) -> bool:
-    """It has a permit of its own by now."""
-    return subject.cloud.gate.allows("delete", *subject.world.volumes.location(volume))

@@ -8,12 +8,14 @@ from typing import Any
 
 from ..cloud.errors import CloudError, NotAuthenticated, OutcomeUnknown, Unavailable
 from ..errors import HearthError
+from ..state.model import Record
 from ..values import reveal
 from . import server_devices, server_table
 from .base import Claim, ResourceType
 from .collections import PORTS, Body, Detailed
 from .markers import METADATA_KEY
 from .nova import Machine, fault_of, is_idle, is_soft_deleted, volumes_of
+from .old_nova import flags_are_fixed
 from .port_binding import after_binding, before_binding
 from .schema import text_map
 from .server_boot import boot_request, flavor_notes, flavor_of
@@ -23,7 +25,7 @@ from .server_polls import is_sketch
 from .server_table import declared_ports, given_volumes, per_port
 from .subject import Subject
 from .volume_sharing import in_turn
-from .volumes import is_taken
+from .volumes import Volume, is_taken
 
 _IMAGES = Detailed("image", "/images", "", "images", listing="")
 
@@ -92,7 +94,7 @@ class ServerWrites(ResourceType):
         made = subject.data["made_volumes"] = server_devices.made_volumes(subject, inherited)
         flags = {id: device["delete_on_termination"] for id, device in given.items()} | self._made_flags(subject, made)
         for volume, flag in flags.items():
-            if volumes_of(subject.body).get(volume, flag) != flag and machine.can_set_delete_flag:
+            if volumes_of(subject.body).get(volume, flag) != flag and not flags_are_fixed(subject.world):
                 machine.set_delete_flag(volume, flag)
         if guests["ports"] or subject.data.get("resent"):
             server_devices.set_ports(subject, machine, guests["ports"])
@@ -241,10 +243,16 @@ class ServerWrites(ResourceType):
         machine = Machine(subject.world, subject.id)
         if subject.record.phase != "ready" and subject.refresh() is None:
             return
+        left = server_devices.volumes_left_behind(subject)
         server_devices.spare_devices(subject, machine)
         machine.delete()
         for port in declared_ports(subject.before):
             subject.world.forget(PORTS, port)
+        for id in left:
+            volume = Subject(subject.world, Volume(), Record("", subject.record.address, Volume.name, id, "ready"), {})
+            # One that Nova made during this run is in no plan. The others have their permits.
+            subject.cloud.gate.allow(["delete"], volume.type.locations(volume))
+            volume.type.delete(volume)
 
     def mark(self, subject: Subject) -> None:
         machine = Machine(subject.world, subject.id)

@@ -13,7 +13,7 @@ from .base import Claim, Effect
 from .collections import PORTS, Body, Source
 from .markers import marker_of, unmarked
 from .nova import fault_of, is_soft_deleted, macs_for, macs_of, task_of
-from .old_nova import BOOT_ONLY, flags_are_fixed, is_boot_only
+from .old_nova import BOOT_ONLY, is_boot_only
 from .schema import Invalid, Properties
 from .server_addresses import address_lists, addresses
 from .server_boot import flavor_of, flavor_quota
@@ -23,7 +23,6 @@ from .server_table import boot_volume, boots_from_volume, declared_ports, given_
 from .server_writes import ServerWrites
 from .subject import Subject
 from .volume_sharing import is_shared
-from .volumes import Volume
 from .world import ObjectId, World
 
 _ADDRESS_ATTRIBUTES = {"addresses", "first_address", "networks"}
@@ -93,9 +92,8 @@ class Server(ServerWrites):
         arriving = [port for port in wanted if port not in held]
         # An undo leaves such a port out of order, rather than give up on the others.
         if not subject.restoring and (wanted != subject.before["ports"] or tags != old_tags):
-            staying = iter([port for port in held if port in wanted and tags.get(port) == old_tags.get(port)])
-            in_order = next((index for index, port in enumerate(wanted) if port not in staying), len(wanted))
-            arriving = wanted[in_order:]
+            staying = [port for port in held if port in wanted and tags.get(port) == old_tags.get(port)]
+            arriving = wanted[server_devices.count_in_order(wanted, staying) :]
         if any(is_boot_only(world, port) for port in arriving):
             for name in subject.changed & {"ports", "networks"}:
                 effect.impossible[name] = (
@@ -299,19 +297,6 @@ class Server(ServerWrites):
         if name == "os_collect_config":
             return {}
         return super().attribute(subject, "OS-EXT-SRV-ATTR:instance_name" if name == "instance_name" else name)
-
-    # ---- Writing
-
-    def delete(self, subject: Subject) -> None:
-        if subject.record.phase != "ready" and flags_are_fixed(subject.world):
-            subject.refresh()
-        left = server_devices.volumes_left_behind(subject)
-        super().delete(subject)
-        for id in left:
-            volume = Subject(subject.world, Volume(), Record("", subject.record.address, Volume.name, id, "ready"), {})
-            # One that Nova made during this run is in no plan. The others have their permits.
-            subject.cloud.gate.allow(["delete"], volume.type.locations(volume))
-            volume.type.delete(volume)
 
 
 SERVER = Server()

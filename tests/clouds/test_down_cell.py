@@ -71,7 +71,8 @@ def test_another_stack_of_the_project_works(stack, project, sandbox, tmp_path):
     mount = resource("Cinder::VolumeAttachment", instance_uuid=web, volume_id=ref("disk"))
     with cell_down(sandbox.cloud, web):
         result = other.deploy(hot(disk=resource("Cinder::Volume", size=1), mount=mount))
-        assert not result.ok and result.writes == []
+        assert result.failed(web).writes == []
+        assert "its cell is down" in result.message or "Nova answered 500" in result.message
         other.deploy(hot(db=server("db"))).succeeded()
         other.delete().succeeded()
 

@@ -44,7 +44,18 @@ def test_ports_that_are_ready_together_are_made_together(stack, project):
     assert len([call for call in calls if call == "neutron POST /v2.0/ports"]) < 10
 
 
-def test_lists_are_followed_through_their_pages(stack, sandbox):
+def test_lists_are_followed_through_their_pages(stack, project, sandbox):
+    def note(call):
+        if call.request.method == "GET":
+            reads.append((str(call), call.request.param("marker")))
+
+    reads = []
     with sandbox.tuned(page_size=2):
         stack.deploy(cluster(5), files=FILES).succeeded()
-        stack.deploy(cluster(5), files=FILES).unchanged()
+        with sandbox.hooks(before=note):
+            stack.deploy(cluster(5), files=FILES).unchanged()
+    for listing in ("nova GET /v2.1/servers/detail", "neutron GET /v2.0/ports"):
+        assert len({marker for call, marker in reads if call == listing and marker}) >= 2, f"{listing}: no third page"
+    # What a list left out would be read by its id, and the rerun would be unchanged all the same.
+    ids = [*project.inventory()["servers"], *project.inventory()["ports"]]
+    assert [call for call, _ in reads if call.endswith(tuple(ids))] == []

@@ -87,9 +87,9 @@ def test_member_in_error_is_not_reported_as_complete(stack, project):
     stack.deploy(workers(2)).succeeded()
     before = ids(project)
     project.admin.compute.reset_server_state(before["n1"], "error")
-    result = stack.deploy(workers(2))
-    assert not result.ok or {found["status"] for found in project.servers().values()} == {"ACTIVE"}
-    assert ids(project)["n0"] == before["n0"]
+    result = stack.deploy(workers(2)).failed("workers/1", "status ERROR", "server_replace")
+    assert "workers/0" not in result.message and result.writes == []
+    assert ids(project) == before and project.servers()["n1"]["status"] == "ERROR"
 
 
 def test_rolling_update_keeps_members_in_service(stack, project):

@@ -104,7 +104,7 @@ def test_broken_off_create_undone_update_and_new_address(stack, project, sandbox
     runs = []
     with sandbox.hooks(after=stop_the_run):
         runs.append(run := stack.start("stack", **stack.inputs(template(0))))
-        run.finish().failed()
+        run.finish().failed("was cancelled")
     made = [each.get("id") for each in case.objects(project)]
     stack.deploy(template(0)).succeeded()
     assert [each.get("id") for each in case.objects(project)] == made and case.seen(project) == [case.values[0]]

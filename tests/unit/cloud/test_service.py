@@ -191,7 +191,8 @@ def test_glance_pages_are_followed(stub, client):
     stub.on(
         "GET /glance/v2/images", {"images": [{"id": "a"}], "next": "/v2/images?marker=a"}, {"images": [{"id": "b"}]}
     )
-    assert len(client.image.list("/images", "images")) == 2
+    assert [image["id"] for image in client.image.list("/images", "images")] == list("ab")
+    assert [call.query.get("marker") for call in stub.calls("GET /glance/v2/images")] == [None, "a"]
 
 
 def test_extensions_are_read_once(stub, client):

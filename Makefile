@@ -44,8 +44,8 @@ test-openstack: $(VENV)/.installed | $(LINK) ## Run the scenarios on the lab, a 
 	tests/lab/lab up --heat --octavia --ironic
 	$(call inside,$(VENV)) pytest --cloud lab tests/scenarios tests/clouds tests/fidelity $(PYTEST_ARGS)
 
-test-lab-smoke: $(VENV)/.installed | $(LINK) ## Run a few of them
-	tests/lab/lab up
+test-lab-smoke: $(VENV)/.installed | $(LINK) ## Run a few of them, and adopt one stack from Heat
+	tests/lab/lab up --heat
 	$(call inside,$(VENV)) pytest --cloud lab -m lab_smoke $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansible's sanity tests

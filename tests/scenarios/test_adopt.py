@@ -66,6 +66,7 @@ def release(stack, project, heat, **options):
 
 
 @lab_only
+@pytest.mark.lab_smoke
 def test_each_common_kind_is_taken_over_released_and_replaced(stack, project, heat):
     template = site(networks=[{"port": ref("port")}, {"network": "private"}, {"subnet": ref("subnet")}])
     template["resources"]["port"]["depends_on"] = ["subnet"]

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import re
+import subprocess
 
 import pytest
 
@@ -100,6 +102,26 @@ def test_plans_and_reruns_as_unchanged_and_is_then_deleted(stack, project, froze
 def test_is_deleted_without_a_rerun(stack, project):
     stack.delete().succeeded()
     assert_nothing_is_left(project)
+
+
+@having("every_type")
+def test_old_handles_hear_new_servers(stack, project, frozen):
+    def play_guests():
+        for found in project.all_servers():
+            if found["status"] == "ACTIVE" and found["id"] not in played:
+                played.add(found["id"])
+                # Swift has another port than it had then. The signature covers only the path.
+                script = re.sub(r"http://127[.\d]+:\d+", swift, project.user_data(found["id"]))
+                script = script.replace('"up"', '"again"').replace('"done"', '"again"')
+                environment = {"PATH": os.environ["PATH"], "no_proxy": "127.0.0.1"}
+                subprocess.run(["sh", "-c", script], capture_output=True, timeout=30, env=environment, check=True)
+
+    played, swift = set(project.inventory()["servers"]), project.sandbox.cloud.urls["swift"]
+    before = containers(project)
+    with project.watching(play_guests):
+        outputs = stack.deploy(**frozen["inputs"], replace=["sender", "cfn_sender"], timeout=30).succeeded().outputs
+    assert "again" in outputs["said"] and "again" in outputs["cfn_said"]
+    assert containers(project) == before
 
 
 @having("encrypted")

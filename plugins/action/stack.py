@@ -13,12 +13,12 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.color import stringc
 from ansible.utils.display import Display
 
-from ..module_utils.ansible_io.failures import failure
-from ..module_utils.ansible_io.inputs import SEALED, SENSITIVE, Parcel, absolute, gather_bundles
-from ..module_utils.ansible_io.specs import validated
-from ..module_utils.ansible_io.startup import collect_less
-from ..module_utils.errors import HearthError
-from ..module_utils.text import printable_lines
+from ..module_utils._engine.ansible_io.failures import failure
+from ..module_utils._engine.ansible_io.inputs import SEALED, SENSITIVE, Parcel, absolute, gather_bundles
+from ..module_utils._engine.ansible_io.specs import validated
+from ..module_utils._engine.ansible_io.startup import collect_less
+from ..module_utils._engine.errors import HearthError
+from ..module_utils._engine.text import printable_lines
 from ..plugin_utils.relay import relayed, tied_to_ansible
 
 display = Display()

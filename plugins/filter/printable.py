@@ -31,7 +31,7 @@ _value:
 
 from collections.abc import Callable
 
-from ..module_utils.text import printable
+from ..module_utils._engine.text import printable
 
 
 class FilterModule:

@@ -62,11 +62,11 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils.ansible_io.execution import execute
-from ..module_utils.ansible_io.job import Job
-from ..module_utils.ansible_io.specs import COMMON, plain, validated
-from ..module_utils.ansible_io.stack_info import stack_info
-from ..module_utils.errors import HearthError, did_you_mean
+from ..module_utils._engine.ansible_io.execution import execute
+from ..module_utils._engine.ansible_io.job import Job
+from ..module_utils._engine.ansible_io.specs import COMMON, plain, validated
+from ..module_utils._engine.ansible_io.stack_info import stack_info
+from ..module_utils._engine.errors import HearthError, did_you_mean
 from ..plugin_utils.hosts import hosts_of
 
 _COMMON_NAMES = [name for main, option in COMMON.items() for name in (main, *option.get("aliases", ()))]

@@ -49,9 +49,9 @@ from ansible.errors import AnsibleError, AnsibleLookupError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils.ansible_io.specs import COMMON, SPECS, Options, Spec, plain
-from ..module_utils.ansible_io.variables import PARAMETER_PREFIX, PREFIX, is_blank, options_from
-from ..module_utils.errors import HearthError, did_you_mean
+from ..module_utils._engine.ansible_io.specs import COMMON, SPECS, Options, Spec, plain
+from ..module_utils._engine.ansible_io.variables import PARAMETER_PREFIX, PREFIX, is_blank, options_from
+from ..module_utils._engine.errors import HearthError, did_you_mean
 
 _VERIFY: Spec = {"verify": {"type": "str"}, "rollback": {"type": "bool"}, "finalize": {"type": "bool"}}
 _TERMS = SPECS | {"common": COMMON, "verify": _VERIFY}

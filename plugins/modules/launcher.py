@@ -44,12 +44,12 @@ PLUGINS = "ansible_collections.hearth.openstack.plugins"
 def main() -> None:
     launch = _load_params()["launch"]
     # Another user, or an interpreter in a container, may not see the controller's files.
-    if not os.access(os.path.join(launch["folder"], "module_utils/ansible_io/process.py"), os.R_OK):
+    if not os.access(os.path.join(launch["folder"], "module_utils/_engine/ansible_io/process.py"), os.R_OK):
         print(json.dumps({"not_launched": True}))
         sys.exit(0)
     sys.modules[PLUGINS].__path__.append(launch["folder"])
     # Ansible would pack all that an import statement names.
-    importlib.import_module(f"{PLUGINS}.module_utils.ansible_io.process").serve(launch["module"])
+    importlib.import_module(f"{PLUGINS}.module_utils._engine.ansible_io.process").serve(launch["module"])
 
 
 if __name__ == "__main__":

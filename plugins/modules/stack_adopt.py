@@ -113,7 +113,7 @@ msg:
   type: str
 """
 
-from ..module_utils.ansible_io.process import serve
+from ..module_utils._engine.ansible_io.process import serve
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..module_utils.text import printable
-from ..module_utils.values import MASK
+from ..module_utils._engine.text import printable
+from ..module_utils._engine.values import MASK
 
 _FACTS = ("address", "id", "name", "group", "member", "addresses")
 

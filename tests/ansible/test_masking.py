@@ -1,11 +1,11 @@
 """What the caller named as secret is masked, and nothing else is."""
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.execution import execute
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.job import Job
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.specs import validated
-from ansible_collections.hearth.openstack.plugins.module_utils.errors import HearthError
-from ansible_collections.hearth.openstack.plugins.module_utils.run.request import Console
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.execution import execute
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.job import Job
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.specs import validated
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.run.request import Console
 
 
 def run(handler, **options):

@@ -3,15 +3,15 @@
 import random
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.dispatch import run_module
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.job import Job, with_environment
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.specs import SPECS, validated
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.variables import (
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.job import Job, with_environment
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.specs import SPECS, validated
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.variables import (
     options_from,
     parameter_for,
     variable_for,
 )
-from ansible_collections.hearth.openstack.plugins.module_utils.errors import HearthError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
 
 from tools import role_specs
 

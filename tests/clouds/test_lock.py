@@ -5,7 +5,7 @@ import json
 import threading
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.state import move
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.operations import move_state
 
 from tests.support.hot import hot, port, resource
 from tests.support.project import until
@@ -89,8 +89,8 @@ def test_stack_can_leave_swift_once_the_lock_is_forbidden(project, tmp_path, mon
     stack.deploy(SMALL).succeeded()
     with project.faults({"call": "neutron POST .*subnetpools", "status": 403, "times": 99}):
         assert stack.call("stack_info").succeeded().returned["stacks"][0]["status"] == "CREATE_COMPLETE"
-        assert move.main(["app", "swift://hearth", target]) == 1 and "policy forbids" in capsys.readouterr().err
-        assert move.main(["app", "swift://hearth", target, "--no-source-lock"]) == 0
+        assert move_state.main(["app", "swift://hearth", target]) == 1 and "policy forbids" in capsys.readouterr().err
+        assert move_state.main(["app", "swift://hearth", target, "--no-source-lock"]) == 0
         stack.deploy(SMALL, state_store=target).unchanged()
         stack.delete(state_store=target).succeeded()
     assert project.inventory() == {}

@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.state import move
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.operations import move_state
 
 from tests.sandbox.server import Sandbox
 from tests.sandbox.web import Reply
@@ -105,8 +105,8 @@ def test_move_between_the_default_and_its_own_container_erases_nothing(stack, pr
     own = f"swift://hearth-{project.id}"
     stack.deploy(SMALL, state_store=own).succeeded()
     for stores in (("", own), (own, "")):
-        assert move.main(["app", *stores]) == 1 and "the same store" in capsys.readouterr().err
-    assert move.main(["app", "", "swift://hearth"]) == 0
+        assert move_state.main(["app", *stores]) == 1 and "the same store" in capsys.readouterr().err
+    assert move_state.main(["app", "", "swift://hearth"]) == 0
     stack.deploy(SMALL, state_store="swift://hearth").unchanged()
 
 

@@ -78,7 +78,9 @@ class SlowHeat(BaseHTTPRequestHandler):
 @pytest.mark.sandbox_only
 def test_slow_heat_is_waited_for(stack, project, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), SlowHeat) as heat, monkeypatch.context() as patch:
-        patch.setattr("ansible_collections.hearth.openstack.plugins.module_utils.run.asking.PATIENCE", 0.1)
+        patch.setattr(
+            "ansible_collections.hearth.openstack.plugins.module_utils._engine.operations.asking.PATIENCE", 0.1
+        )
         threading.Thread(target=heat.serve_forever, args=(0.05,), daemon=True).start()
         url = f"http://127.0.0.1:{heat.server_port}/v1/{project.id}"
         result = stack.deploy(hot(port=port()), cloud=project.connection | {"orchestration_endpoint_override": url})

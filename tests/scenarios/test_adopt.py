@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.adopt import edits
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.operations.adopt import edits
 
 from tests.ansible.plays import role
 from tests.support.hot import attr, group, hot, own_network, param, port, ref, resource, server, site

@@ -1,11 +1,11 @@
 """No slip in a type or in the planner costs data. Each test plants one, and looks at what the cloud still holds."""
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.plan import planner
-from ansible_collections.hearth.openstack.plugins.module_utils.plan.choosing import Chooser
-from ansible_collections.hearth.openstack.plugins.module_utils.resources.networks import Net
-from ansible_collections.hearth.openstack.plugins.module_utils.resources.servers import Server
-from ansible_collections.hearth.openstack.plugins.module_utils.run import writing
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.plan import planner
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.plan.choosing import Chooser
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.run import writing
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.neutron.net import Net
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.nova.server.server import Server
 
 from tests.support.hot import hot, own_network, port, ref, resource, routed_network, server, site
 from tests.support.trust import ids, preview, refused, remove, stranger, volume
@@ -44,7 +44,7 @@ def test_destructive_call_that_the_plan_did_not_show_is_not_sent(stack, project,
         def settle(self, subject, call=call):
             getattr(subject.cloud, call[0]).request(*call[1:3], json=call[3])
 
-        monkeypatch.setattr(Net, "settle", settle)
+        monkeypatch.setattr(Net, "finish_create", settle)
         run = stack.deploy(template).failed("fault of its own", f"no permit for {method} {call[2]}", "Rolled back")
         assert all("/networks" in write for write in run.writes), slip
     assert project.snapshot() == before

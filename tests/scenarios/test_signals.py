@@ -1,7 +1,7 @@
 """Wait conditions, with guests that run real shell commands."""
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.resources import wait_swift
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.heat.signals import mailbox
 
 from tests.sandbox.server import Sandbox
 from tests.support.hot import attr, group, hot, param, resource, server
@@ -148,7 +148,7 @@ def test_lost_reply_leaks_no_container(stack, sandbox):
 
 
 def test_flood_of_signals_fails_the_run_and_is_cleared_away(stack, monkeypatch):
-    monkeypatch.setattr(wait_swift, "MOST_SIGNALS", 3)
+    monkeypatch.setattr(mailbox, "MOST_SIGNALS", 3)
     with guests(stack.project):
         stack.deploy(web(says(id="same") * 4, count=2)).failed("more than 3 signals")
 

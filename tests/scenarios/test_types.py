@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.resources.registry import ALL
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.registry import TYPES
 
 from tests.sandbox.tap import Drop
 from tests.support.hot import hot, resource
@@ -51,7 +51,7 @@ class Together:
 
 def test_every_type_of_these_services_has_a_case():
     ours = re.compile("OS::(Neutron|Nova|Cinder|Glance|Swift)::")
-    assert {f"OS::{case.type}" for case in CASES} == {type.name for type in ALL if ours.match(type.name)}
+    assert {f"OS::{case.type}" for case in CASES} == {type.name for type in TYPES.all if ours.match(type.name)}
 
 
 @pytest.mark.timeout(1800)

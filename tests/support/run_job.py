@@ -8,9 +8,9 @@ from pathlib import Path
 
 def main():
     sys.path[0] = str(Path(__file__).resolve().parents[2] / ".cache")
-    from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.dispatch import run_module
-    from ansible_collections.hearth.openstack.plugins.module_utils.cloud.pace import Pace
-    from ansible_collections.hearth.openstack.plugins.module_utils.run.request import Console
+    from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
+    from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.pace import Pace
+    from ansible_collections.hearth.openstack.plugins.module_utils._engine.run.request import Console
 
     job = json.loads(Path(sys.argv[1]).read_text())
     modes = {"check_mode": "--check" in job["flags"], "diff": "--diff" in job["flags"]}

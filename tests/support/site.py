@@ -5,7 +5,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.pace import Pace
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.pace import Pace
 
 QUICK = Pace(first_poll=0.01, slowest_poll=0.05, first_retry=0.005, slowest_retry=0.05, outage=1.5, lost_reply=0.1)
 """The lease keeps its length, so that a busy machine does not end one."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.hearth.openstack.plugins.module_utils.run.request import Console
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.run.request import Console
 
 from tests.support.project import Project
 
@@ -116,7 +116,7 @@ class Call:
     """One module call in a thread of this process."""
 
     def __init__(self, project: Project, module: str, options: dict, flags: tuple[str, ...], pace) -> None:
-        from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.dispatch import run_module
+        from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
 
         def run() -> None:
             try:

@@ -7,9 +7,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from ansible_collections.hearth.openstack.plugins.module_utils.plan.unsupported import _ADVICE, _OTHERWISE
-from ansible_collections.hearth.openstack.plugins.module_utils.resources.registry import ALL
-from ansible_collections.hearth.openstack.plugins.module_utils.template.containers import CONTAINER_TYPES
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.containers import CONTAINER_TYPES
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.registry import TYPES
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.unsupported import _ADVICE, _OTHERWISE
 
 PAGE = Path(__file__).parents[2] / "docs/types.md"
 PROSE = Path(__file__).with_name("types_page.md")
@@ -51,7 +51,7 @@ def rows(type, table, prefix: str = "", change: str = "") -> Iterator[str]:
             continue
         plain = "moves it" if type.moves and prop.change == "replace" else CHANGES[prop.change]
         own = SPECIAL.get((type.name, prefix + name)) or change or plain
-        yield f"| `{prefix}{name}` | {prop.kind} | {own} | {details(prop)} |"
+        yield f"| `{prefix}{name}` | {prop.type} | {own} | {details(prop)} |"
         if fields := (prop.item or prop).fields:
             yield from rows(type, fields, f"{prefix}{name}{'[]' if prop.item else ''}.", own)
 
@@ -97,7 +97,7 @@ def render() -> str:
     notes = {
         name: text.strip() for names, _, text in (part.partition("\n") for part in parts) for name in names.split()
     }
-    sections = {type.name: list(leaf(type)) for type in ALL}
+    sections = {type.name: list(leaf(type)) for type in TYPES.all}
     sections |= {name: list(container(*lists)) for name, lists in CONTAINER_TYPES.items()}
     for name, text in notes.items():
         sections[name].append(text)

@@ -3,8 +3,8 @@ import socket
 import threading
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.connection import connect
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.pace import Pace
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.connection import connect
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.pace import Pace
 
 from tests.unit.cloud.stub import Stub
 

@@ -2,12 +2,12 @@ import json
 import sys
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.errors import (
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import (
     NotAuthenticated,
     Unavailable,
     Unsupported,
 )
-from ansible_collections.hearth.openstack.plugins.module_utils.errors import HearthError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
 
 from tests.unit.cloud.stub import PASSWORD, Reply
 

@@ -1,9 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.errors import Unsupported
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.lookup import Ambiguous, Lookups, NoSuchObject
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.quotas import Quota, read_quotas
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import Unsupported
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.lookup import (
+    Ambiguous,
+    Lookups,
+    NoSuchObject,
+)
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.quotas import Quota, read_quotas
 
 from tests.unit.cloud.stub import Reply
 

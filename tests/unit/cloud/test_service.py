@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud import errors
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud import call_errors
 
 from tests.unit.cloud.conftest import QUICK
 from tests.unit.cloud.stub import DROP, Reply
@@ -20,30 +20,35 @@ def neutron_error(kind, message):
 @pytest.mark.parametrize(
     ("status", "body", "error_class", "words"),
     [
-        (409, neutron_error("PortInUse", "It is in use."), errors.Conflict, "It is in use."),
-        (409, neutron_error("OverQuota", "Too many."), errors.OverQuota, "Too many."),
-        (403, {"forbidden": {"message": "Quota exceeded for cores"}}, errors.OverQuota, "Quota exceeded for cores"),
-        (403, {"faultstring": "Quota has been met for Pool"}, errors.OverQuota, "Quota has been met for Pool"),
-        (413, {"overLimit": {"message": "Too large."}}, errors.OverQuota, "Too large."),
+        (409, neutron_error("PortInUse", "It is in use."), call_errors.Conflict, "It is in use."),
+        (409, neutron_error("OverQuota", "Too many."), call_errors.OverQuota, "Too many."),
+        (
+            403,
+            {"forbidden": {"message": "Quota exceeded for cores"}},
+            call_errors.OverQuota,
+            "Quota exceeded for cores",
+        ),
+        (403, {"faultstring": "Quota has been met for Pool"}, call_errors.OverQuota, "Quota has been met for Pool"),
+        (413, {"overLimit": {"message": "Too large."}}, call_errors.OverQuota, "Too large."),
         (
             403,
             {"forbidden": {"message": "Policy forbids os-quota-sets"}},
-            errors.CloudError,
+            call_errors.CloudError,
             "Policy forbids os-quota-sets",
         ),
-        (400, "plain\n words", errors.CloudError, "plain words"),
+        (400, "plain\n words", call_errors.CloudError, "plain words"),
         (
             404,
             "<html><head><title>x</title></head><h1>Gone</h1><p>for &amp; ever</html>",
-            errors.NotFound,
+            call_errors.NotFound,
             "Gone for & ever",
         ),
-        (501, None, errors.CloudError, "Not Implemented"),
+        (501, None, call_errors.CloudError, "Not Implemented"),
     ],
 )
 def test_a_refusal_is_classified_quoted_and_not_repeated(stub, client, status, body, error_class, words):
     stub.on(LIST, Reply(status, body))
-    with pytest.raises(errors.CloudError) as caught:
+    with pytest.raises(call_errors.CloudError) as caught:
         client.network.get("/ports")
     assert type(caught.value) is error_class
     assert str(caught.value) == f"Neutron answered {status} to GET /ports: {words}"
@@ -59,7 +64,7 @@ def test_404_is_an_answer_to_find_and_delete(stub, client):
 
 def test_a_404_of_discovery_does_not_pass_for_a_missing_server(stub, client):
     stub.on("GET /nova/v2.1/", Reply(404))
-    with pytest.raises(errors.CloudError, match="Nova is not at"):
+    with pytest.raises(call_errors.CloudError, match="Nova is not at"):
         client.compute.find("/servers/a")
 
 
@@ -71,7 +76,7 @@ def test_a_repeatable_call_rides_out_every_kind_of_outage(stub, client):
 @pytest.mark.parametrize("answer", [Reply(500), Reply(503), Reply(504), DROP, Reply(201, '{"port": {"id"')])
 def test_a_create_that_may_have_happened_is_not_sent_again(stub, client, answer):
     stub.on(CREATE, answer, {"port": 1})
-    with pytest.raises(errors.OutcomeUnknown):
+    with pytest.raises(call_errors.OutcomeUnknown):
         client.network.post("/ports", {})
     assert len(stub.calls(CREATE)) == 1
 
@@ -79,7 +84,7 @@ def test_a_create_that_may_have_happened_is_not_sent_again(stub, client, answer)
 def test_a_create_whose_reply_is_late_is_not_sent_again(stub, log_in):
     client, release = log_in({**stub.options(), "api_timeout": 0.5}), threading.Event()
     stub.on(CREATE, lambda _: release.wait() and DROP)
-    with pytest.raises(errors.OutcomeUnknown, match="timed out"):
+    with pytest.raises(call_errors.OutcomeUnknown, match="timed out"):
         client.network.post("/ports", {})
     release.set()
 
@@ -92,7 +97,7 @@ def test_a_create_that_was_turned_away_is_sent_again(stub, client):
 
 def test_a_create_that_never_connected_is_tried_for_the_outage(stub, log_in, closed_url):
     stub.endpoints["network"] = closed_url
-    with pytest.raises(errors.Unavailable, match=r"Connection refused\. It was tried for"):
+    with pytest.raises(call_errors.Unavailable, match=r"Connection refused\. It was tried for"):
         log_in(pace=replace(QUICK, outage=0.05)).network.post("/ports", {})
 
 
@@ -102,8 +107,8 @@ def test_an_earlier_refused_connection_does_not_make_a_lost_reply_look_safe(stub
     client = log_in()
     try:
         client.image.get("/images", retries=False)
-    except errors.Unavailable:
-        with pytest.raises(errors.OutcomeUnknown):
+    except call_errors.Unavailable:
+        with pytest.raises(call_errors.OutcomeUnknown):
             client.network.post("/ports", {})
     assert len(stub.calls(CREATE)) == 1
 
@@ -118,13 +123,13 @@ def test_retry_after_is_honoured(stub, client):
 
 def test_a_retry_after_beyond_the_outage_fails_at_once(stub, client):
     stub.on(LIST, Reply(429, headers={"Retry-After": "Fri, 01 Jan 2999 00:00:00 GMT"}))
-    with pytest.raises(errors.Unavailable, match="left alone"):
+    with pytest.raises(call_errors.Unavailable, match="left alone"):
         client.network.get("/ports")
 
 
 def test_without_retries_an_outage_fails_at_once(stub, client):
     stub.on(LIST, Reply(503), {})
-    with pytest.raises(errors.Unavailable):
+    with pytest.raises(call_errors.Unavailable):
         client.network.request("GET", "/ports", retries=False)
 
 
@@ -145,7 +150,7 @@ def test_many_calls_with_an_expired_token_cause_one_login(stub, client):
 
 def test_endless_401s_end(stub, client):
     stub.on(LIST, Reply(401))
-    with pytest.raises(errors.NotAuthenticated, match="refused a new token too"):
+    with pytest.raises(call_errors.NotAuthenticated, match="refused a new token too"):
         client.network.get("/ports")
 
 
@@ -153,7 +158,7 @@ def test_a_token_alone_cannot_be_renewed(stub, log_in):
     client = log_in(stub.options(token="given"))
     stub.on("POST /v3/auth/tokens", Reply(404))
     stub.on(LIST, Reply(401))
-    with pytest.raises(errors.NotAuthenticated, match="a token alone cannot be renewed"):
+    with pytest.raises(call_errors.NotAuthenticated, match="a token alone cannot be renewed"):
         client.network.get("/ports")
 
 
@@ -167,7 +172,7 @@ def test_the_microversion_is_discovered_once(stub, client, newest, sent):
 
 
 def test_a_microversion_that_the_cloud_lacks_is_refused(client):
-    with pytest.raises(errors.Unsupported, match=r"3\.99 of Cinder, and the cloud's goes up to 3\.71"):
+    with pytest.raises(call_errors.Unsupported, match=r"3\.99 of Cinder, and the cloud's goes up to 3\.71"):
         client.volume.get("/volumes", version="3.99")
 
 
@@ -204,9 +209,9 @@ def test_extensions_are_read_once(stub, client):
 def test_after_cancellation_only_unguarded_writes_start(stub, client):
     stub.on(CREATE, {})
     client.cancelled.set()
-    with pytest.raises(errors.Interrupted):
+    with pytest.raises(call_errors.Interrupted):
         client.network.post("/ports", {})
-    with pytest.raises(errors.Interrupted):
+    with pytest.raises(call_errors.Interrupted):
         client.sleep(600)
     assert not stub.calls(CREATE)
     assert client.unguarded.network.post("/ports", {}) == {}
@@ -215,11 +220,11 @@ def test_after_cancellation_only_unguarded_writes_start(stub, client):
 def test_the_guard_stops_a_write_between_attempts(stub, client):
     def guard():
         if stub.calls(CREATE):
-            raise errors.Interrupted("lost the lock")
+            raise call_errors.Interrupted("lost the lock")
 
     client.guard = guard
     stub.on(CREATE, Reply(429), {})
-    with pytest.raises(errors.Interrupted, match="lost the lock"):
+    with pytest.raises(call_errors.Interrupted, match="lost the lock"):
         client.network.post("/ports", {})
     assert client.network.find("/ports/a") is None
     assert client.unguarded.network.post("/ports", {}) == {}
@@ -228,7 +233,7 @@ def test_the_guard_stops_a_write_between_attempts(stub, client):
 def test_the_deadline_ends_retries_and_keeps_the_clouds_words(stub, client):
     stub.on(LIST, Reply(503, "maintenance"))
     client.deadline = time.monotonic()
-    with pytest.raises(errors.TimedOut, match="maintenance"):
+    with pytest.raises(call_errors.TimedOut, match="maintenance"):
         client.network.get("/ports")
 
 

@@ -1,7 +1,7 @@
 import random
 import time
 
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.slots import Slots
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.slots import Slots
 
 
 def answer(slots, seconds, times, sort="GET /ports"):

@@ -3,8 +3,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.errors import CloudError, Interrupted, TimedOut
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.watch import Watcher
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import (
+    CloudError,
+    Interrupted,
+    TimedOut,
+)
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.waiting import Waiter
 
 from tests.unit.cloud.stub import Reply
 
@@ -29,7 +33,7 @@ def active(seen):
 
 @pytest.fixture
 def until(client):
-    watcher, source = Watcher(client), Ports()
+    watcher, source = Waiter(client), Ports()
     return lambda id, done: watcher.until(source, id, done, f"port {id} to come up")
 
 

@@ -3,14 +3,17 @@ import random
 import re
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.plan.changes import (
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.plan.steps import QuotaUse
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.preview.changes import (
     Change,
     OutputChange,
     Preview,
     PropertyChange,
-    QuotaUse,
 )
-from ansible_collections.hearth.openstack.plugins.module_utils.plan.render_markdown import mermaid, render_markdown
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.preview.render_markdown import (
+    mermaid,
+    render_markdown,
+)
 from markdown_it import MarkdownIt
 
 PIECES = ["`", "```", "|", "\\", "\n", "\n```\n", "<b>", "[a](b)", "*", "_", "#", '"]', "-->", "%%{", "{{", " ", "&lt;"]

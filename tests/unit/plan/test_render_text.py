@@ -1,17 +1,17 @@
 import random
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.plan.changes import (
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.plan.steps import QuotaUse
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.preview.changes import (
     Change,
     Drift,
     OutputChange,
     Preview,
     PropertyChange,
-    QuotaUse,
 )
-from ansible_collections.hearth.openstack.plugins.module_utils.plan.render_text import render_text
-from ansible_collections.hearth.openstack.plugins.module_utils.text import printable, printable_lines
-from ansible_collections.hearth.openstack.plugins.module_utils.values import KNOWN_LATER, MASK
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.preview.render_text import render_text
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.text import printable, printable_lines
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import KNOWN_LATER, MASK
 
 SERVER = "OS::Nova::Server"
 

@@ -4,8 +4,8 @@ import threading
 import uuid
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.connection import connect
-from ansible_collections.hearth.openstack.plugins.module_utils.state.stores import open_store
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.connection import connect
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.stores import open_store
 
 from tests.unit.state import postgres_server
 

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ansible_collections.hearth.openstack.plugins.module_utils.state.envelope import FORMAT
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.envelope import FORMAT
 
 from tests.sandbox.server import Sandbox
 from tests.support.hot import group, hot, param, server

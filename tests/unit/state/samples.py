@@ -3,7 +3,7 @@
 import hashlib
 import threading
 
-from ansible_collections.hearth.openstack.plugins.module_utils.state.model import (
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.records import (
     Event,
     GroupState,
     Pending,
@@ -11,7 +11,7 @@ from ansible_collections.hearth.openstack.plugins.module_utils.state.model impor
     Revision,
     Stack,
 )
-from ansible_collections.hearth.openstack.plugins.module_utils.values import Secret
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import Secret
 
 
 def record(number, phase="ready"):

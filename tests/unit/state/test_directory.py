@@ -2,10 +2,10 @@ import resource
 import shutil
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.errors import Interrupted
-from ansible_collections.hearth.openstack.plugins.module_utils.state.directory import DirectoryStore
-from ansible_collections.hearth.openstack.plugins.module_utils.state.errors import StoreError
-from ansible_collections.hearth.openstack.plugins.module_utils.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import Interrupted
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.directory import DirectoryStore
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.store_errors import StoreError
 
 from tests.unit.state.samples import contents, fill, locked, stack
 

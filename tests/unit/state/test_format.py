@@ -2,12 +2,15 @@ import json
 import random
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.state import envelope, names, serial
-from ansible_collections.hearth.openstack.plugins.module_utils.state.envelope import Envelope
-from ansible_collections.hearth.openstack.plugins.module_utils.state.errors import NewerState, UnreadableState
-from ansible_collections.hearth.openstack.plugins.module_utils.state.keys import Keys
-from ansible_collections.hearth.openstack.plugins.module_utils.state.model import Record, Stack
-from ansible_collections.hearth.openstack.plugins.module_utils.values import UNKNOWN, Secret
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state import envelope, names, serial
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.envelope import Envelope
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.keys import Keys
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.records import Record, Stack
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.store_errors import (
+    NewerState,
+    UnreadableState,
+)
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import UNKNOWN, Secret
 
 from tests.unit.state import samples
 

@@ -5,17 +5,17 @@ import random
 import subprocess
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.errors import HearthError
-from ansible_collections.hearth.openstack.plugins.module_utils.state import journal, keys
-from ansible_collections.hearth.openstack.plugins.module_utils.state.directory import DirectoryStore
-from ansible_collections.hearth.openstack.plugins.module_utils.state.envelope import Envelope
-from ansible_collections.hearth.openstack.plugins.module_utils.state.errors import (
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state import journal, keys
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.directory import DirectoryStore
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.envelope import Envelope
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.records import Stack
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.store_errors import (
     DamagedState,
     NewerState,
     WrongPassphrase,
 )
-from ansible_collections.hearth.openstack.plugins.module_utils.state.ledger import Ledger
-from ansible_collections.hearth.openstack.plugins.module_utils.state.model import Stack
 
 from tests.unit.state.samples import Killed, Watched, add, contents, fill, locked, record, revision, stack
 

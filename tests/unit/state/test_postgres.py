@@ -1,11 +1,14 @@
 import traceback
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.errors import Interrupted
-from ansible_collections.hearth.openstack.plugins.module_utils.errors import HearthError
-from ansible_collections.hearth.openstack.plugins.module_utils.state.errors import DamagedState, StoreError
-from ansible_collections.hearth.openstack.plugins.module_utils.state.ledger import Ledger
-from ansible_collections.hearth.openstack.plugins.module_utils.state.postgres import PostgresStore
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import Interrupted
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.postgres import PostgresStore
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.store_errors import (
+    DamagedState,
+    StoreError,
+)
 
 from tests.unit.state.postgres_server import PASSWORD, execute
 from tests.unit.state.samples import fill, locked, stack

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.state.directory import DirectoryStore
-from ansible_collections.hearth.openstack.plugins.module_utils.state.ledger import Ledger
-from ansible_collections.hearth.openstack.plugins.module_utils.values import Secret
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.directory import DirectoryStore
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import Secret
 
 
 @pytest.mark.parametrize(("name", "passphrase"), [("plain", None), ("encrypted", "correct horse")])

@@ -8,12 +8,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.errors import Interrupted
-from ansible_collections.hearth.openstack.plugins.module_utils.errors import HearthError
-from ansible_collections.hearth.openstack.plugins.module_utils.state import move
-from ansible_collections.hearth.openstack.plugins.module_utils.state.errors import LockTimeout
-from ansible_collections.hearth.openstack.plugins.module_utils.state.ledger import Ledger
-from ansible_collections.hearth.openstack.plugins.module_utils.state.model import Stack
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import Interrupted
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.operations import move_state
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.records import Stack
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.store_errors import LockTimeout
 
 from tests.support.project import Project
 from tests.unit.state.samples import add, fill, locked, revision, stack
@@ -129,11 +129,11 @@ def test_stack_moves_between_stores(opened, location, project, tmp_path, monkeyp
         monkeypatch.setenv(name, str(value))
     state = fill(Ledger(opened("swift://first"), "shop", "p"))
     for source, target in [("swift://first", location)] * 2 + [(location, str(tmp_path / "last"))]:
-        assert move.main(["shop", source, target]) == 0
+        assert move_state.main(["shop", source, target]) == 0
         ledger = Ledger(opened(target), "shop", "p")
         assert ledger.load() == state and ledger.revision(1) == revision(1)
         assert opened(source).items("shop") == []
-    assert move.main(["other", location, "swift://first"]) == 1
+    assert move_state.main(["other", location, "swift://first"]) == 1
     assert "no stack 'other'" in capsys.readouterr().err
 
 
@@ -144,5 +144,5 @@ def test_move_spares_other_state_and_its_own_source(opened, tmp_path):
     Ledger(opened(str(tmp_path / "b")), "shop").save(stack())
     for target, words in [("a", "same store"), ("alias", "another name"), ("b", "already holds")]:
         with pytest.raises(HearthError, match=words):
-            move.move_state(source, Ledger(opened(str(tmp_path / target)), "shop"), 0, print, threading.Event())
+            move_state.move_state(source, Ledger(opened(str(tmp_path / target)), "shop"), 0, print, threading.Event())
         assert source.load() == state

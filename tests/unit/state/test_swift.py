@@ -4,11 +4,12 @@ import re
 import threading
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.errors import Interrupted
-from ansible_collections.hearth.openstack.plugins.module_utils.errors import HearthError
-from ansible_collections.hearth.openstack.plugins.module_utils.state import lease, swift
-from ansible_collections.hearth.openstack.plugins.module_utils.state.errors import LockTimeout, StoreError
-from ansible_collections.hearth.openstack.plugins.module_utils.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud import swift_listing
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import Interrupted
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state import lease
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.store_errors import LockTimeout, StoreError
 
 from tests.sandbox.server import Sandbox
 from tests.sandbox.web import Reply
@@ -142,7 +143,7 @@ def test_store_that_takes_no_writes_says_so(opened, project, sandbox, status):
 
 
 def test_listing_is_paged(opened, monkeypatch):
-    monkeypatch.setattr(swift, "_PAGE", 2)
+    monkeypatch.setattr(swift_listing, "PAGE", 2)
     store = opened(None)
     for name in "abcd":
         store.write(name, "head", b"x")

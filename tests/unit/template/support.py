@@ -4,12 +4,19 @@ import json
 import textwrap
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.template.expansion import Expansion, first_members
-from ansible_collections.hearth.openstack.plugins.module_utils.template.gather import bundle_of
-from ansible_collections.hearth.openstack.plugins.module_utils.template.loader import parse_yaml
-from ansible_collections.hearth.openstack.plugins.module_utils.template.nodes import Identity, Leaf, NoSuchAttribute
-from ansible_collections.hearth.openstack.plugins.module_utils.template.problems import TemplateError
-from ansible_collections.hearth.openstack.plugins.module_utils.values import UNKNOWN, Unknown
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.expansion import (
+    Expansion,
+    first_members,
+)
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.gather import bundle_of
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.loader import parse_yaml
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.nodes import (
+    Identity,
+    Leaf,
+    NoSuchAttribute,
+)
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.problems import TemplateError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import UNKNOWN, Unknown
 
 IDENTITY = Identity("shop", "3f2b8c1e-0000-4000-8000-000000000001", "ab" * 16, "RegionOne")
 
@@ -48,7 +55,7 @@ class Stack:
         self.expansion = Expansion(bundle, IDENTITY, **options)
         self.resources = Resources(known)
         self.nodes = {}
-        for node in self.expansion.walk(self.resources, members):
+        for node in self.expansion.nodes(self.resources, members):
             self.nodes[node.address] = node
             if isinstance(node, Leaf):
                 self.resources.add(node)

@@ -8,10 +8,10 @@ import threading
 
 import pytest
 import yaml
-from ansible_collections.hearth.openstack.plugins.module_utils.template import limits
-from ansible_collections.hearth.openstack.plugins.module_utils.template.bundle import Bundle
-from ansible_collections.hearth.openstack.plugins.module_utils.template.gather import bundle_of, gather
-from ansible_collections.hearth.openstack.plugins.module_utils.template.loader import dump_yaml, parse_yaml
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template import limits
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.bundle import Bundle
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.gather import bundle_of, gather
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.loader import dump_yaml, parse_yaml
 
 from tests.unit.template.support import Stack, expand, hot, refusal, value
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.values import UNKNOWN, Secret, Unknown
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import UNKNOWN, Secret, Unknown
 
 from tests.unit.template.support import Resources, expand, hot, refusal, value, value_of
 

@@ -5,10 +5,16 @@ import json
 import os
 import random
 
-from ansible_collections.hearth.openstack.plugins.module_utils.template.gather import bundle_of
-from ansible_collections.hearth.openstack.plugins.module_utils.template.loader import dump_yaml
-from ansible_collections.hearth.openstack.plugins.module_utils.template.problems import TemplateError
-from ansible_collections.hearth.openstack.plugins.module_utils.values import Secret, Unknown, leaves, reveal, shown
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.gather import bundle_of
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.loader import dump_yaml
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.problems import TemplateError
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import (
+    Secret,
+    Unknown,
+    leaves,
+    reveal,
+    shown,
+)
 
 from tests.unit.template.generate import CONDITIONS, PARAMETERS, Generator
 from tests.unit.template.support import Stack, expand, group, hot, value

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.template import isolation, limits
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template import isolation, limits
 
 from tests.unit.template.support import expand, group, hot, refusal, value
 

@@ -3,8 +3,8 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.template.nodes import Batches, Container, Members
-from ansible_collections.hearth.openstack.plugins.module_utils.values import UNKNOWN, Unknown
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.nodes import Batches, Container, Members
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import UNKNOWN, Unknown
 
 from tests.unit.template.support import Resources, expand, group, hot, refusal, value
 

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils.template import coercion
-from ansible_collections.hearth.openstack.plugins.module_utils.values import Secret
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template import coercion
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import Secret
 
 from tests.unit.template.support import expand, hot, refusal
 

@@ -1,0 +1,97 @@
+"""The kinds of cloud object, each with its endpoint, and Heat's constraints on those that a template may name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .catalog import COMPUTE, IMAGE, LOAD_BALANCER, NETWORK, VOLUME
+from .endpoint import Endpoint, Related, RelatedIfAny
+
+
+def neutron(title: str, singular: str, path: str = "", plural: str = "", **rest: Any) -> Endpoint:
+    plural = plural or f"{singular}s"
+    return Endpoint(NETWORK, path or f"/{plural.replace('_', '-')}", singular, plural, title, **rest)
+
+
+def octavia(title: str, singular: str, plural: str = "") -> Endpoint:
+    plural = plural or f"{singular}s"
+    return Endpoint(LOAD_BALANCER, f"/lbaas/{plural}", singular, plural, title)
+
+
+KINDS = {
+    "image": Endpoint(IMAGE, "/images", "", "images", "image", owner="owner"),
+    "flavor": Endpoint(COMPUTE, "/flavors", "flavor", "flavors", "flavor", "/detail", by_name="whole"),
+    "keypair": Endpoint(COMPUTE, "/os-keypairs", "keypair", "keypairs", "keypair", by_name="path"),
+    "server": Endpoint(
+        COMPUTE, "/servers", "server", "servers", "server", "/detail", by_name="regex", owner="tenant_id"
+    ),
+    "server_group": Endpoint(
+        COMPUTE, "/os-server-groups", "server_group", "server_groups", "server group", by_name="whole"
+    ),
+    "network": neutron("network", "network"),
+    "subnet": neutron("subnet", "subnet"),
+    "port": neutron("port", "port"),
+    "router": neutron("router", "router", extension="router"),
+    "security_group": neutron("security group", "security_group", extension="security-group"),
+    "floatingip": neutron("floating IP", "floatingip", name="floating_ip_address", extension="router"),
+    "subnetpool": neutron("subnet pool", "subnetpool", extension="subnet_allocation"),
+    "qos_policy": neutron("QoS policy", "policy", "/qos/policies", "policies", extension="qos"),
+    "address_scope": neutron("address scope", "address_scope", extension="address-scope"),
+    "segment": neutron("segment", "segment", extension="segment"),
+    "volume": Endpoint(VOLUME, "/volumes", "volume", "volumes", "volume", "/detail"),
+    "volume_type": Endpoint(VOLUME, "/types", "volume_type", "volume_types", "volume type", by_name="whole"),
+    "snapshot": Endpoint(VOLUME, "/snapshots", "snapshot", "snapshots", "volume snapshot", "/detail"),
+    "backup": Endpoint(VOLUME, "/backups", "backup", "backups", "volume backup", "/detail"),
+    "loadbalancer": octavia("load balancer", "loadbalancer"),
+    "listener": octavia("listener", "listener"),
+    "pool": octavia("pool", "pool"),
+    "l7policy": octavia("L7 policy", "l7policy", "l7policies"),
+    "loadbalancer_flavor": octavia("load balancer flavor", "flavor"),
+    "loadbalancer_flavor_profile": octavia("load balancer flavor profile", "flavorprofile"),
+}
+NETWORKS, SUBNETS, PORTS, ROUTERS = KINDS["network"], KINDS["subnet"], KINDS["port"], KINDS["router"]
+FLOATING_IPS, SECURITY_GROUPS = KINDS["floatingip"], KINDS["security_group"]
+SECURITY_GROUP_RULES = neutron("security group rule", "security_group_rule")
+FLOATING_IPS_OF_PORT = RelatedIfAny(FLOATING_IPS, "port_id")
+PORTS_OF_DEVICE = Related(PORTS, "device_id")
+
+ONLY_NETWORK = "only network"
+"""In place of a kind, in a look-up: the network of a server that names none."""
+OUTLIVED = ("image", "flavor", "keypair", "snapshot", "backup", "volume_type")
+"""The kinds that an object is made from, and can do without afterwards."""
+STILL_NEEDED = ("network", "subnet", "port", "router", "floatingip", "security_group", "qos_policy", ONLY_NETWORK)
+"""The kinds that must still exist when an object that names them is updated."""
+
+CONSTRAINTS = {
+    "glance.image": "image",
+    "nova.flavor": "flavor",
+    "nova.keypair": "keypair",
+    "nova.network": "network",
+    "nova.server": "server",
+    "neutron.address_scope": "address_scope",
+    "neutron.network": "network",
+    "neutron.port": "port",
+    "neutron.qos_policy": "qos_policy",
+    "neutron.router": "router",
+    "neutron.security_group": "security_group",
+    "neutron.segment": "segment",
+    "neutron.subnet": "subnet",
+    "neutron.subnetpool": "subnetpool",
+    "neutron.lbaas.listener": "listener",
+    "neutron.lbaas.loadbalancer": "loadbalancer",
+    "neutron.lbaas.pool": "pool",
+    "cinder.backup": "backup",
+    "cinder.snapshot": "snapshot",
+    "cinder.volume": "volume",
+    "cinder.vtype": "volume_type",
+    "octavia.flavor": "loadbalancer_flavor",
+    "octavia.flavorprofile": "loadbalancer_flavor_profile",
+    "octavia.l7policy": "l7policy",
+    "octavia.listener": "listener",
+    "octavia.loadbalancer": "loadbalancer",
+    "octavia.pool": "pool",
+}
+
+
+def kind_of(lookup: str) -> str:
+    return "network" if lookup == ONLY_NETWORK else lookup

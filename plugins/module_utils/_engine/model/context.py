@@ -1,0 +1,82 @@
+"""What all the resources of one run share."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from ..cloud.bulk import BulkCreator
+from ..cloud.cells import Servers
+from ..cloud.endpoint import Endpoint
+from ..cloud.kinds import KINDS
+from ..cloud.lookup import Lookups
+from ..cloud.waiting import Waiter
+from ..errors import HearthError
+from ..state.records import Record
+from .cache import CloudCache
+from .index import ObjectId, RecordIndex
+from .markers import STACK_KEY, stack_label, stack_tag
+
+if TYPE_CHECKING:
+    from ..cloud.client import Cloud
+    from .resource import Resource
+    from .type_registry import TypeRegistry
+
+T = TypeVar("T")
+
+
+@dataclass
+class Outlook:
+    """What the plan means to do, for the types whose fate hangs on a neighbour's."""
+
+    doomed: set[ObjectId] = field(default_factory=set)
+    """The objects that will be deleted."""
+    changing: dict[ObjectId, set[str]] = field(default_factory=dict)
+    """The properties that will change in place."""
+    ending: bool = False
+    """The whole stack is being deleted."""
+    planned: dict[ObjectId, Resource] = field(default_factory=dict)
+    """What is planned so far. An Unknown stands for the id of what is yet to be made."""
+
+
+def _read_only(record: Record) -> None:
+    raise HearthError(f"{record.address}: state cannot be saved outside a run")
+
+
+class Context:
+    def __init__(self, stack_name: str, cloud: Cloud | None, warn: Callable[[str], None], types: TypeRegistry) -> None:
+        """With no cloud, files are compared with each other."""
+        self.stack_name, self.warn, self.types = stack_name, warn, types
+        self.label, self.tag = stack_label(stack_name), stack_tag(stack_name)
+        # Nova and Cinder cannot list by ids, so the stack's own objects are listed by their marker.
+        self.servers = Servers.like(KINDS["server"], filters=(("tags", self.tag),))
+        self.volumes = Endpoint.like(KINDS["volume"], filters=(("metadata", json.dumps({STACK_KEY: self.label})),))
+        self.cache, self.index, self.outlook = CloudCache(self), RecordIndex(types), Outlook()
+        self.save: Callable[[Record], None] = _read_only
+        """Returns once the record is durable."""
+        self.offline = cloud is None
+        self._cloud = cloud
+        self._shared: dict[Hashable, Any] = {}
+        self._lock = threading.Lock()
+        if cloud is not None:
+            self.lookups, self.bulk, self.waiter = Lookups(cloud), BulkCreator(cloud), Waiter(cloud)
+
+    @property
+    def cloud(self) -> Cloud:
+        if self._cloud is None:
+            raise HearthError("this needs a cloud, and files are being compared without one")
+        return self._cloud
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The run's one value under the key."""
+        with self._lock:
+            if key not in self._shared:
+                self._shared[key] = make()
+            return cast(T, self._shared[key])
+
+    def lock(self, key: Hashable) -> threading.RLock:
+        """For calls that the cloud takes one at a time, and for a record that one thread at a time may change."""
+        return self.shared(("lock", key), threading.RLock)

@@ -1,0 +1,165 @@
+"""What only some types have. A type takes a facet by inheriting from it; all others get the defaults below.
+
+The engine reaches a facet through an attribute of the type, such as `type.claims`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..cloud.endpoint import Body
+from .index import ObjectId
+from .schema import Properties
+
+if TYPE_CHECKING:
+    from .context import Context
+    from .resource import Resource
+
+Claim = tuple[Hashable, ...]
+"""Something that one object at a time can hold: a word for it, then what tells it from others.
+
+A message shows the word up to its first colon."""
+
+
+def use_of(kind: str, id: Any) -> Claim:
+    """Held by what must let go of an object before that is stopped for good or deleted early."""
+    return ("use", kind, id)
+
+
+class HasMarker:
+    """The object can carry the stack's marker."""
+
+    probed = True
+    """`marked` is asked before a new stack is built. Off for a kind that never exists without another."""
+
+    def mark(self, resource: Resource) -> None:
+        """Puts the marker on an object that someone else made."""
+
+    def unmark(self, resource: Resource) -> None:
+        """Takes the marker off an object that the stack leaves behind."""
+
+    def marked(self, context: Context) -> list[Body]:
+        """The project's objects of this type that may carry a marker of the stack."""
+        return []
+
+    def without_copies(self, context: Context, bodies: list[Body]) -> list[Body]:
+        """Of objects with the stack's marker, those that cannot have got it from another."""
+        return bodies
+
+
+class HasComparison:
+    """More decides whether it changes than a difference in a property."""
+
+    def ignores(self, resource: Resource) -> set[str]:
+        """The properties whose new values are recorded and not applied."""
+        return {name for name, prop in resource.type.properties.items() if prop.change == "nothing"}
+
+    def to_reapply(self, resource: Resource) -> dict[str, str]:
+        """The properties to apply again because of what the plan does to a neighbour, with the reason."""
+        return {}
+
+    def always_replaced(self, resource: Resource) -> str | None:
+        return None
+
+
+class HasOrder:
+    """OpenStack demands an order that no template states: what needs a key comes after all that provide it."""
+
+    deleted_before: tuple[str, ...] = ()
+    """It goes before every object of these kinds."""
+
+    def provides(self, resource: Resource) -> Iterable[Hashable]:
+        return ()
+
+    def needs(self, resource: Resource) -> Iterable[Hashable]:
+        return ()
+
+    def create_lock(self, resource: Resource) -> Hashable | None:
+        """Creates with the same key go one at a time, from `reserve` to the end of `finish_create`."""
+        return None
+
+
+class HasClaims:
+    exclusive: Mapping[str, str] = {}
+    """The claims that two resources of one template must not both want, each with its word for a message."""
+
+    def wants(self, resource: Resource) -> Iterable[Claim]:
+        return ()
+
+    def holds(self, resource: Resource) -> Iterable[Claim]:
+        return self.wants(resource)
+
+    def releases_by_deleting(self, claims: set[Claim]) -> bool:
+        return True
+
+    def release(self, resource: Resource, claims: set[Claim]) -> None:
+        """Lets go of the claims without a delete, in a way that `update` can undo."""
+
+
+class HasHealth:
+    def fault(self, resource: Resource) -> str | None:
+        """Why the object, though it exists, is of no use."""
+        return None
+
+    def is_leaving(self, resource: Resource) -> bool:
+        """The cloud is deleting it."""
+        return False
+
+
+class HasCascade:
+    """Its create or delete reaches other objects, each of which then needs a permit."""
+
+    def takes_along(self, resource: Resource) -> Iterable[ObjectId]:
+        """What the cloud deletes with the object."""
+        return ()
+
+    def takes_from(self, resource: Resource) -> Iterable[ObjectId]:
+        """The objects that lose a link, perhaps a stranger's, when this one is made."""
+        return ()
+
+    def is_own_part(self, resource: Resource, id: Any) -> bool:
+        """The cloud made that object for this one, so a plan need not say that it goes along."""
+        return False
+
+    def attached_to(self, resource: Resource) -> ObjectId | None:
+        """What would break without the object, though no template may say so."""
+        return None
+
+
+class HasSnapshots:
+    """It supports `deletion_policy: Snapshot`."""
+
+    def snapshot(self, resource: Resource) -> bool:
+        """Copies the data ahead of a delete. False keeps the object instead."""
+        raise NotImplementedError
+
+    def copies(self, resource: Resource, other: ObjectId) -> bool:
+        """Whether its snapshot holds the data of an object that it takes along."""
+        return False
+
+    def stale_copies(self, resource: Resource, namesakes: Callable[[], list[Body]]) -> list[str]:
+        """The ids of the snapshots that are older than the decision to delete the object, and so do not count."""
+        if "stale_copies" not in resource.data:
+            resource.data["stale_copies"] = [each["id"] for each in namesakes()]
+            resource.save()
+        return resource.data["stale_copies"]
+
+
+class Follower:
+    """It comes after some machines. Before one of them goes down it gets `stand_back`, and afterwards `update`."""
+
+    follows: tuple[str, ...] = ()
+    """It follows the machines that it depends on, and those that share with it a resource of one of these types."""
+    follows_resizes = True
+
+    def stand_back(self, resource: Resource) -> None:
+        raise NotImplementedError
+
+
+class ScalesGroup:
+    """`stack_scale` can apply it. It has the properties `auto_scaling_group_id` and `cooldown`."""
+
+    def adjusted(self, policy: Properties, size: int) -> int:
+        """The size that it asks for, before the group's limits."""
+        raise NotImplementedError

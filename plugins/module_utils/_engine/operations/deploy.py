@@ -1,0 +1,70 @@
+"""The modules stack and stack_diff: the goal is a template."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..errors import HearthError
+from ..plan.goal import Operation
+from ..run import leftovers
+from ..run.engine import pursue
+from ..run.request import Access, Console, Outcome, Request
+from ..run.session import Session
+from ..state.records import Revision
+from ..template.bundle import Bundle
+from .goals import goal_for, stored_revision
+from .opening import open_session
+from .ownership import refuse_if_taken
+
+
+def _latest_inputs(session: Session) -> Revision:
+    """What a run with no template starts from: the last one that was asked for, unless that was rolled back."""
+    stack, request, stored = session.stack, session.request, stored_revision(session)
+    pending = stack.pending
+    if stack.status.startswith("ROLLBACK") and (pending is None or pending.target.action != "rollback"):
+        if pending and pending.target.bundle["files"] != stored.bundle["files"]:
+            raise HearthError(
+                "The rollback of the last update did not finish, so it is not clear which template is meant, and "
+                "nothing was changed. Give a template, or finish the rollback with stack_rollback."
+            )
+        if pending or stack.status_reason or stored.action != "rollback":
+            session.console.warn(
+                f"The last run was rolled back, so this one starts from the template of revision {stored.number}. "
+                f"To try the other template again, give it."
+            )
+        return stored
+    # A task that gives nothing at all must not pass for the one that waits, and commit it.
+    if pending is None or (pending.unfinalized and not (request.parameters or request.secret_parameters)):
+        return stored
+    return pending.target
+
+
+def deploy(access: Access, request: Request, console: Console) -> Outcome:
+    with open_session(access, request, console) as session:
+        bundle, moved = request.bundle, request.moved
+        if bundle is None:
+            if not session.exists:
+                raise HearthError(f"There is no stack '{request.name}' yet, so a template is needed.")
+            latest = _latest_inputs(session)
+            bundle = Bundle.from_data(latest.bundle).with_parameters(request.parameters, request.secret_parameters)
+            moved = moved or latest.moved
+        refuse_if_taken(session)
+        goal = goal_for(
+            session,
+            Operation.DEPLOY,
+            bundle,
+            sorted(request.replace),
+            sorted(request.moved.items()),
+            request.reset_sizes,
+        )
+        finishes = leftovers.has_committed(session, goal.action, goal.task)
+        asked = () if finishes else tuple(request.replace)
+        return pursue(
+            session, replace(goal, replace=asked, finishes=finishes, moved=moved, reset_sizes=request.reset_sizes)
+        )
+
+
+def diff(access: Access, request: Request, console: Console) -> Outcome:
+    outcome = deploy(access, replace(request, check_mode=True), console)
+    # A server in ERROR fails a run, but a comparison that shows it has done its job.
+    return replace(outcome, failure=None)

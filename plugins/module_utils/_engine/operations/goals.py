@@ -1,0 +1,76 @@
+"""What the operations share in making a goal of a request."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..errors import HearthError
+from ..model.markers import short_hash
+from ..plan.goal import Goal, Operation
+from ..preview.changes import Preview
+from ..run import leftovers, report
+from ..run.request import Outcome
+from ..run.session import Session
+from ..state.records import Revision
+from ..template.bundle import Bundle
+
+
+def goal_for(session: Session, action: Operation, bundle: Bundle | None, *asked: object) -> Goal:
+    """`asked` is what, beside the bundle, tells this run's inputs from another's."""
+    request, stack = session.request, session.stack
+    inputs = short_hash(action, bundle.digest() if bundle else "", *asked)
+    resumes = stack.pending is not None and stack.pending.inputs == inputs
+    if stack.pending and stack.pending.unfinalized and not resumes and action != "delete":
+        raise HearthError(
+            f"The stack '{stack.name}' has a run that waits for its commit (finalize: false), and nothing was changed. "
+            f"Commit it with state: finalized, or undo it with stack_rollback."
+        )
+    return Goal(
+        action,
+        bundle,
+        inputs,
+        task=inputs,
+        groups=stack.pending.target.groups if stack.pending and resumes else None,
+        resumes=resumes,
+        drift=request.drift,
+        strategy=request.replace_strategy,
+        max_unavailable=request.max_unavailable,
+        finalize=request.finalize,
+        protect=tuple(stack.protect if request.protect is None else request.protect),
+        protects_anew=request.protect is not None,
+    )
+
+
+def aimed_at(session: Session, goal: Goal, aim: str) -> Goal:
+    if not goal.resumes:
+        leftovers.refuse_if_unfinished_elsewhere(session, aim)
+    finishes = leftovers.has_committed(session, goal.action, goal.task, aim)
+    return replace(goal, aim=aim, spared=leftovers.outside(session, aim, goal.task), finishes=finishes)
+
+
+def stored_revision(session: Session) -> Revision:
+    session.require_stack()
+    stack = session.stack
+    if stack.status.startswith("DELETE"):
+        raise HearthError(
+            f"The stack '{stack.name}' is half deleted. Finish that with state: absent, or deploy it anew."
+        )
+    revision = session.base or (stack.pending.target if stack.pending else None)
+    if revision is None:
+        raise HearthError(f"The stack '{stack.name}' has no revision: its create was rolled back. Give a template.")
+    return revision
+
+
+def unchanged(session: Session, *notes: str) -> Outcome:
+    stack, revision = session.stack, report.latest(session.stack, session.base)
+    preview = Preview(stack.name, notes=list(notes), digest=short_hash(stack.id, stack.revision))
+    if not session.exists:
+        return Outcome(preview=preview)
+    return Outcome(
+        preview=preview,
+        stack=report.stack_facts(stack, revision),
+        outputs=report.plain_outputs(revision.outputs) if revision else {},
+        servers=report.server_facts(session.context(), stack.records.values(), revision.groups if revision else ()),
+        revision=stack.revision,
+        awaits_finalize=bool(stack.pending and stack.pending.unfinalized),
+    )

@@ -1,0 +1,89 @@
+"""What resources are worth to those that refer to them: predictions in a plan, facts in a run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..errors import did_you_mean
+from ..model.resource import Resource
+from ..model.resource_type import ResourceType
+from ..state.records import Record
+from ..template.nodes import NoSuchAttribute
+from ..values import UNKNOWN, Unknown, is_known, secret_texts, taint
+from .steps import Step
+
+
+def check_attribute(type: ResourceType, name: str) -> None:
+    if name in type.refused_attributes:
+        raise NoSuchAttribute(f"the attribute {name} of {type.name} is not supported: {type.refused_attributes[name]}")
+    if name != "show" and name not in type.attributes and not type.takes_anything:
+        raise NoSuchAttribute(f"{type.name} has no attribute '{name}'.{did_you_mean(name, type.attributes)}")
+
+
+def read_attribute(resource: Resource, name: str) -> Any:
+    if resource.context.offline and resource.type.service:
+        return Unknown(trace=f"{resource.record.key} {name}")
+    if resource.live is None and not resource.context.offline:
+        return None
+    value = resource.type.attribute(resource, name)
+    return taint(value, secret_texts(resource.declared)) if resource.type.service else value
+
+
+class StepValues:
+    def __init__(self, steps: Mapping[str, Step]) -> None:
+        self.steps = steps
+
+    def attribute_names(self, address: str) -> Sequence[str]:
+        return self.steps[address].type.attributes if address in self.steps else ()
+
+
+class Forecast(StepValues):
+    """An address that has no step could not be planned; its mistake is reported, and it is worth UNKNOWN."""
+
+    def __init__(self, steps: Mapping[str, Step], remembered: Mapping[str, Record], for_outputs: bool = False) -> None:
+        super().__init__(steps)
+        self._remembered, self._for_outputs = remembered, for_outputs
+
+    def reference(self, address: str) -> Any:
+        step = self.steps.get(address)
+        if step is None:
+            return UNKNOWN
+        if not step.is_new:
+            return step.type.reference(step.resource)
+        predicted = step.type.predict(step.resource, None)
+        return Unknown(address) if predicted == UNKNOWN else predicted
+
+    def attribute(self, address: str, name: str) -> Any:
+        step = self.steps.get(address)
+        if step is None:
+            return UNKNOWN
+        check_attribute(step.type, name)
+        if name in step.attributes and not self._for_outputs:
+            return step.attributes[name]
+        value = self._predict(step, name)
+        if is_known(value) and step.type.service and not self._for_outputs:
+            step.attributes[name] = value
+        return value
+
+    def _predict(self, step: Step, name: str) -> Any:
+        resource, previous, type = step.resource, step.previous, step.type
+        remembered = self._remembered.get(step.address)
+        if resource.undoing and remembered and remembered.key == resource.record.key and name in remembered.attributes:
+            return remembered.attributes[name]
+        if step.is_new or resource.record.phase == "creating":
+            machine = type.machine if previous and previous.type is type else None
+            if not (previous and machine and name in machine.outlives(previous, resource)):
+                return type.predict(resource, name)
+            # What outlives an object can be told without it.
+            return self._read(replace(previous, live=previous.live or {}), name)
+        edited = replace(resource, changed=step.difference.edited)
+        if name in type.altered_attributes(edited) or (resource.followed and name != "show"):
+            return type.predict(resource, name)
+        return self._read(resource, name)
+
+    def _read(self, resource: Resource, name: str) -> Any:
+        if name in resource.record.attributes and not (self._for_outputs and resource.live is not None):
+            return resource.record.attributes[name]
+        return read_attribute(resource, name)

@@ -1,0 +1,83 @@
+"""A plan as a person sees it: plain data, with secrets masked already."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..cloud.gate import Act
+from ..plan.steps import Action, QuotaUse
+
+
+@dataclass
+class PropertyChange:
+    name: str
+    before: Any
+    after: Any
+    forces_replacement: bool = False
+    drifted: bool = False
+    """The template did not change: `before` is what someone made of it in the cloud."""
+
+
+@dataclass
+class ShownPermit:
+    act: Act
+    address: str | None
+    """None for an object that is not the stack's."""
+    type: str
+    id: Any
+    before_commit: bool
+
+
+@dataclass
+class Change:
+    address: str
+    type: str
+    action: Action
+    reason: str = ""
+    """Short, to follow the address: "key_name cannot change in place", "moves to the new server"."""
+    data_loss: bool = False
+    downtime: bool = False
+    reversible: bool = True
+    properties: list[PropertyChange] = field(default_factory=list)
+    keeps: list[str] = field(default_factory=list)
+    """What outlives a replacement: "port 10.0.0.7", "volume data"."""
+    deletes_first: bool = False
+    moved_from: str | None = None
+    group: str | None = None
+    member: str | None = None
+    """With `group`: the innermost group around the address, and the member's name in it."""
+    after: list[str] = field(default_factory=list)
+    """The addresses that it depends on; those of groups and nested stacks stand for all inside them."""
+    permits: list[ShownPermit] = field(default_factory=list)
+
+
+@dataclass
+class OutputChange:
+    name: str
+    before: Any
+    after: Any
+
+
+@dataclass
+class Drift:
+    address: str
+    type: str
+    kind: Literal["changed", "added", "missing", "failed"]
+    detail: str
+    properties: list[PropertyChange] = field(default_factory=list)
+
+
+@dataclass
+class Preview:
+    stack: str
+    changes: list[Change] = field(default_factory=list)
+    outputs: list[OutputChange] = field(default_factory=list)
+    quotas: list[QuotaUse] = field(default_factory=list)
+    drift: list[Drift] = field(default_factory=list)
+    """All that was found. What the plan repairs is in `changes` too."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences: who owns a group's size, what cannot be undone, a suggested `moved`."""
+    awaits_commit: bool = False
+    """An earlier run has done its work, and waits for the commit."""
+    digest: str = ""

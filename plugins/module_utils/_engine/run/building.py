@@ -1,0 +1,240 @@
+"""Carries out the steps of a plan: all that comes before the commit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from ..errors import HearthError
+from ..model.markers import marker_of
+from ..model.resource import Resource
+from ..model.schema import Properties
+from ..plan.addresses import lineage
+from ..plan.choosing import compare
+from ..plan.diffing import leave_out
+from ..plan.observing import exists, fault, observe
+from ..plan.ordering import BatchEnd, build_graph
+from ..plan.resolving import Resolver
+from ..plan.steps import Plan, Step
+from ..state.records import Record
+from ..values import Unknown
+from .clearing import Clearer
+from .facts import Facts
+from .placing import Placer
+from .progress import Failure, Progress
+from .scheduler import run_in_order
+from .writing import Writer
+
+_WORDS = {
+    "create": ("creating", "created"),
+    "update": ("updating", "updated"),
+    "rebuild": ("rebuilding", "rebuilt"),
+    "replace": ("replacing", "replaced"),
+}
+
+
+def _is_worth_trying(node: Any) -> bool:
+    """In an undo, after a failure that it would have waited for. No further server is given up for a new one."""
+    return not (isinstance(node, Step) and node.is_new and node.type.holds_data and node.displaced)
+
+
+class Builder:
+    def __init__(self, plan: Plan, writer: Writer, progress: Progress) -> None:
+        self.plan, self.writer, self.progress = plan, writer, progress
+        self.context, self.recorder = writer.context, writer.recorder
+        self.done: dict[str, Resource] = {}
+        self.facts = Facts(plan, self.done)
+        self._ended: set[Step] = set()
+
+    @cached_property
+    def _clearer(self) -> Clearer:
+        return Clearer(self.plan, self.writer)
+
+    def key_of(self, step: Step) -> str:
+        """The record that serves the address; a run may keep one that its plan meant to replace."""
+        return (self.done.get(step.address) or step.resource).record.key
+
+    def build(self) -> list[Failure]:
+        if not self.plan.acting():
+            return []
+        # One object that cannot be restored must not keep the others from it.
+        failing = None if self.plan.goal.undoing else self.context.waiter.failing
+        failures = run_in_order(
+            build_graph(self.plan), self._task_of, self.context.cloud.cancelled, failing, _is_worth_trying
+        )
+        return [self.progress.failure_of(error) for _, error in failures]
+
+    def not_done(self) -> list[str]:
+        return list(dict.fromkeys(step.owner or step.address for step in self.plan.acting() if step not in self._ended))
+
+    def _task_of(self, node: Any) -> Callable[[], None] | None:
+        if isinstance(node, BatchEnd):
+            return partial(self._end_batch, node)
+        return partial(self._apply, node) if isinstance(node, Step) and node.action else None
+
+    def _apply(self, step: Step) -> None:
+        action = "update" if step.action == "replace" and step.type.moves else str(step.action)
+        with self.progress.of(step.address, step.type.name, action, *_WORDS[action]) as secrets:
+            if step.type.follower:
+                self.context.waiter.be_impatient()
+            properties = self._resolve(step) | step.kept
+            secrets.append(properties)
+            if step.resource.record.external:
+                self._refer(step)
+            elif not step.is_new:
+                self._keep(step, step.resource, properties)
+            elif step.previous is not None and self._can_stay(step, step.previous, properties):
+                self.context.outlook.doomed.discard(step.previous.object_id)
+                self._keep(step, step.previous, properties)
+            else:
+                self._make(step, properties)
+        self._ended.add(step)
+
+    def _resolve(self, step: Step) -> Properties:
+        pins = {
+            key: self.facts.reference(id.source) if isinstance(id, Unknown) and id.source else id
+            for key, id in step.lookups.items()
+        }
+        resolver = Resolver(self.context, pins)
+        properties = step.resolve(self.facts, resolver)
+        step.lookups = resolver.found
+        return properties
+
+    def learn_excused(self) -> None:
+        """The values that a repair has given those properties, so that the next run takes them for no edit."""
+        for step in self.plan.steps.values():
+            if step.excused:
+                properties = self._resolve(step)
+                step.asked |= {name: properties[name] for name in step.excused}
+
+    def _refer(self, step: Step) -> None:
+        self._retire(step.resource.siblings)
+        self._stamp(step, step.resource)
+        self.writer.note(step.resource)
+
+    def _aim(self, step: Step, held: Resource, properties: Properties) -> Resource:
+        return replace(
+            held,
+            declared=properties,
+            strict=step.resource.strict,
+            undoing=step.resource.undoing,
+            siblings=self._siblings(step, held.record.key),
+            followed=bool(held.saved.get("followed")),
+        )
+
+    def _siblings(self, step: Step, key: str) -> list[Record]:
+        found = (self.recorder.get(record.key) for record in step.resource.siblings if record.key != key)
+        return [record for record in found if record is not None]
+
+    def _can_stay(self, step: Step, previous: Resource, properties: Properties) -> bool:
+        """A value that the plan could not know has turned out as it was."""
+        if step.forced:
+            return False
+        with self.writer.holding(previous.record.key) as held:
+            effect = held and compare(self._aim(step, held, properties), self.plan.goal).effect
+        return bool(effect and effect.action == "update" and not effect.impossible)
+
+    def _stamp(self, step: Step, resource: Resource) -> None:
+        record = resource.record
+        record.retired, record.lookups = False, step.lookups
+        record.deletion_policy = step.leaf.deletion_policy
+        # Until the commit, a rollback or a delete must respect the old dependencies as well as the new.
+        record.depends_on = list(dict.fromkeys([*step.comes_after, *record.depends_on]))
+
+    def _make(self, step: Step, properties: Properties) -> None:
+        resource = replace(
+            step.resource, declared=properties, record=replace(step.resource.record, properties=properties)
+        )
+        self._stamp(step, resource)
+        self._clearer.clear(step, resource, step.displaced)
+        resource.siblings = self._siblings(step, resource.record.key)
+        self._retire(resource.siblings)
+        self.done[step.address] = resource
+        if step.type.machine:
+            Placer(self.plan, self.writer, self.progress, step.type.machine).boot(step, resource)
+        else:
+            self.writer.create(resource)
+
+    def _keep(self, step: Step, kept: Resource, properties: Properties) -> None:
+        key = kept.record.key
+        displaced = [each for each in step.displaced if each.record.key != key]
+        with self.context.lock(key):
+            # One that a rollback revives, or that was external until now, is the plan's own record.
+            stored = self.recorder.get(key)
+            if stored is None or stored.external:
+                self.recorder.put(kept.record)
+        self._clearer.clear(step, replace(kept, declared=properties), displaced, disturbing=kept is step.resource)
+        with self.writer.holding(key) as held:
+            if held is None:
+                raise HearthError("it was deleted while the run went on")
+            self._retire(self._siblings(step, key))
+            self._mark_again(held)
+            self._stamp(step, held)
+            if held.record.phase == "creating":
+                held.siblings, held.data["resent"] = self._siblings(step, key), True
+                self.writer.finish_create(held)
+                held.refresh()
+            resource = self.done[step.address] = self._aim(step, held, properties)
+            difference = compare(resource, self.plan.goal)
+            leave_out(resource, difference, resource.changed - step.difference.before.keys() - difference.edited)
+            leave_out(resource, difference, resource.changed & step.kept.keys())
+            self._stay_within_plan(step, difference.effect.action, difference.effect.impossible)
+            if resource.changed or resource.record.phase == "changing" or resource.followed:
+                self.writer.update(resource)
+            else:
+                resource.record.properties = properties
+                self.writer.note(resource)
+
+    def _mark_again(self, held: Resource) -> None:
+        """One that is taken back from a clean-up which was to leave it in the cloud."""
+        was_to_stay = held.record.retired and held.record.deletion_policy != "Delete"
+        if was_to_stay and held.record.phase != "creating" and not fault(held) and not marker_of(held.body):
+            held.type.marker.mark(held)
+            held.refresh()
+
+    def _stay_within_plan(self, step: Step, action: str, impossible: dict[str, str]) -> None:
+        if impossible:
+            raise HearthError("; ".join(impossible.values()))
+        if action == "replace" or (action == "rebuild" and step.difference.effect.action != "rebuild"):
+            raise HearthError(f"it turns out to need a {action}, which the plan did not show. Run again to plan it")
+
+    def _retire(self, records: list[Record]) -> None:
+        for record in records:
+            with self.context.lock(record.key):
+                if (current := self.recorder.get(record.key)) and not current.retired:
+                    self.recorder.put(replace(current, retired=True))
+
+    def _end_batch(self, batch: BatchEnd) -> None:
+        members = set(batch.members)
+        for step in self.plan.acting() if batch.sweeps else ():
+            if members.intersection(lineage(step.address)):
+                for old in (each for each in step.swept if each.record.key != self.key_of(step)):
+                    with self.progress.of(
+                        step.address, old.type.name, "delete", "deleting the old one", "old one deleted"
+                    ):
+                        self._clearer.delete_early(old.record.key)
+        self.context.cloud.sleep(batch.pause)
+
+    def verify(self) -> list[Failure]:
+        """Reads the cloud again: success is what it holds now, not what its replies said."""
+        if not self.done:
+            return []
+        self.context.cache.forget_all()
+        records = {address: self.recorder.get(self.key_of(step)) for address, step in self.plan.steps.items()}
+        fresh = observe(self.context, filter(None, records.values()))
+        failures = []
+        for resource in fresh:
+            address = resource.record.address
+            if address in self.done and (trouble := self._trouble(resource)):
+                failures.append(self.progress.failed(address, resource.record.type, trouble, resource.declared))
+        self.done.update({resource.record.address: resource for resource in fresh})
+        return failures
+
+    def _trouble(self, resource: Resource) -> str | None:
+        if not exists(resource):
+            return "it is not in the cloud after all"
+        if self.plan.goal.undoing:
+            return None
+        return fault(resource) or (resource.type.machine.shortfall(resource) if resource.type.machine else None)

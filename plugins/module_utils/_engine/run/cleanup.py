@@ -1,0 +1,66 @@
+"""Deletes what was retired, after the commit, in the reverse of the order that it was built in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from ..model.resource import Resource
+from ..plan.observing import observe
+from ..plan.ordering import cleanup_graph
+from ..plan.steps import is_retained
+from .progress import Failure, Progress
+from .scheduler import run_in_order
+from .writing import Writer
+
+
+def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> list[Failure]:
+    """One object that will not go stops only what must outlast it."""
+    context, recorder = writer.context, writer.recorder
+    records = recorder.records()
+    retired = (each for each in records if each.retired and each.key not in spared)
+    resources = {resource.record.key: resource for resource in observe(context, retired)}
+    if not resources:
+        return []
+    current = {record.address: record for record in records if not record.retired}
+    owned = {
+        (context.types.named(record.type).object_kind, record.id) for record in current.values() if not record.external
+    }
+    context.outlook.doomed = {each.object_id for each in resources.values() if each.record.id and not is_retained(each)}
+
+    def keep_with_parts(kept: Resource) -> None:
+        """One whose snapshot failed stays whole."""
+        address = kept.record.address
+        parts = [each for each in resources.values() if each.record.owner == address and address not in current]
+        for part in parts:
+            part.record.deletion_policy = "Retain"
+            writer.note(part)
+        context.outlook.doomed -= {each.object_id for each in (kept, *parts)}
+
+    def remove(resource: Resource) -> None:
+        record = resource.record
+        resource.undoing = writer.undoing
+        resource.siblings = [current[record.address]] if record.address in current else []
+        words = ("leaving it", "left in the cloud") if is_retained(resource) else ("deleting", "deleted")
+        try:
+            with progress.of(record.address, record.type, "delete", *words) as secrets, context.lock(record.key):
+                secrets.append(record.properties)
+                if not writer.remove(resource) and not is_retained(resource):
+                    keep_with_parts(resource)
+        except Failure:
+            writer.stuck.add(resource.object_id)
+            raise
+        recorder.drop(record.key)
+
+    def task_of(node: Any) -> Callable[[], None] | None:
+        resource = resources.get(node)
+        if resource is None:
+            return None
+        if resource.live is None or resource.object_id in owned:
+            recorder.drop(node)
+            return None
+        return partial(remove, resource)
+
+    failures = run_in_order(cleanup_graph(list(resources.values())), task_of, context.cloud.cancelled)
+    return [progress.failure_of(error) for _, error in failures]

@@ -1,0 +1,322 @@
+"""The one path: build, commit, clean up; and the same again, towards the last good revision, when that fails."""
+
+from __future__ import annotations
+
+import secrets
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+from ..cloud.call_errors import CloudError
+from ..errors import HearthError, OwnFault
+from ..plan.addresses import is_within
+from ..plan.goal import Goal, Operation
+from ..plan.observing import exists
+from ..plan.planner import evaluate_outputs
+from ..state.records import Approval, Pending, Record, Revision
+from ..template.bundle import Bundle
+from ..values import secret_texts
+from . import messages, report
+from .approval import approve
+from .building import Builder
+from .cleanup import clean_up
+from .facts import Facts
+from .gatekeeper import Gatekeeper
+from .leftovers import leftovers
+from .progress import Failure, Progress
+from .proposal import Proposal
+from .recorder import Recorder, now
+from .request import Outcome
+from .revisions import commit, commit_records
+from .session import Session
+from .twins import Unanswered, find_twins
+from .writing import Writer
+
+
+def undo_goal(session: Session, spared: frozenset[str]) -> Goal:
+    base = session.base
+    return Goal(
+        Operation.ROLLBACK,
+        Bundle.from_data(base.bundle) if base else None,
+        inputs="undo",
+        task="undo",
+        groups=base.groups if base else {},
+        revision=base or Revision(0, {}),
+        undoing=True,
+        spared=spared,
+        protect=tuple(session.stack.protect),
+        max_unavailable=session.request.max_unavailable,
+    )
+
+
+def _put_off_twins(session: Session, goal: Goal, error: CloudError) -> None:
+    """The stack may not even use that service any more. Only a delete has no next run."""
+    if goal.action == Operation.DELETE:
+        raise error
+    session.console.warn(f"What a create with no answer may have left is for the next run to find: {error}")
+
+
+def pursue(session: Session, goal: Goal) -> Outcome:
+    stack = session.stack
+    try:
+        twins, searched = [each.record for each in find_twins(session.context(), stack, stack.records.values())], True
+    except CloudError as error:
+        _put_off_twins(session, goal, error)
+        twins, searched = [], False
+    stack.records.update({twin.key: twin for twin in twins})
+    elsewhere = {twin.key for twin in twins if goal.aim and not is_within(twin.address, goal.aim)}
+    proposal = Proposal(session, replace(goal, spared=goal.spared | elsewhere))
+    if doubled := sorted({twin.owner or twin.address for twin in twins if twin.key not in elsewhere}):
+        proposal.preview.notes.append(
+            f"A create that got no answer was carried out late, and left a spare object at {messages.some(doubled)}."
+        )
+    return Run(proposal, approve(proposal), searched).carry_out()
+
+
+def _told(error: Exception) -> HearthError:
+    """Once a run has written, any exception must end in its report. The text of an unforeseen one may hold a secret."""
+    if isinstance(error, HearthError):
+        return error
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return OwnFault(f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}")
+
+
+class Run:
+    def __init__(self, proposal: Proposal, approval: Approval | None, seeks_twins: bool) -> None:
+        """Without `seeks_twins` the plan could not look for them, so one that is found need not be newer than it."""
+        self._approval, self._seeks_twins = approval, seeks_twins
+        self.proposal, self.session, self.goal = proposal, proposal.session, proposal.goal
+        self.plan, self.target, self.context = proposal.plan, proposal.target, proposal.context
+        self.stack = self.session.stack
+        self.verb = "UPDATE" if self.session.base else "CREATE"
+        self.verb = self.goal.action.name if self.goal.action in (Operation.ROLLBACK, Operation.DELETE) else self.verb
+        self.recorder = Recorder(self.session.ledger, self.stack, self.context)
+        self.progress = Progress(self.session.console, self.recorder, secret_texts(self.target.parameters))
+        self.gatekeeper = Gatekeeper(self.session.cloud.gate, proposal.permits)
+        self.unanswered = Unanswered(self.recorder, self.session.types, proposal.unanswered)
+        self.writer = Writer(self.context, self.recorder, self.gatekeeper, self.goal.undoing, self.unanswered)
+        self.not_undone: list[str] = []
+        self.builder = Builder(self.plan, self.writer, self.progress)
+
+    def carry_out(self) -> Outcome:
+        changed, pending = self.proposal.changes_something, self.stack.pending
+        if self.session.request.check_mode or not (changed or pending):
+            self.target.outputs = self.plan.outputs
+            self._note_not_undone()
+            if not self.session.request.check_mode:
+                self._refresh()
+            return self._outcome(changed, messages.left_alone(self.plan), self.target if self.goal.bundle else None)
+        try:
+            failure = self._delete() if self.goal.action == Operation.DELETE else self.execute()
+        except Exception as error:
+            failure = f"{_told(error)} The next run takes it from here."
+        failure = failure or messages.left_alone(self.plan)
+        if failure and self.goal.undoing:
+            failure = self._with_not_undone(failure)
+        elif self.goal.undoing and self.not_undone:
+            self.session.console.warn(self._with_not_undone("The rollback could not put everything back as it was."))
+        return self._outcome(changed, failure)
+
+    def _note_not_undone(self) -> None:
+        self.not_undone += messages.not_undone(self.plan) if self.goal.undoing else []
+
+    def _with_not_undone(self, text: str) -> str:
+        return " ".join(filter(None, [text, *(sentence for sentence in self.not_undone if sentence not in text)]))
+
+    def execute(self) -> str | None:
+        """Returns the message of a failure."""
+        stack, is_new = self.stack, self.proposal.is_new_revision
+        self._begin()
+        if self.goal.undoing and stack.pending:
+            stack.pending.unfinalized = False
+        elif is_new:
+            stack.pending = Pending(self.target, self.goal.inputs, aim=self.goal.aim)
+        if self.proposal.has_work:
+            self.recorder.save_stack()
+        if failures := self._build():
+            return self._fail(failures)
+        self._note_not_undone()
+        self.session.warn_of_plain_secrets(self.plan.expansion, self.recorder.records())
+        if is_new and not self.goal.finalize:
+            stack.pending = Pending(self.target, self.goal.inputs, unfinalized=True, aim=self.goal.aim)
+            self._set_status("IN_PROGRESS", "Waiting for state: finalized, or for stack_rollback.")
+            self.recorder.save_stack()
+            return None
+        self._retire_twins()
+        self._commit(is_new and not self.goal.undoing)
+        if not self._has_retired():
+            return None
+        failure = self._clean_up()
+        self.recorder.save_stack()
+        if failure and not self.goal.undoing:
+            return f"Revision {stack.revision} is in place, but what it retired is not all gone. {failure}"
+        return failure
+
+    def _set_status(self, state: str, reason: str = "", verb: str | None = None) -> None:
+        self.stack.status, self.stack.status_reason = f"{verb or self.verb}_{state}", reason
+        self.recorder.event("", self.stack.status, reason)
+
+    def _set_final_status(self) -> None:
+        self.stack.approval, failure = None, messages.left_alone(self.plan)
+        reason = " ".join(filter(None, [self.stack.status_reason if self.goal.undoing else "", failure]))
+        self._set_status("FAILED" if failure else "COMPLETE", self._with_not_undone(reason))
+
+    def _has_retired(self) -> bool:
+        return any(map(self._is_to_go, self.recorder.records()))
+
+    def _retire_twins(self) -> bool:
+        """Those that have turned up since the plan. Whether there are any."""
+        try:
+            twins = self.unanswered.look(self.context) if self._seeks_twins else []
+        except CloudError as error:
+            _put_off_twins(self.session, self.goal, error)
+            return False
+        for twin in twins:
+            self.gatekeeper.forfeit(twin)
+        return bool(twins)
+
+    def _is_to_go(self, record: Record) -> bool:
+        return record.retired and record.key not in self.plan.spared
+
+    def _begin(self) -> None:
+        stack, request = self.stack, self.session.request
+        stack.updated_at = now() if stack.created_at else None
+        stack.created_at, stack.salt = stack.created_at or now(), stack.salt or secrets.token_hex(16)
+        stack.tags = stack.tags if request.tags is None else request.tags
+        stack.protect = self.plan.protect
+        if self._approval or (stack.approval and stack.approval.task != self.goal.task):
+            stack.approval = self._approval
+        self.gatekeeper.begin()
+        for key in self.plan.moves:
+            moved = self.plan.observed[key].record
+            self.recorder.put(replace(moved, deletion_policy=stack.records[key].deletion_policy))
+        # A rollback's reason is the failure that it undoes.
+        self._set_status("IN_PROGRESS", stack.status_reason if self.goal.undoing and "FAILED" in stack.status else "")
+
+    def _build(self) -> list[Failure]:
+        try:
+            failures = self.builder.build()
+            if not failures:
+                self.session.cloud.check_cancelled()
+                failures = self.builder.verify()
+            if not failures:
+                self.builder.learn_excused()
+                facts = Facts(self.plan, self.builder.done, for_outputs=True)
+                self.target.outputs = evaluate_outputs(self.plan.expansion, facts, self.context.warn)
+        except Exception as error:
+            return [self.progress.failure_of(_told(error))]
+        return failures
+
+    def _commit(self, is_new: bool) -> None:
+        """If not `is_new`, the last good revision is stored again, with the records as they are now."""
+        revision, base = self.target, self.session.base
+        revision.records = commit_records(self.plan, self.builder.key_of, self.recorder)
+        if not self._has_retired() and not self.stack.status.endswith("COMPLETE"):
+            self._set_final_status()
+        if is_new:
+            commit(self.session, self.recorder, revision)
+        elif base is not None:
+            kept = {name: getattr(base, name) for name in ("number", "action", "created_at", "summary")}
+            commit(self.session, self.recorder, replace(revision, **kept))
+        else:
+            self.stack.pending = None
+            self.recorder.save_stack()
+
+    def _refresh(self) -> None:
+        """Nothing changes, but the files may be spelt anew, and an earlier run may have left a word to put right."""
+        base, gone = self.session.base, [each for each in self.plan.leaving() if not exists(each)]
+        stale = not (self.stack.status.endswith("COMPLETE") or messages.left_alone(self.plan) or self.plan.spared)
+        respelt = base is not None and (base.bundle, base.groups) != (self.target.bundle, self.target.groups)
+        if stale or respelt or gone or self.proposal.unanswered or self.session.ledger.needs_rewrite:
+            for resource in gone:
+                self.recorder.drop(resource.record.key)
+            self.session.warn_of_plain_secrets(self.plan.expansion, self.recorder.records())
+            self._commit(is_new=False)
+
+    def _clean_up(self) -> str | None:
+        try:
+            self.gatekeeper.committed()
+            failures = clean_up(self.writer, self.progress, self.plan.spared)
+            # One that turned up meanwhile may be what held the rest.
+            while self._retire_twins():
+                self.writer.stuck.clear()
+                failures = clean_up(self.writer, self.progress, self.plan.spared)
+            if self._has_retired() and not failures:
+                self.session.cloud.check_cancelled()
+        except Exception as error:
+            failures = [self.progress.failure_of(_told(error))]
+        if not failures:
+            self._set_final_status()
+            return None
+        what = messages.what_failed(failures)
+        self._set_status("FAILED", self._with_not_undone(what))
+        left = sorted({record.owner or record.address for record in self.recorder.records() if self._is_to_go(record)})
+        again = "stack_rollback" if self.goal.undoing else "the same task"
+        return f"{what} Still in the cloud: {messages.some(left)}. Remove the cause and run {again} again."
+
+    def _delete(self) -> str | None:
+        self._begin()
+        self.stack.pending = None
+        commit_records(self.plan, self.builder.key_of, self.recorder)
+        self.recorder.save_stack()
+        if failure := self._clean_up():
+            self.recorder.save_stack()
+            return failure
+        self.session.ledger.erase()
+        self.session.base = None
+        return None
+
+    def _fail(self, failures: list[Failure]) -> str:
+        what = messages.what_failed(failures)
+        if self.goal.undoing and (rest := self.builder.not_done()):
+            what += f" Not restored: {messages.some(rest)}."
+        self._set_status("FAILED", what)
+        try:
+            self.recorder.save_stack()
+        except HearthError as error:
+            return " ".join([what, *([] if str(error).rstrip(".") in what else [str(error)]), messages.NOT_ROLLED_BACK])
+        if self.goal.undoing:
+            return f"{what} Remove the cause and run stack_rollback again."
+        stopped = self.session.console.cancelled.is_set() or any(each.is_fatal for each in messages.causes(failures))
+        return (
+            f"{what} {messages.NOT_ROLLED_BACK if stopped or not self.session.request.rollback else self._undo(what)}"
+        )
+
+    def _undo(self, cause: str) -> str:
+        session = self.session
+        session.console.progress("Rolling back")
+        session.start_clock()
+        try:
+            # Nobody is shown this plan, so it destroys only what the failed run made.
+            spared = frozenset(record.key for record in leftovers(session))
+            undo = Run(Proposal(session, undo_goal(session, spared)), None, self._seeks_twins)
+        except Exception as exception:
+            error = _told(exception)
+            self._set_status("FAILED", f"{cause} {error}", verb="ROLLBACK")
+            self.recorder.save_stack()
+            return f"The rollback could not begin: {error} Remove the cause and run stack_rollback."
+        self.context, self.recorder, self.not_undone = undo.context, undo.recorder, undo.not_undone
+        try:
+            failure = undo.execute()
+        except Exception as exception:
+            failure = f"{_told(exception)} Run stack_rollback to finish it."
+        if failure:
+            return self._with_not_undone(f"The rollback failed too: {failure}")
+        return messages.rolled_back(undo.plan, undo.proposal.preview, self.stack.revision)
+
+    def _outcome(self, changed: bool, failure: str | None, revision: Revision | None = None) -> Outcome:
+        stack, preview = self.stack, self.proposal.preview
+        revision = revision or report.latest(stack, self.session.base)
+        groups = {*self.plan.groups, *(self.plan.base.groups if self.plan.base else ())}
+        actions = self.proposal.actions
+        try:
+            servers = report.server_facts(self.context, self.recorder.records(), groups, actions)
+        except Exception as error:
+            if self.session.request.check_mode or not (changed or failure):
+                raise
+            self.session.console.warn(f"The servers' addresses could not be read, and are left out: {_told(error)}")
+            servers = report.server_facts(self.session.context(offline=True), self.recorder.records(), groups, actions)
+        outputs = report.plain_outputs(revision.outputs) if revision else {}
+        awaits = bool(stack.pending and stack.pending.unfinalized)
+        facts = report.stack_facts(stack, revision)
+        return Outcome(changed, failure, preview, facts, outputs, servers, stack.revision, awaits, self.not_undone)

@@ -1,0 +1,107 @@
+"""A plan that has passed every check, with all that is shown of it. Check mode ends here."""
+
+from __future__ import annotations
+
+from ..plan import guards
+from ..plan.goal import Goal, Operation
+from ..plan.observing import recover
+from ..plan.permits import permits_of
+from ..plan.planner import Planner, identity_of
+from ..plan.protection import check_protection
+from ..plan.steps import Action
+from ..plan.unfinished import done_so_far
+from ..preview.changes import Change
+from ..preview.describing import describe
+from ..preview.digest import plan_digest
+from ..state.records import Record
+from ..template.expansion import Expansion
+from . import messages
+from .revisions import target_of
+from .session import Session
+
+
+class Proposal:
+    def __init__(self, session: Session, goal: Goal) -> None:
+        self.session, self.goal, stack = session, goal, session.stack
+        self.context = context = session.context()
+        self.unanswered = self._recover()
+        """An earlier run's creates that left no trace in the cloud."""
+        for name, machine in context.types.machines.items():
+            machine.check_none_hidden(context, [record for record in self.unanswered if record.type == name])
+        expansion = Expansion(goal.bundle, identity_of(stack, context)) if goal.bundle else None
+        self.plan = plan = Planner(goal, stack, session.base, context, expansion, unanswered=self.unanswered).plan()
+        for sentence in expansion.warnings if expansion else ():
+            session.console.warn(sentence)
+        guards.check_addresses(plan)
+        guards.check_aim(plan)
+        guards.check_still_whole(plan)
+        guards.check_services(plan, context)
+        guards.check_parameters(plan, context)
+        for check in session.checks.of_support:
+            check(plan, context)
+        self.permits = permits_of(plan)
+        for judge in session.checks.of_permits:
+            judge(plan, self.permits)
+        check_protection(plan, self.permits, context)
+        guards.check_nothing_staying_goes(plan, self.permits)
+        self.preview = describe(plan, self.permits, stack.name)
+        self.done_earlier = done_so_far(plan) if stack.pending and not goal.undoing else {}
+        self._note_earlier_run()
+        for check in () if goal.undoing else session.checks.of_room:
+            check(plan, context)
+        self.preview.quotas = plan.quotas
+        self.preview.digest = self.digest_of(self.preview.changes)
+        self.actions = self._actions()
+        """By address, what has happened to each resource by the commit, in this call or in an earlier one."""
+        self.target = target_of(plan, self.actions.values(), stack.revision + 1)
+        self.has_work = bool(plan.acting() or plan.moves)
+        """Whether anything happens before the commit."""
+        self.is_new_revision = self._is_new_revision()
+        self.changes_something = self._changes_something()
+
+    def digest_of(self, changes: list[Change]) -> str:
+        stack = self.session.stack
+        return plan_digest(self.plan, changes, stack.salt or stack.id, stack.revision)
+
+    def _actions(self) -> dict[str, Action]:
+        actions = dict(self.done_earlier)
+        for change in self.preview.changes:
+            # At an address that stays, a delete is that of the old object.
+            if change.address not in self.plan.steps or change.action in ("replace", "rebuild"):
+                actions[change.address] = change.action
+            elif change.action != "delete":
+                actions.setdefault(change.address, change.action)
+        return actions
+
+    def _note_earlier_run(self) -> None:
+        pending, preview = self.session.stack.pending, self.preview
+        preview.awaits_commit = bool(pending and pending.unfinalized and not self.goal.undoing and self.goal.bundle)
+        if preview.awaits_commit:
+            preview.notes.append(messages.awaits_commit(self.done_earlier))
+        if self.goal.finishes:
+            preview.notes.append(messages.FINISHES)
+
+    def _recover(self) -> list[Record]:
+        stack = self.session.stack
+        for record in stack.records.values():
+            self.context.index.add(record)
+        records = recover(self.context, stack.records.values(), patient=not self.session.request.check_mode)
+        stack.records = {record.key: record for record in records if record.id}
+        return [record for record in records if not record.id]
+
+    def _is_new_revision(self) -> bool:
+        base = self.session.base
+        if base is None or self.has_work or self.preview.outputs or self.session.stack.pending:
+            return True
+        before, after = ({name: group.members for name, group in each.groups.items()} for each in (base, self.target))
+        return before != after or any(not each.record.retired for each in self.plan.leaving())
+
+    def _changes_something(self) -> bool:
+        session, stack = self.session, self.session.stack
+        if self.goal.action == Operation.DELETE:
+            return session.exists
+        if stack.pending and stack.pending.unfinalized and not self.goal.finalize:
+            return self.has_work
+        retagged = session.request.tags not in (None, stack.tags)
+        protects_anew = self.plan.protect != stack.protect
+        return bool(self.is_new_revision or self.preview.changes or retagged or protects_anew)

@@ -1,0 +1,90 @@
+"""What a caller asks of the engine, and what it gets back."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..cloud.pace import Pace
+from ..preview.changes import Preview
+from ..template.bundle import Bundle
+
+
+@dataclass
+class Access:
+    """How to reach the cloud and the state."""
+
+    connection: dict[str, Any] = field(default_factory=dict)
+    """The connection options that were given, under their main names in `openstack.cloud`."""
+    state_store: str | None = None
+    state_passphrase: str | None = field(default=None, repr=False)
+    previous_state_passphrase: str | None = field(default=None, repr=False)
+    lock_timeout: float = 300
+    concurrency: int | None = None
+    pace: Pace = field(default_factory=Pace)
+
+
+@dataclass
+class Console:
+    """The run's line to whoever started it. Its callables may be called from any thread."""
+
+    progress: Callable[[str], None] = lambda line: None
+    warn: Callable[[str], None] = lambda sentence: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass
+class Request:
+    """The modules' options, under their own names. Each operation reads those that apply to it."""
+
+    name: str = ""
+    check_mode: bool = False
+
+    bundle: Bundle | None = None
+    """Holds the caller's parameters already. Without it, the two below are merged into the stored bundle."""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    secret_parameters: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    protect: list[str] | None = None
+    moved: dict[str, str] = field(default_factory=dict)
+    replace: list[str] = field(default_factory=list)
+    reset_sizes: bool = False
+    tags: list[str] | None = None
+    lost_state: Literal["refuse", "delete", "abandon"] = "refuse"
+
+    group: str | None = None
+    count: int | None = None
+    remove: list[str] = field(default_factory=list)
+    policy: str | None = None
+
+    server: str | None = None
+    revision: int | Literal["previous"] | None = None
+
+    heat_stack: str | None = None
+    release: bool = False
+
+    rollback: bool = True
+    finalize: bool = True
+    plan_digest: str | None = None
+    replace_strategy: Literal["auto", "keep_old", "delete_old"] = "auto"
+    max_unavailable: int | None = None
+    drift: Literal["repair", "strict", "ignore"] = "repair"
+    timeout: float = 3600
+
+
+@dataclass
+class Outcome:
+    """A refusal before any write is a HearthError instead. All here is masked, but for declared outputs."""
+
+    changed: bool = False
+    failure: str | None = None
+    """The whole message, when the run failed."""
+    preview: Preview | None = None
+    stack: dict[str, Any] | None = None
+    outputs: dict[str, Any] = field(default_factory=dict)
+    servers: list[dict[str, Any]] = field(default_factory=list)
+    revision: int = 0
+    awaits_finalize: bool = False
+    not_undone: list[str] = field(default_factory=list)

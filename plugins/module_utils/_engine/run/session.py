@@ -1,0 +1,50 @@
+"""A run's hold on one stack: the cloud, the store, the lock and the state."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..cloud.client import Cloud
+from ..errors import HearthError
+from ..model.context import Context
+from ..model.type_registry import TypeRegistry
+from ..plan.guards import Checks
+from ..state.ledger import Ledger
+from ..state.records import Record, Revision, Stack
+from ..template.expansion import Expansion
+from ..values import has_secret
+from .request import Access, Console, Request
+
+
+@dataclass
+class Session:
+    access: Access
+    request: Request
+    console: Console
+    cloud: Cloud
+    ledger: Ledger
+    stack: Stack
+    exists: bool
+    """The store holds the stack."""
+    base: Revision | None
+    """The last good revision."""
+    types: TypeRegistry
+    checks: Checks
+
+    def context(self, offline: bool = False) -> Context:
+        return Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)
+
+    def start_clock(self) -> None:
+        self.cloud.deadline = time.monotonic() + self.request.timeout
+
+    def require_stack(self) -> None:
+        if not self.exists:
+            raise HearthError(f"There is no stack '{self.stack.name}' in {self.ledger.store.location}.")
+
+    def warn_of_plain_secrets(self, expansion: Expansion | None, records: Iterable[Record]) -> None:
+        given = expansion is not None and expansion.has_secrets
+        held = given or any(has_secret([record.data, record.properties]) for record in records)
+        if held and not self.access.state_passphrase:
+            self.console.warn("The stack's state holds secrets, unencrypted. Give state_passphrase to encrypt it.")

@@ -1,0 +1,77 @@
+"""The keys of a record's `data` and `saved`. They are part of the format, so a key keeps its name and its meaning."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+from ..cloud.endpoint import Body
+
+
+class Data(TypedDict, total=False):
+    """What is noted of an object beside its properties. What is secret is wrapped in Secret."""
+
+    # The engine's own
+    default_name: str
+    resent: bool  # its create may have been sent twice
+    retired_by: str  # the task whose commit retired it; a repeat of that task only finishes the clean-up
+    stale_copies: list[str]  # the snapshots that were there when its own was asked for
+    unapplied: list[str]  # the properties that are recorded, but that only a new object could take
+    sent_at: float  # of a create that got no answer
+    recorded: list[str]  # the ids of that create's objects that have had a record
+    twin_of: str  # the key of the create that made it as a spare
+    # Several types
+    id: str  # chosen before the create
+    filled_in: Any  # what the cloud added: values by property, or the keys of a volume's metadata
+    # Servers
+    flavor: Body
+    order: list[str]  # of the ports, as the guest sees them
+    made_volumes: list[str]  # by Nova, for this server
+    nova_ports: list[str]  # made by Nova, which deletes them when they are detached
+    inherited: Body  # the ports and volumes that others had attached to its predecessor
+    gave_way: str  # `wholly` or `partly`: it has let go of ports or volumes for another
+    # Keypairs and server groups
+    user: str
+    public_key: str
+    private_key: Any
+    namesakes: list[str]  # the groups of its name that were there before it
+    # Neutron
+    initial_rules: list[Body]  # of a security group, from Neutron
+    routes: list[Body]  # those on the router that are this resource's
+    let_go: bool  # the floating IP is off its port until the association's own step
+    port: str
+    fixed_ip: str | None
+    # Volumes, pool members and containers
+    rounded: list[int]  # the size that was asked for, and the larger one that the backend gave
+    stood_back: bool
+    marked: bool
+    # Values and configs
+    value: Any
+    config: Any
+    # Wait conditions and their handles
+    start: Body
+    latest: Body
+    container: str
+    channel: str  # `swift`, `console` or `none`
+    key: Any
+    url: Any
+    curl_cli: Any
+    versioned: bool
+    account_key: bool
+
+
+class Saved(TypedDict, total=False):
+    """How an object was before the unfinished run first wrote to it."""
+
+    observed: Body  # its properties, as `read` gave them
+    followed: bool  # it stood back for its server
+    # Servers
+    status: str
+    on_metal: bool
+    ports: list[str]
+    volumes: list[Body]
+    guests: Body  # the ports and volumes that others attached
+    # Ports, volumes and wait conditions
+    fixed_ips: list[Body]
+    floating: dict[str, str]  # by floating IP that was taken off, the address that it pointed at
+    volume_type: str
+    start: Body

@@ -1,0 +1,159 @@
+"""A bundle as the resources that it stands for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ..values import UNKNOWN, Secret, Unknown, is_known, reveal
+from .binding import bind
+from .bundle import Bundle
+from .environment import Given
+from .expander import CustomConstraint, Expander
+from .library import Library
+from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
+from .parameters import ParameterSchema
+from .problems import LimitError, Place, Problem, TemplateError
+from .scope import Mode, Scope
+
+
+class NoValues:
+    """Knows nothing of any resource."""
+
+    def reference(self, address: str) -> Any:
+        return Unknown(address)
+
+    def attribute(self, address: str, name: str) -> Any:
+        return UNKNOWN
+
+    def attribute_names(self, address: str) -> Sequence[str]:
+        return ()
+
+
+def first_members(group: Group) -> Members:
+    """Those of a new stack, numbered."""
+    removed = set(group.removals)
+    names = [name for name in map(str, range(group.size + len(removed))) if name not in removed]
+    return Members(tuple(names[: group.size]))
+
+
+class Expansion:
+    """Making one raises a TemplateError with every mistake that shows before any resource is known."""
+
+    def __init__(self, bundle: Bundle, identity: Identity, *, unknown_parameters: bool = False) -> None:
+        self._library = library = Library(bundle)
+        self._identity = identity
+        self._mode = Mode.SKETCH if unknown_parameters else Mode.EXACT
+        self.parameter_values, problems = _first_look(library, identity, unknown_parameters)
+        """As `get_param` gives them."""
+        if problems:
+            raise TemplateError(sorted(problems, key=lambda problem: _position(problem, bundle.template)))
+        self.description = library.top.description
+        self.parameter_schemas: dict[str, ParameterSchema] = library.top.parameters
+        self.parameter_groups: list[dict[str, Any]] = library.top.parameter_groups
+        self.parameters: dict[str, Any] = self._scope().pseudo_parameters | {
+            name: _as_text(self.parameter_schemas[name].type, value) for name, value in self.parameter_values.items()
+        }
+        """As Heat shows them: text, with the pseudo parameters."""
+        self.warnings: list[str] = library.warnings
+        self.outputs: list[Output] = []
+        self.custom_constraints: list[CustomConstraint] = []
+        """(constraint, value, parameter, place), each value of a list by itself. A hidden one is a Secret."""
+        self._immutable: list[tuple[str, str, Any, Place]] = []
+
+    @property
+    def has_secrets(self) -> bool:
+        schemas = (schema for each in self._library.documents.values() for schema in each.parameters.values())
+        return bool(self._library.bundle.secret_parameters) or any(schema.hidden for schema in schemas)
+
+    def nodes(self, values: Values, members: Callable[[Group], Members]) -> Iterator[Leaf | Container]:
+        expander, scope = Expander(self._library, self._identity, self._mode, values, members), self._scope()
+        yield from expander.top(scope)
+        self.outputs = expander.outputs(scope)
+        self.custom_constraints = list(expander.constraints.values())
+        self._immutable = [
+            (address, name, each.parameters(expander.now)[name], schema.place)
+            for address, each in expander.scopes.items()
+            for name, schema in each.document.parameters.items()
+            if schema.immutable
+        ]
+
+    def check_immutable(self, earlier: Bundle, members: Mapping[str, Sequence[str]]) -> None:
+        """After `nodes`: refuses a new value for an immutable parameter, at any depth. `members` are by group."""
+        if not self._immutable:
+            return
+        before = Expansion(earlier, self._identity)
+        expander = Expander(
+            before._library,
+            self._identity,
+            Mode.SKETCH,
+            _Blind(),
+            lambda group: Members(tuple(members.get(group.address, ()))),
+        )
+        for _ in expander.top(before._scope()):
+            pass
+        problems = []
+        for address, name, value, place in self._immutable:
+            old = (
+                expander.scopes[address].parameters(expander.now).get(name, UNKNOWN)
+                if address in expander.scopes
+                else UNKNOWN
+            )
+            if is_known(old) and is_known(value) and reveal(old) != reveal(value):
+                problems.append(Problem(f"parameter '{name}' is immutable, and cannot be changed", place, address))
+        if problems:
+            raise TemplateError(problems)
+
+    def _scope(self) -> Scope:
+        return Scope(self._library, self._library.top, self._identity, "", lambda _: self.parameter_values)
+
+
+def missing_templates(bundle: Bundle) -> list[tuple[str, str, Place]]:
+    """The computed references that the bundle has no file for, each with the file that holds it."""
+    library = Library(bundle)
+    _first_look(library, Identity("stack", "id"), unknown_parameters=True)
+    return [(*key, place) for key, place in library.missing.items()]
+
+
+def _first_look(library: Library, identity: Identity, unknown_parameters: bool) -> tuple[dict[str, Any], list[Problem]]:
+    """The top-level parameters' values, and the mistakes."""
+    bundle = library.bundle
+    given = {
+        **library.environment.parameters,
+        **{name: Given(value) for name, value in bundle.parameters.items() if value is not None},
+        **{name: Given(Secret(value)) for name, value in bundle.secret_parameters.items() if value is not None},
+    }
+    values, problems = bind(library, library.top, given, may_lack=unknown_parameters)
+    problems += library.environment.problems
+    expander = Expander(library, identity, Mode.FIRST_LOOK, _Blind(), first_members, problems)
+    try:
+        for _ in expander.top(Scope(library, library.top, identity, "", lambda _: values)):
+            pass
+    except LimitError as error:
+        raise LimitError([*error.problems, *problems]) from None
+    return values, problems
+
+
+class _Blind(NoValues):
+    def reference(self, address: str) -> Any:
+        """Not every type's reference is an id, so not even that is taken for granted."""
+        return UNKNOWN
+
+    def attribute_names(self, address: str) -> Any:
+        """None: not known, rather than none."""
+
+
+def _position(problem: Problem, top: str) -> tuple[str, int]:
+    place = problem.place
+    return ("" if place.file == top else place.file, place.line or 0) if place else ("", 0)
+
+
+def _as_text(kind: str, value: Any) -> Any:
+    if isinstance(value, Secret):
+        return Secret(_as_text(kind, value.value))
+    if isinstance(value, Unknown):
+        return value
+    if kind == "json":
+        return json.dumps(value)
+    return ",".join(value) if kind == "comma_delimited_list" else str(value)

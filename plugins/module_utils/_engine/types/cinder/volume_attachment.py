@@ -1,0 +1,129 @@
+"""The attachment of a volume to a running server."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from ...cloud.endpoint import Body, Source
+from ...cloud.gate import Location
+from ...model.context import Context
+from ...model.facets import Claim, HasClaims, HasOrder, use_of
+from ...model.importer import Importer
+from ...model.resource import Resource, resource_of
+from ...model.resource_type import ResourceType
+from ...model.schema import Invalid, Prop
+from ...state.records import Record
+from ...values import reveal
+from ..nova.server.boot import flavor_of
+from ..nova.server.calls_to_nova import NovaServer, volumes_of
+from ..nova.server.hosts import is_metal_flavor
+from .volume_sharing import is_shared
+
+
+class VolumeAttachment(ResourceType, HasOrder, HasClaims, Importer):
+    name = "OS::Cinder::VolumeAttachment"
+    service = "block-storage"
+    ends = ("instance_uuid", "volume_id")
+    moves = "moves to the new server"
+    properties = {
+        "instance_uuid": Prop(required=True, lookup="server"),
+        "volume_id": Prop(required=True, lookup="volume"),
+        "mountpoint": Prop(),
+    }
+
+    def vet(self, resource: Resource) -> None:
+        server = resource.outlook.planned.get(("server", resource.properties["instance_uuid"]))
+        if server is None or resource.record.id is not None or resource.undoing:
+            return
+        if is_metal_flavor(server.live["flavor"] if server.live else flavor_of(server) or {}):
+            raise Invalid(
+                "Ironic attaches no volume to a running node. Give it in the server's block_device_mapping_v2",
+                "instance_uuid",
+            )
+
+    def wants(self, resource: Resource) -> Iterable[Claim]:
+        volume, server = resource.properties["volume_id"], resource.properties["instance_uuid"]
+        # No other server has to give up a shared one.
+        return [("volume", volume, server) if is_shared(resource.context, volume) else ("volume", volume)]
+
+    def holds(self, resource: Resource) -> Iterable[Claim]:
+        return [*self.wants(resource), use_of("server", resource.properties["instance_uuid"])]
+
+    def releases_by_deleting(self, claims: set[Claim]) -> bool:
+        """A server that makes way detaches its own volumes, once it has stopped."""
+        return any(claim[0] == "volume" for claim in claims)
+
+    def locations(self, resource: Resource) -> Iterable[Location]:
+        server, volume = resource.applied["instance_uuid"], resource.applied["volume_id"]
+        return [resource.context.servers.location(server, "os-volume_attachments", volume)]
+
+    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
+        return [(context.servers, reveal(record.properties["instance_uuid"]))]
+
+    def look(self, resource: Resource) -> Body | None:
+        server = resource.cache.get(resource.context.servers, resource.applied["instance_uuid"])
+        attached = server is not None and resource.applied["volume_id"] in volumes_of(server)
+        return {"id": resource.applied["volume_id"]} if attached else None
+
+    def find(self, resource: Resource) -> list[Body]:
+        return [{"id": resource.record.key}] if resource.refresh() else []
+
+    def reference(self, resource: Resource) -> Any:
+        return resource.declared["volume_id"]
+
+    def predict(self, resource: Resource, name: str | None) -> Any:
+        return self.reference(resource) if name is None else None
+
+    def attribute(self, resource: Resource, name: str) -> Any:
+        given = resource.properties
+        return resource.cloud.compute.get(
+            f"/servers/{given['instance_uuid']}/os-volume_attachments/{given['volume_id']}"
+        )["volumeAttachment"]
+
+    def create_lock(self, resource: Resource) -> Hashable | None:
+        """Nova names the devices in the order of the calls."""
+        return ("attachments of", resource.properties["instance_uuid"])
+
+    def reserve(self, resource: Resource) -> None:
+        # A server that an undo restored has taken its volumes back by itself.
+        if resource.refresh() and not resource.siblings:
+            raise Invalid("the volume is attached to that server already, and not by this stack")
+
+    def create(self, resource: Resource) -> Body:
+        given = resource.properties
+        if resource.live is None:
+            NovaServer(resource.context, given["instance_uuid"]).attach_volume(given["volume_id"], given["mountpoint"])
+        return {"id": resource.record.key}
+
+    def finish_create(self, resource: Resource) -> None:
+        NovaServer(resource.context, resource.properties["instance_uuid"]).await_volume(
+            resource.properties["volume_id"]
+        )
+        resource.refresh()
+
+    def delete(self, resource: Resource) -> None:
+        context, server = resource.context, resource.applied["instance_uuid"]
+        if resource.refresh() is None or self._has_heir(resource):
+            return
+        nova, record = NovaServer(context, server), context.index.find("server", server)
+        # Nova detaches nothing from a server in ERROR, but frees the volumes of one that is stopped or deleted.
+        if record and ("server", server) in context.outlook.doomed and nova.read()["status"] == "ERROR":
+            with context.lock(record.key):
+                doomed = replace(resource_of(context, record), undoing=resource.undoing)
+                if not resource.cloud.gate.allows("delete", *context.servers.location(server)):
+                    nova.stop()
+                elif doomed.refresh():
+                    doomed.type.delete(doomed)
+                    return
+        nova.detach_volume(resource.applied["volume_id"])
+
+    def _has_heir(self, resource: Resource) -> bool:
+        return any(
+            not other.retired and other.id and reveal(other.properties) == reveal(resource.record.properties)
+            for other in resource.siblings
+        )
+
+    def server_of(self, record: Record) -> Any:
+        return reveal(record.properties["instance_uuid"])

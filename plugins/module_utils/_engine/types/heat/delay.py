@@ -1,0 +1,43 @@
+"""A type that only takes time, for pacing a template."""
+
+from __future__ import annotations
+
+import random
+
+from ...model.resource import Resource
+from ...model.schema import Prop
+from .state_only import StateOnly
+
+_SECONDS = Prop("number", "update", default=0, minimum=0)
+
+
+def spend(resource: Resource, seconds: float) -> None:
+    """A negative time is for ever, which is until the run's deadline."""
+    if seconds > 0:
+        resource.cloud.sleep(seconds)
+    elif seconds < 0:
+        for _ in resource.waiter.rounds("a wait without end"):
+            pass
+
+
+class Delay(StateOnly):
+    name = "OS::Heat::Delay"
+    properties = {
+        "min_wait": _SECONDS,
+        "max_jitter": _SECONDS,
+        "jitter_multiplier": Prop("number", "update", default=1.0, minimum=0),
+        "actions": Prop(
+            "list", "update", default=["CREATE"], item=Prop(choices=("CREATE", "DELETE", "SUSPEND", "RESUME"))
+        ),
+    }
+
+    def _delay(self, resource: Resource, action: str) -> None:
+        given = resource.properties
+        if action in given["actions"]:
+            spend(resource, given["min_wait"] + given["max_jitter"] * given["jitter_multiplier"] * random.random())
+
+    def finish_create(self, resource: Resource) -> None:
+        self._delay(resource, "CREATE")
+
+    def delete(self, resource: Resource) -> None:
+        self._delay(resource, "DELETE")

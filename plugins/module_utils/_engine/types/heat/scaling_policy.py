@@ -1,0 +1,58 @@
+"""A change of size that `stack_scale` applies to a group."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...model.context import Context
+from ...model.facets import ScalesGroup
+from ...model.resource import Resource
+from ...model.schema import Invalid, Prop, Properties
+from ...values import UNKNOWN, reveal
+from .state_only import StateOnly
+
+
+class ScalingPolicy(StateOnly, ScalesGroup):
+    name = "OS::Heat::ScalingPolicy"
+    properties = {
+        "auto_scaling_group_id": Prop(required=True),
+        "scaling_adjustment": Prop("number", "update", required=True),
+        "adjustment_type": Prop(
+            change="update",
+            required=True,
+            choices=("change_in_capacity", "exact_capacity", "percent_change_in_capacity"),
+        ),
+        "cooldown": Prop("number", "update"),
+        "min_adjustment_step": Prop("integer", "update", minimum=0),
+    }
+    attributes = ("alarm_url", "signal_url")
+
+    def prepare(self, properties: Properties, context: Context) -> Properties:
+        adjustment = reveal(properties["adjustment_type"])
+        if properties["min_adjustment_step"] is not None and adjustment in ("change_in_capacity", "exact_capacity"):
+            raise Invalid("min_adjustment_step needs adjustment_type percent_change_in_capacity", "min_adjustment_step")
+        return properties
+
+    def adjusted(self, policy: Properties, size: int) -> int:
+        amount = policy["scaling_adjustment"]
+        if policy["adjustment_type"] == "exact_capacity":
+            return int(amount)
+        if policy["adjustment_type"] == "percent_change_in_capacity":
+            share = size * amount / 100
+            # A fraction is dropped, but never down to nothing.
+            step = max(int(abs(share)), int(share != 0), policy["min_adjustment_step"] or 0)
+            amount = step if amount > 0 else -step
+        return size + int(amount)
+
+    def predict(self, resource: Resource, name: str | None) -> Any:
+        return UNKNOWN if name is None else self.attribute(resource, name)
+
+    def attribute(self, resource: Resource, name: str) -> Any:
+        if name == "show":
+            return None
+        address = resource.record.address
+        resource.context.warn(
+            f"{address}: no service stands behind {name}. Apply the policy with stack_scale and policy: {address}."
+        )
+        # The .invalid domain never resolves, so a guest that calls the URL reaches nobody.
+        return f"https://stack-scale.invalid/{resource.context.label}/{address}"

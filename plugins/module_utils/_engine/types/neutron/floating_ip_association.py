@@ -1,0 +1,102 @@
+"""The association of a floating IP with a port."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+
+from ...cloud.endpoint import Body, Source
+from ...cloud.gate import Location
+from ...cloud.kinds import FLOATING_IPS
+from ...model.context import Context
+from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder
+from ...model.index import ObjectId
+from ...model.resource import Resource
+from ...model.resource_type import ResourceType
+from ...model.schema import Prop, Properties
+from ...state.records import Record
+from .floating_ip import (
+    FIXED_IP_CLAIM,
+    held_fixed_ip,
+    in_use,
+    is_readdressed,
+    link_claims,
+    wanted_fixed_ip,
+)
+from .port import point_floating_ip
+from .router import ROUTING
+
+
+class FloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims, HasCascade):
+    name = "OS::Neutron::FloatingIPAssociation"
+    service = "network"
+    extension = "router"
+    moves = "points the floating IP anew"
+    properties = {
+        "floatingip_id": Prop(required=True, lookup="floatingip"),
+        "port_id": Prop(required=True, lookup="port"),
+        "fixed_ip_address": Prop(change="update", format="ip"),
+    }
+
+    def to_reapply(self, resource: Resource) -> dict[str, str]:
+        return {"fixed_ip_address": "follows its port's new address"} if is_readdressed(resource) else {}
+
+    def needs(self, resource: Resource) -> Iterable[Hashable]:
+        return [ROUTING]
+
+    def wants(self, resource: Resource) -> Iterable[Claim]:
+        return [
+            *link_claims(resource.properties["floatingip_id"], resource.properties["port_id"]),
+            *wanted_fixed_ip(resource),
+        ]
+
+    def holds(self, resource: Resource) -> Iterable[Claim]:
+        return [
+            *link_claims(resource.properties["floatingip_id"], resource.properties["port_id"]),
+            *held_fixed_ip(resource),
+        ]
+
+    def releases_by_deleting(self, claims: set[Claim]) -> bool:
+        return any(claim[0] != FIXED_IP_CLAIM for claim in claims)
+
+    def release(self, resource: Resource, claims: set[Claim]) -> None:
+        """Until its own step points it again, the association counts as being there."""
+        resource.data["let_go"] = True
+        resource.save()
+        point_floating_ip(resource.context, resource.applied["floatingip_id"], None)
+
+    def locations(self, resource: Resource) -> Iterable[Location]:
+        return [FLOATING_IPS.location(resource.applied["floatingip_id"], "port")]
+
+    def takes_from(self, resource: Resource) -> Iterable[ObjectId]:
+        return in_use(resource.context, resource.properties["floatingip_id"])
+
+    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
+        return [(FLOATING_IPS, Resource(context, self, record, {}).applied["floatingip_id"])]
+
+    def look(self, resource: Resource) -> Body | None:
+        address = resource.cache.get(FLOATING_IPS, resource.applied["floatingip_id"])
+        ports = [resource.applied["port_id"], *([None] if resource.data.get("let_go") else [])]
+        return address if address and address["port_id"] in ports else None
+
+    def _identity(self, resource: Resource) -> Body:
+        """One that repairs a lost association has its id, so the clean-up of the lost one leaves the link alone."""
+        return {"id": f"{resource.applied['floatingip_id']}:{resource.applied['port_id']}"}
+
+    def find(self, resource: Resource) -> list[Body]:
+        return [self._identity(resource)] if resource.refresh() else []
+
+    def read(self, resource: Resource) -> Properties:
+        return {"fixed_ip_address": resource.body["fixed_ip_address"]}
+
+    def create(self, resource: Resource) -> Body:
+        self.update(resource)
+        return self._identity(resource)
+
+    def update(self, resource: Resource) -> None:
+        given = resource.properties
+        point_floating_ip(resource.context, given["floatingip_id"], given["port_id"], given["fixed_ip_address"])
+        resource.data.pop("let_go", None)
+
+    def delete(self, resource: Resource) -> None:
+        if resource.refresh():
+            point_floating_ip(resource.context, resource.applied["floatingip_id"], None)

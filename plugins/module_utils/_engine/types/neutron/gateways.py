@@ -1,0 +1,102 @@
+"""A subnet's gateway address, and the router's interface that holds it."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from ...cloud.endpoint import Body, Related
+from ...cloud.kinds import FLOATING_IPS, PORTS, ROUTERS
+from ...model.facets import Claim
+from ...model.resource import Resource
+from ...model.schema import KEEP
+from ...model.updates import value_to_send
+
+if TYPE_CHECKING:
+    from ...cloud.client import Cloud
+
+_PORTS_OF_NETWORK = Related(PORTS, "network_id")
+_INTERFACE_OWNERS = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+
+
+def is_interface(port: Body) -> bool:
+    """A router's other ports, for its gateway, for SNAT and for HA, are Neutron's to make and to remove."""
+    return port["device_owner"] in _INTERFACE_OWNERS
+
+
+def gateway_of(subnet: Any) -> Claim:
+    """Neutron changes no gateway_ip that a router holds."""
+    return ("gateway address", subnet)
+
+
+def moves_gateway(subnet: Resource) -> bool:
+    """A template may come to name the gateway that its subnet has, or cease to name it."""
+    wanted = value_to_send(subnet, "gateway_ip") if "gateway_ip" in subnet.changed else KEEP
+    return wanted is not KEEP and (subnet.live is None or (wanted or None) != subnet.live["gateway_ip"])
+
+
+def floating_ips_behind(cloud: Cloud, router: str, subnets: Collection[str]) -> list[Body]:
+    floating = FLOATING_IPS.search(cloud, router_id=router)
+    ports = PORTS.read_many(cloud, {address["port_id"] for address in floating if address["port_id"]})
+    inside = {
+        (id, ip["ip_address"]) for id, port in ports.items() for ip in port["fixed_ips"] if ip["subnet_id"] in subnets
+    }
+    return [address for address in floating if (address["port_id"], address["fixed_ip_address"]) in inside]
+
+
+def _port_at(subnet: Resource, address: Any) -> Body | None:
+    ports = (subnet.cache.get(_PORTS_OF_NETWORK, subnet.body["network_id"]) or {"items": []})["items"]
+    return next((port for port in ports if {"subnet_id": subnet.id, "ip_address": address} in port["fixed_ips"]), None)
+
+
+def why_gateway_stays(subnet: Resource, wanted: Any) -> str | None:
+    """The stack's own interface is made anew around the change, provided that nothing leans on it."""
+    port = _port_at(subnet, subnet.body["gateway_ip"])
+    if port is None or not is_interface(port):
+        return None
+    router = port["device_id"]
+    held = f"gateway_ip cannot change while router {router} holds it"
+    record = subnet.index.find("OS::Neutron::RouterInterface", f"{router}:subnet_id={subnet.id}")
+    if record is None or record.external:
+        return f"{held} on port {port['id']}. Take the router off the subnet first"
+    if taken := _port_at(subnet, wanted):
+        return f"{held}, and port {taken['id']} has the new address. Choose one that is free"
+    cidr = ipaddress.ip_network(subnet.body["cidr"])
+    routes = (subnet.cache.get(ROUTERS, router) or {}).get("routes", [])
+    leaning = [
+        f"the route to {each['destination']}" for each in routes if ipaddress.ip_address(each["nexthop"]) in cidr
+    ]
+    leaning += [
+        f"floating IP {each['floating_ip_address']}" for each in floating_ips_behind(subnet.cloud, router, [subnet.id])
+    ]
+    if leaning:
+        return (
+            f"{held}, and {record.address} cannot be made anew under {', '.join(leaning)}. "
+            f"Take that off the subnet in one run, and put it back in the run that changes gateway_ip"
+        )
+    return None
+
+
+def _without(pools: list[Body], gateway: str | None) -> list[Body]:
+    found = []
+    for pool in pools:
+        start, end = ipaddress.ip_address(pool["start"]), ipaddress.ip_address(pool["end"])
+        cut: Any = ipaddress.ip_address(gateway) if gateway else None
+        inside = cut is not None and int(start) <= int(cut) <= int(end)
+        spans = [(start, cut - 1), (cut + 1, end)] if inside else [(start, end)]
+        found += [{"start": str(first), "end": str(last)} for first, last in spans if int(first) <= int(last)]
+    return found
+
+
+def pools_around(subnet: Body, gateway: str | None) -> list[Body]:
+    """Neutron leaves the gateway out of a new subnet's pools, but does not move them when the gateway changes."""
+    cidr, held = ipaddress.ip_network(subnet["cidr"]), subnet["allocation_pools"]
+    whole = [{"start": str(cidr.network_address + 1), "end": str(cidr.broadcast_address - (cidr.version == 4))}]
+    usual = _without(whole, subnet["gateway_ip"])
+    is_neutrons_choice = len(held) == len(usual) and all(pool in usual for pool in held)
+    return _without(whole if is_neutrons_choice else held, gateway)

@@ -1,0 +1,123 @@
+"""Routers."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from ...cloud.endpoint import Body, Source
+from ...cloud.kinds import PORTS, ROUTERS
+from ...model.context import Context
+from ...model.facets import HasOrder
+from ...model.index import ObjectId
+from ...model.resource import Resource
+from ...model.resource_type import ResourceType
+from ...model.schema import ADMIN_STATE_UP, NAME, TAGS, Prop, Properties
+from ...state.records import Record
+from ...values import is_known, reveal
+from ..shared.rest import TENANT, VALUE_SPECS, RestType, ports_in_the_way
+from .gateways import is_interface
+from .net import subnets_of
+
+ROUTING = "routing"
+"""Provided by routers, gateways and interfaces: a floating IP needs a way from its port to its network."""
+
+_AGENTS = "placing agents is left to Neutron's scheduler"
+_EXTERNAL_IP = Prop(
+    "map",
+    fields={"ip_address": Prop(format="ip"), "subnet": Prop(lookup="subnet", api="subnet_id")},
+    needs_a_field=True,
+)
+_GATEWAY = {
+    "network": Prop(required=True, lookup="network", api="network_id"),
+    "enable_snat": Prop("boolean"),
+    "external_fixed_ips": Prop("list", item=_EXTERNAL_IP, unordered=True),
+}
+
+
+def _meets(observed: Any, declared: Any) -> bool:
+    """Whether all that is declared is there; Neutron fills in the rest."""
+    if isinstance(declared, dict):
+        return isinstance(observed, dict) and all(_meets(observed.get(key), item) for key, item in declared.items())
+    if isinstance(declared, list):
+        return all(any(_meets(other, item) for other in observed or []) for item in declared)
+    return declared is None or bool(declared == observed)
+
+
+def interfaces_of(router: Resource) -> list[Body]:
+    return list(filter(is_interface, PORTS.search(router.cloud, device_id=router.id)))
+
+
+class Router(RestType, HasOrder):
+    name = "OS::Neutron::Router"
+    kind = "router"
+    extension = "router"
+    endpoint = ROUTERS
+    counts_as = "routers"
+    properties = {
+        "name": NAME,
+        "external_gateway_info": Prop("map", "update", fields=_GATEWAY, reset=None, detaches=True),
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE_UP,
+        "l3_agent_id": Prop(refused=_AGENTS),
+        "l3_agent_ids": Prop("list", refused=_AGENTS),
+        "distributed": Prop("boolean"),
+        "ha": Prop("boolean"),
+        "availability_zone_hints": Prop("list", item=Prop(), unordered=True),
+        "tags": TAGS,
+        "tenant_id": TENANT,
+    }
+    extensions = RestType.extensions | {
+        "distributed": "dvr",
+        "ha": "l3-ha",
+        "availability_zone_hints": "router_availability_zone",
+    }
+    attributes = ("admin_state_up", "external_gateway_info", "name", "status", "tenant_id")
+
+    def provides(self, resource: Resource) -> Iterable[Hashable]:
+        return [ROUTING]
+
+    def needs(self, resource: Resource) -> Iterable[Hashable]:
+        gateway = resource.properties["external_gateway_info"]
+        return [subnets_of(gateway["network"])] if isinstance(gateway, dict) else []
+
+    def read(self, resource: Resource) -> Properties:
+        observed, declared = super().read(resource), resource.properties["external_gateway_info"]
+        gateway = observed.get("external_gateway_info")
+        if declared and is_known(declared) and _meets(gateway, declared):
+            observed["external_gateway_info"] = declared
+        elif gateway:
+            # A member may not ask for these two, so an undo must not send them back unasked.
+            given = resource.applied["external_gateway_info"] or {}
+            observed["external_gateway_info"] = {
+                key: value if key == "network" or given.get(key) is not None else None for key, value in gateway.items()
+            }
+        return observed
+
+    def obstacles(self, resource: Resource) -> dict[ObjectId, str]:
+        return ports_in_the_way(interfaces_of(resource))
+
+
+ROUTER = Prop(required=True, lookup="router")
+
+
+class OnRouter(ResourceType):
+    service = "network"
+    extension = "router"
+    router_property = "router_id"
+
+    def router_id(self, resource: Resource) -> Any:
+        return resource.applied[self.router_property]
+
+    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
+        return [(ROUTERS, reveal(record.properties[self.router_property]))]
+
+    def attribute(self, resource: Resource, name: str) -> Any:
+        return None
+
+    def put(self, resource: Resource, body: Body, action: str = "") -> None:
+        id = self.router_id(resource)
+        try:
+            resource.cloud.network.put(ROUTERS.url(id) + action, {"router": body})
+        finally:
+            resource.cache.forget(ROUTERS, id)

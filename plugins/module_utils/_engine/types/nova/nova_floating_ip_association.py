@@ -1,0 +1,119 @@
+"""Nova's old type for the association of a floating IP with a server."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from ...cloud.endpoint import Body, Source
+from ...cloud.gate import Location
+from ...cloud.kinds import FLOATING_IPS, PORTS
+from ...model.context import Context
+from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder
+from ...model.importer import Importer, Origin
+from ...model.index import ObjectId
+from ...model.resource import Resource
+from ...model.resource_type import ResourceType
+from ...model.schema import Invalid, Prop
+from ...state.records import Record
+from ...values import reveal
+from ..neutron.floating_ip import in_use
+from ..neutron.port import point_floating_ip
+from ..neutron.router import ROUTING
+
+
+class NovaFloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims, HasCascade, Importer):
+    """Points the address at the server's first port, which `data["port"]` remembers."""
+
+    name = "OS::Nova::FloatingIPAssociation"
+    service = "network"
+    extension = "router"
+    moves = "points the floating IP anew"
+    properties = {
+        "server_id": Prop(required=True, lookup="server"),
+        "floating_ip": Prop(required=True, lookup="floatingip"),
+    }
+
+    def to_reapply(self, resource: Resource) -> dict[str, str]:
+        server, outlook = ("server", resource.properties["server_id"]), resource.outlook
+        if "ports" not in outlook.changing.get(server, ()) or server not in outlook.planned:
+            return {}
+        ports = outlook.planned[server].properties["ports"]
+        stays = isinstance(ports, list) and ports[:1] == [resource.data.get("port")]
+        return {} if stays else {"server_id": "follows its server's first port"}
+
+    def needs(self, resource: Resource) -> Iterable[Hashable]:
+        return [ROUTING]
+
+    def wants(self, resource: Resource) -> Iterable[Claim]:
+        given = resource.properties
+        return [("floating ip", given["floating_ip"]), ("floating ip on", given["server_id"])]
+
+    def holds(self, resource: Resource) -> Iterable[Claim]:
+        return [*self.wants(resource), ("floating ip on", resource.data.get("port"))]
+
+    def locations(self, resource: Resource) -> Iterable[Location]:
+        return [FLOATING_IPS.location(resource.applied["floating_ip"], "port")]
+
+    def takes_from(self, resource: Resource) -> Iterable[ObjectId]:
+        return in_use(resource.context, resource.properties["floating_ip"])
+
+    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
+        return [(FLOATING_IPS, reveal(record.properties["floating_ip"]))]
+
+    def look(self, resource: Resource) -> Body | None:
+        address = resource.cache.get(FLOATING_IPS, resource.applied["floating_ip"])
+        if address is None or address["port_id"] is None:
+            return None
+        if "port" in resource.data:
+            return address if address["port_id"] == resource.data["port"] else None
+        port = resource.cache.get(PORTS, address["port_id"])
+        return address if port and port["device_id"] == resource.applied["server_id"] else None
+
+    def _identity(self, resource: Resource) -> Body:
+        return {"id": f"{resource.applied['floating_ip']}:{resource.applied['server_id']}"}
+
+    def find(self, resource: Resource) -> list[Body]:
+        return [self._identity(resource)] if resource.refresh() else []
+
+    def attribute(self, resource: Resource, name: str) -> Any:
+        return None
+
+    def _first_port(self, resource: Resource) -> Body:
+        server = resource.properties["server_id"]
+        record = resource.index.find("server", server)
+        ids = reveal(record.properties.get("ports")) if record else None
+        if not ids:
+            interfaces = resource.cloud.compute.get(f"/servers/{server}/os-interface")["interfaceAttachments"]
+            ids = [each["port_id"] for each in interfaces]
+        port = resource.cache.fetch(PORTS, ids[0]) if ids else None
+        if port is None:
+            raise Invalid(f"server {server} has no port for a floating IP", "server_id")
+        return port
+
+    def reserve(self, resource: Resource) -> None:
+        id = resource.properties["floating_ip"]
+        address = resource.cache.fetch(FLOATING_IPS, id)
+        foreign = resource.index.find("floatingip", id) is None
+        if address and address["port_id"] and not resource.siblings and foreign:
+            raise Invalid(f"the floating IP is in use on port {address['port_id']}, and not by this stack")
+        port = self._first_port(resource)
+        fixed = next((ip["ip_address"] for ip in port["fixed_ips"] if ":" not in ip["ip_address"]), None)
+        resource.data.update({"port": port["id"], "fixed_ip": fixed})
+
+    def create(self, resource: Resource) -> Body:
+        point_floating_ip(
+            resource.context, resource.properties["floating_ip"], resource.data["port"], resource.data["fixed_ip"]
+        )
+        return self._identity(resource)
+
+    def delete(self, resource: Resource) -> None:
+        if resource.refresh():
+            point_floating_ip(resource.context, resource.applied["floating_ip"], None)
+
+    def adopt(self, resource: Resource, origin: Origin) -> None:
+        if resource.live is not None:
+            resource.data["port"], resource.data["fixed_ip"] = (
+                resource.body["port_id"],
+                resource.body["fixed_ip_address"],
+            )

@@ -1,0 +1,41 @@
+"""What to say of a resource type that is not supported."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from ..errors import did_you_mean
+from ..template.containers import CONTAINER_TYPES
+
+_DEPLOYMENT = "Configure the servers with Ansible tasks (the inventory plugin lists them), or through user_data."
+_ALARM = "Let your monitoring start a job that runs stack_scale with the policy."
+_ADVICE = {
+    "OS::Heat::S*Deployment*": _DEPLOYMENT,
+    "OS::Heat::SoftwareComponent": _DEPLOYMENT,
+    "OS::Heat::Deployed*": _DEPLOYMENT,
+    "OS::Aodh::*": _ALARM,
+    "OS::Ceilometer::*": _ALARM,
+    "OS::Monasca::*": _ALARM,
+    "AWS::CloudWatch::*": _ALARM,
+    "OS::Heat::HARestarter": "Use server_replace, or drift: strict.",
+    "OS::Heat::InstanceGroup": "Use OS::Heat::ResourceGroup.",
+    "OS::Heat::SwiftSignal*": "Use OS::Heat::WaitCondition and its handle.",
+    "AWS::AutoScaling::*": "Use OS::Heat::AutoScalingGroup and OS::Heat::ScalingPolicy.",
+    "AWS::EC2::Instance": "Use OS::Nova::Server.",
+    "AWS::EC2::Volume*": "Use OS::Cinder::Volume and OS::Cinder::VolumeAttachment.",
+    "AWS::EC2::EIP*": "Use OS::Neutron::FloatingIP.",
+    "AWS::EC2::SecurityGroup": "Use OS::Neutron::SecurityGroup.",
+    "AWS::EC2::*": "Use the OS::Neutron types: Net, Subnet, Port and Router.",
+    "AWS::S3::*": "Use OS::Swift::Container.",
+    "AWS::ElasticLoadBalancing::*": "Use the OS::Octavia types.",
+    "OS::Neutron::Pool*": "Use the OS::Octavia types.",
+    "OS::Neutron::HealthMonitor": "Use the OS::Octavia types.",
+    "OS::Neutron::LoadBalancer": "Use the OS::Octavia types.",
+}
+_OTHERWISE = "Make it with an Ansible module and pass its id as a parameter, or map the type to OS::Heat::None."
+
+
+def advice_for(type: str, supported: Iterable[str]) -> str:
+    advice = next((words for pattern, words in _ADVICE.items() if fnmatchcase(type, pattern)), None)
+    return advice or _OTHERWISE + did_you_mean(type, [*supported, *CONTAINER_TYPES])

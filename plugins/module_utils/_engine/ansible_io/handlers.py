@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from ..operations.adopt.adoption import adopt
-from ..operations.delete import abandon, delete
-from ..operations.deploy import deploy, diff
+from ..operations.adopt.adoption import adopt_stack
+from ..operations.delete import delete
+from ..operations.deploy import deploy
 from ..operations.finalize import finalize
+from ..operations.opening import open_session
 from ..operations.replace_server import replace_server
 from ..operations.rollback import rollback
 from ..operations.scale import scale
 from ..preview.changes import Preview
+from ..run.request import Outcome, Request
+from ..run.session import Session
 from ..template.bundle import Bundle
 from ..template.library import Library
 from .job import Job
@@ -19,31 +24,32 @@ from .results import Result, of_outcome, of_preview
 
 
 def stack(job: Job) -> Result:
-    operation = {
+    operations: dict[str, Callable[[Session], Outcome]] = {
         "present": deploy,
         "absent": delete,
         "finalized": finalize,
-        "abandoned": abandon,
-    }[job.options["state"]]
-    return of_outcome(operation(job.access(), job.request(), job.console), job)
+        "abandoned": partial(delete, abandons=True),
+    }
+    operation = operations[job.options["state"]]
+    return of_outcome(_run(operation, job, job.request()), job)
 
 
 def stack_scale(job: Job) -> Result:
-    return of_outcome(scale(job.access(), job.request(), job.console), job)
+    return of_outcome(_run(scale, job, job.request()), job)
 
 
 def server_replace(job: Job) -> Result:
-    return of_outcome(replace_server(job.access(), job.request(), job.console), job)
+    return of_outcome(_run(replace_server, job, job.request()), job)
 
 
 def stack_rollback(job: Job) -> Result:
-    return of_outcome(rollback(job.access(), job.request(), job.console), job)
+    return of_outcome(_run(rollback, job, job.request()), job)
 
 
 def stack_adopt(job: Job) -> Result:
     request = job.request()
     request.heat_stack = request.heat_stack or request.name
-    return of_outcome(adopt(job.access(), request, job.console), job)
+    return of_outcome(_run(adopt_stack, job, request), job)
 
 
 def stack_diff(job: Job) -> Result:
@@ -58,8 +64,9 @@ def stack_diff(job: Job) -> Result:
         preview = compare_files(name, _base(job), job.bundle(), request, job.console.warn)
         result = of_preview(preview, job) | {"has_changes": bool(preview.changes or preview.outputs)}
     else:
-        operation = delete if job.options["state"] == "absent" else diff
-        outcome = operation(job.access(), request, job.console)
+        outcome = _run(delete if job.options["state"] == "absent" else deploy, job, request)
+        # A server in ERROR fails a run, but a comparison that shows it has done its job.
+        outcome.failure = None
         preview = outcome.preview or Preview(request.name)
         result = of_outcome(outcome, job) | {
             "has_changes": outcome.changed or bool(preview.changes) or preview.awaits_commit
@@ -73,3 +80,8 @@ def _base(job: Job) -> Bundle:
     declared = Library(base).top.parameters.keys() - base.parameters.keys()
     secrets = job.options["secret_parameters"] or {}
     return base.with_parameters(secret_parameters={name: secrets[name] for name in secrets if name in declared})
+
+
+def _run(operation: Callable[[Session], Outcome], job: Job, request: Request) -> Outcome:
+    with open_session(job.access(), request, job.console) as session:
+        return operation(session)

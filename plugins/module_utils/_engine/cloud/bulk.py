@@ -5,13 +5,10 @@ from __future__ import annotations
 import threading
 import time
 from concurrent.futures import Future
-from typing import TYPE_CHECKING
 
 from .call_errors import CloudError, NotAuthenticated, OutcomeUnknown, Unavailable
+from .client import Cloud
 from .endpoint import Body, Endpoint
-
-if TYPE_CHECKING:
-    from .client import Cloud
 
 _LARGEST = 50
 _HEAD_START = 8

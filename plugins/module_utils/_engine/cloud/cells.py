@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import HearthError
 from .call_errors import Unavailable
+from .client import Cloud
 from .endpoint import Body, Endpoint
-
-if TYPE_CHECKING:
-    from .client import Cloud
 
 _TELLS_OF_CELLS = "2.69"
 

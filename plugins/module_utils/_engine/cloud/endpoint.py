@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 from urllib.parse import quote
 
 from .call_errors import NotFound
 from .catalog import NETWORK, Api
+from .client import Cloud
 from .gate import Location, location
-
-if TYPE_CHECKING:
-    from .client import Cloud
-    from .service import Service
+from .service import Service
 
 Body = dict[str, Any]
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..cloud.bulk import BulkCreator
 from ..cloud.cells import Servers
+from ..cloud.client import Cloud
 from ..cloud.endpoint import Endpoint
 from ..cloud.kinds import KINDS
 from ..cloud.lookup import Lookups
@@ -21,7 +22,6 @@ from .index import ObjectId, RecordIndex
 from .markers import STACK_KEY, stack_label, stack_tag
 
 if TYPE_CHECKING:
-    from ..cloud.client import Cloud
     from .resource import Resource
     from .type_registry import TypeRegistry
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ..cloud.client import Cloud
 from ..cloud.endpoint import Body
 from ..cloud.waiting import Waiter
 from ..errors import HearthError
@@ -21,7 +22,6 @@ from .markers import Marker
 from .schema import Properties
 
 if TYPE_CHECKING:
-    from ..cloud.client import Cloud
     from .resource_type import ResourceType
 
 _LONGEST_NAME = 63
@@ -136,7 +136,7 @@ class Resource:
         self.context.save(working_copy(self.record))
 
     def refresh(self) -> Body | None:
-        for source, id in self.type.watches(self.context, self.record):
+        for source, id in self.type.watches(self):
             self.context.cache.forget(source, id)
         self.live = self.type.look(self)
         return self.live

@@ -13,10 +13,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..cloud.endpoint import Body, Source
+from ..cloud.endpoint import Body, Endpoint, Source
 from ..cloud.gate import Location
 from ..state.notes import Saved
-from ..state.records import Record
 from ..values import UNKNOWN
 from .context import Context
 from .facets import Follower, HasCascade, HasClaims, HasComparison, HasHealth, HasMarker, HasOrder, HasSnapshots
@@ -60,12 +59,12 @@ class ResourceType:
     """The alias of the Neutron extension that the cloud needs."""
     kind = ""
     """What its objects are, if other resources can refer to them: as in `cloud.kinds`, where that has them."""
+    endpoint: Endpoint | None = None
     holds_data = False
     kept_when_remade: tuple[str, ...] = ()
     """The keys of `data` that a rollback carries over when it makes the object again."""
     moves: str | None = None
     """For a mere link between objects: its replacement is shown as an update, with these words."""
-
     ends: tuple[str, ...] = ()
     """For a link that `RecordIndex.has_link` knows: the properties that name its ends."""
     can_double = False
@@ -111,17 +110,21 @@ class ResourceType:
         """What an object with `resource.properties` counts for, in the names of `cloud.quotas`."""
         return {}
 
+    def source(self, resource: Resource) -> Endpoint | None:
+        """Where the object is, under its id. The defaults of the next three methods and of `delete` use it."""
+        return self.endpoint
+
     def locations(self, resource: Resource) -> Iterable[Location]:
         """Where a permit for the object opens the gate."""
-        return ()
+        return [source.location(resource.id)] if (source := self.source(resource)) else []
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
         """What `look` and `read` will ask for, so that it is read with one list for each kind."""
-        return ()
+        return [(source, resource.id)] if resource.record.id and (source := self.source(resource)) else []
 
     def look(self, resource: Resource) -> Body | None:
         """The object, through `context.cache.get`; None if it is gone."""
-        return {}
+        return resource.cache.get(source, resource.id) if (source := self.source(resource)) else {}
 
     def find(self, resource: Resource) -> list[Body]:
         """What a create of this record made, though its id was never heard. Each body has an `id`."""
@@ -157,6 +160,8 @@ class ResourceType:
 
     def delete(self, resource: Resource) -> None:
         """Returns once the object is gone. A Conflict is retried unless `obstacles` names one."""
+        if source := self.source(resource):
+            source.service(resource.cloud).delete(source.url(resource.id))
 
     def obstacles(self, resource: Resource) -> dict[ObjectId, str]:
         """In words, what keeps the object from being deleted."""

@@ -233,6 +233,10 @@ def _top(path: str) -> str:
     return re.split(r"[.\[]", path)[0]
 
 
+def network_of_cidr(cidr: str) -> str:
+    return str(ipaddress.ip_network(cidr, strict=False))
+
+
 def text_map(values: Any) -> Any:
     """Metadata as Nova and Cinder hold it: JSON for what is not a string."""
     return {str(key): item if isinstance(item, str) else json.dumps(item) for key, item in values.items()}

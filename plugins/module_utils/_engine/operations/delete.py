@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from ..plan.goal import Operation
 from ..run.engine import pursue
-from ..run.request import Access, Console, Outcome, Request
+from ..run.request import Outcome
 from ..run.session import Session
 from ..types.lost_objects import records_of_lost_objects
 from .goals import goal_for, unchanged
-from .opening import open_session
 from .ownership import marked_objects, refuse_if_taken
 
 
@@ -21,22 +20,18 @@ def _warn_if_heat_holds(session: Session) -> None:
         )
 
 
-def delete(access: Access, request: Request, console: Console, abandons: bool = False) -> Outcome:
-    with open_session(access, request, console) as session:
-        if not session.exists and request.lost_state == ("abandon" if abandons else "delete"):
-            _recover_lost_state(session)
-        elif not session.exists:
-            refuse_if_taken(session)
-        if not session.exists:
-            return unchanged(session)
-        if not abandons:
-            _warn_if_heat_holds(session)
-        goal = goal_for(session, Operation.DELETE, None, *["abandon"] * abandons)
-        return pursue(session, replace(goal, abandons=abandons))
-
-
-def abandon(access: Access, request: Request, console: Console) -> Outcome:
-    return delete(access, request, console, abandons=True)
+def delete(session: Session, abandons: bool = False) -> Outcome:
+    request = session.request
+    if not session.exists and request.lost_state == ("abandon" if abandons else "delete"):
+        _recover_lost_state(session)
+    elif not session.exists:
+        refuse_if_taken(session)
+    if not session.exists:
+        return unchanged(session)
+    if not abandons:
+        _warn_if_heat_holds(session)
+    goal = goal_for(session, Operation.DELETE, None, *["abandon"] * abandons)
+    return pursue(session, replace(goal, abandons=abandons))
 
 
 def _recover_lost_state(session: Session) -> None:

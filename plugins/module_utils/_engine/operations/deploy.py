@@ -8,12 +8,11 @@ from ..errors import HearthError
 from ..plan.goal import Operation
 from ..run import leftovers
 from ..run.engine import pursue
-from ..run.request import Access, Console, Outcome, Request
+from ..run.request import Outcome
 from ..run.session import Session
 from ..state.records import Revision
 from ..template.bundle import Bundle
 from .goals import goal_for, stored_revision
-from .opening import open_session
 from .ownership import refuse_if_taken
 
 
@@ -39,32 +38,26 @@ def _latest_inputs(session: Session) -> Revision:
     return pending.target
 
 
-def deploy(access: Access, request: Request, console: Console) -> Outcome:
-    with open_session(access, request, console) as session:
-        bundle, moved = request.bundle, request.moved
-        if bundle is None:
-            if not session.exists:
-                raise HearthError(f"There is no stack '{request.name}' yet, so a template is needed.")
-            latest = _latest_inputs(session)
-            bundle = Bundle.from_data(latest.bundle).with_parameters(request.parameters, request.secret_parameters)
-            moved = moved or latest.moved
-        refuse_if_taken(session)
-        goal = goal_for(
-            session,
-            Operation.DEPLOY,
-            bundle,
-            sorted(request.replace),
-            sorted(request.moved.items()),
-            request.reset_sizes,
-        )
-        finishes = leftovers.has_committed(session, goal.action, goal.task)
-        asked = () if finishes else tuple(request.replace)
-        return pursue(
-            session, replace(goal, replace=asked, finishes=finishes, moved=moved, reset_sizes=request.reset_sizes)
-        )
-
-
-def diff(access: Access, request: Request, console: Console) -> Outcome:
-    outcome = deploy(access, replace(request, check_mode=True), console)
-    # A server in ERROR fails a run, but a comparison that shows it has done its job.
-    return replace(outcome, failure=None)
+def deploy(session: Session) -> Outcome:
+    request = session.request
+    bundle, moved = request.bundle, request.moved
+    if bundle is None:
+        if not session.exists:
+            raise HearthError(f"There is no stack '{request.name}' yet, so a template is needed.")
+        latest = _latest_inputs(session)
+        bundle = Bundle.from_data(latest.bundle).with_parameters(request.parameters, request.secret_parameters)
+        moved = moved or latest.moved
+    refuse_if_taken(session)
+    goal = goal_for(
+        session,
+        Operation.DEPLOY,
+        bundle,
+        sorted(request.replace),
+        sorted(request.moved.items()),
+        request.reset_sizes,
+    )
+    finishes = leftovers.has_committed(session, goal.action, goal.task)
+    asked = () if finishes else tuple(request.replace)
+    return pursue(
+        session, replace(goal, replace=asked, finishes=finishes, moved=moved, reset_sizes=request.reset_sizes)
+    )

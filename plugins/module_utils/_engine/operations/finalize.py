@@ -6,37 +6,36 @@ from ..errors import HearthError
 from ..plan.goal import NOWHERE, Goal, Operation
 from ..run import leftovers
 from ..run.engine import pursue
-from ..run.request import Access, Console, Outcome, Request
+from ..run.request import Outcome
+from ..run.session import Session
 from ..template.bundle import Bundle
 from .goals import stored_revision, unchanged
-from .opening import open_session
 
 
-def finalize(access: Access, request: Request, console: Console) -> Outcome:
-    with open_session(access, request, console) as session:
-        session.require_stack()
-        pending = session.stack.pending
-        # What a scale or a replacement has left alone is not theirs to finish.
-        unswept = not session.stack.status.endswith("COMPLETE") and leftovers.leftovers(session)
-        if pending is None and not unswept:
-            return unchanged(session)
-        if pending is not None and not pending.unfinalized:
-            raise HearthError(
-                "The last run did not finish, so there is nothing to finalize. Run it again, or stack_rollback."
-            )
-        target = pending.target if pending else stored_revision(session)
-        inputs, aim = (pending.inputs, pending.aim) if pending else ("", NOWHERE)
-        goal = Goal(
-            Operation(target.action),
-            Bundle.from_data(target.bundle),
-            inputs,
-            task=inputs,
-            groups=target.groups,
-            aim=aim,
-            spared=leftovers.outside(session, aim, inputs) if pending and aim else frozenset(),
-            resumes=True,
-            moved=target.moved,
-            only_new=True,
-            protect=tuple(session.stack.protect),
+def finalize(session: Session) -> Outcome:
+    session.require_stack()
+    pending = session.stack.pending
+    # What a scale or a replacement has left alone is not theirs to finish.
+    unswept = not session.stack.status.endswith("COMPLETE") and leftovers.leftovers(session)
+    if pending is None and not unswept:
+        return unchanged(session)
+    if pending is not None and not pending.unfinalized:
+        raise HearthError(
+            "The last run did not finish, so there is nothing to finalize. Run it again, or stack_rollback."
         )
-        return pursue(session, goal)
+    target = pending.target if pending else stored_revision(session)
+    inputs, aim = (pending.inputs, pending.aim) if pending else ("", NOWHERE)
+    goal = Goal(
+        Operation(target.action),
+        Bundle.from_data(target.bundle),
+        inputs,
+        task=inputs,
+        groups=target.groups,
+        aim=aim,
+        spared=leftovers.outside(session, aim, inputs) if pending and aim else frozenset(),
+        resumes=True,
+        moved=target.moved,
+        only_new=True,
+        protect=tuple(session.stack.protect),
+    )
+    return pursue(session, goal)

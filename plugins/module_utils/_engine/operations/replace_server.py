@@ -9,11 +9,10 @@ from ..plan.addresses import is_within
 from ..plan.goal import Operation
 from ..run import leftovers
 from ..run.engine import pursue
-from ..run.request import Access, Console, Outcome, Request
+from ..run.request import Outcome
 from ..run.session import Session
 from ..template.bundle import Bundle
 from .goals import aimed_at, goal_for, stored_revision, unchanged
-from .opening import open_session
 
 
 def _server_address(session: Session, server: str) -> str | None:
@@ -38,14 +37,14 @@ def _server_address(session: Session, server: str) -> str | None:
     )
 
 
-def replace_server(access: Access, request: Request, console: Console) -> Outcome:
-    with open_session(access, request, console) as session:
-        revision = stored_revision(session)
-        address = _server_address(session, str(request.server))
-        left = {record.id: record.address for record in leftovers.leftovers(session)}
-        if address is None and request.server not in left:
-            return unchanged(session, f"Server {request.server} has been replaced already.")
-        goal = goal_for(session, Operation.REPLACE, Bundle.from_data(revision.bundle), request.server)
-        goal = aimed_at(session, goal, address or left[request.server])
-        asked = (address,) if address and not goal.finishes else ()
-        return pursue(session, replace(goal, replace=asked, groups=revision.groups))
+def replace_server(session: Session) -> Outcome:
+    request = session.request
+    revision = stored_revision(session)
+    address = _server_address(session, str(request.server))
+    left = {record.id: record.address for record in leftovers.leftovers(session)}
+    if address is None and request.server not in left:
+        return unchanged(session, f"Server {request.server} has been replaced already.")
+    goal = goal_for(session, Operation.REPLACE, Bundle.from_data(revision.bundle), request.server)
+    goal = aimed_at(session, goal, address or left[request.server])
+    asked = (address,) if address and not goal.finishes else ()
+    return pursue(session, replace(goal, replace=asked, groups=revision.groups))

@@ -11,13 +11,12 @@ from ..errors import HearthError, did_you_mean
 from ..model.facets import ScalesGroup
 from ..plan.goal import Operation, Resize
 from ..run.engine import pursue
-from ..run.request import Access, Console, Outcome, Request
+from ..run.request import Outcome
 from ..run.session import Session
 from ..state.records import GroupState, Record, Revision
 from ..template.bundle import Bundle
 from ..values import reveal
 from .goals import aimed_at, goal_for, stored_revision, unchanged
-from .opening import open_session
 
 
 def _policy(session: Session, revision: Revision, address: str) -> tuple[Record, str]:
@@ -50,27 +49,27 @@ def _by_policy(session: Session, record: Record, name: str, group: GroupState) -
     return Resize(name, max(least or 0, size if most is None else min(size, most)), at=time.time())
 
 
-def scale(access: Access, request: Request, console: Console) -> Outcome:
+def scale(session: Session) -> Outcome:
+    request = session.request
     if request.count is not None and request.count < 0:
         raise HearthError(f"count must not be negative, and is {request.count}.")
-    with open_session(access, request, console) as session:
-        revision = stored_revision(session)
-        remove = tuple(map(str, request.remove))
-        goal = goal_for(
-            session,
-            Operation.SCALE,
-            Bundle.from_data(revision.bundle),
-            request.group,
-            request.count,
-            sorted(remove),
-            request.policy,
-        )
-        policy, group = _policy(session, revision, request.policy) if request.policy else (None, str(request.group))
-        goal = aimed_at(session, goal, group)
-        resize: Resize | str = Resize(group, request.count, remove)
-        if policy and not goal.finishes:
-            resize = _by_policy(session, policy, group, revision.groups[group])
-        if isinstance(resize, str):
-            session.console.warn(resize)
-            return unchanged(session, resize)
-        return pursue(session, replace(goal, resize=resize))
+    revision = stored_revision(session)
+    remove = tuple(map(str, request.remove))
+    goal = goal_for(
+        session,
+        Operation.SCALE,
+        Bundle.from_data(revision.bundle),
+        request.group,
+        request.count,
+        sorted(remove),
+        request.policy,
+    )
+    policy, group = _policy(session, revision, request.policy) if request.policy else (None, str(request.group))
+    goal = aimed_at(session, goal, group)
+    resize: Resize | str = Resize(group, request.count, remove)
+    if policy and not goal.finishes:
+        resize = _by_policy(session, policy, group, revision.groups[group])
+    if isinstance(resize, str):
+        session.console.warn(resize)
+        return unchanged(session, resize)
+    return pursue(session, replace(goal, resize=resize))

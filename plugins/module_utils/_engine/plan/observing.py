@@ -33,7 +33,7 @@ def observe(context: Context, records: Iterable[Record], unseen: dict[str, str] 
     if context.offline:
         return resources
     made = [resource for resource in resources if resource.record.id and resource.record.phase != "gone"]
-    context.cache.prefetch(watch for resource in made for watch in resource.type.watches(context, resource.record))
+    context.cache.prefetch(watch for resource in made for watch in resource.type.watches(resource))
     hidden: list[tuple[Resource, OutOfReach]] = []
     for resource in made:
         try:

@@ -20,14 +20,13 @@ from ...preview.describing import describe
 from ...run import report
 from ...run.approval import require_approval
 from ...run.recorder import Recorder, now
-from ...run.request import Access, Console, Outcome, Request
+from ...run.request import Outcome
 from ...run.revisions import commit, target_of
 from ...run.session import Session
 from ...state.records import Revision, Stack
 from ...template.expansion import Expansion
 from ...threads import side_by_side
 from ...values import reveal, scrub, secret_texts
-from ..opening import open_session
 from ..ownership import refuse_if_heat_holds, refuse_if_state_is_lost
 from . import heat_api as heat_api
 from .heat_api import HeatStack, Tree
@@ -212,9 +211,3 @@ def _mark(context: Context, recorder: Recorder) -> None:
 
     resources = observe(context, (each for each in recorder.records() if not each.external and not each.retired))
     side_by_side(mark, [each for each in resources if each.live is not None])
-
-
-def adopt(access: Access, request: Request, console: Console) -> Outcome:
-
-    with open_session(access, request, console) as session:
-        return adopt_stack(session)

@@ -8,8 +8,7 @@ from functools import partial
 from typing import Any
 
 from ...cloud.call_errors import CloudError, Conflict
-from ...cloud.endpoint import Body, Source
-from ...cloud.gate import Location
+from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import KINDS
 from ...cloud.lost_replies import Write
 from ...errors import HearthError
@@ -23,7 +22,6 @@ from ...model.resource_type import Effect, ResourceType
 from ...model.schema import METADATA, NAME, Invalid, Prop, Properties, text_map
 from ...model.updates import values_to_send
 from ...state.notes import Saved
-from ...state.records import Record
 from ...values import is_known, reveal
 from .volume_copies import BACKUPS, doubtful, every_volume, originals
 
@@ -115,11 +113,8 @@ class Volume(ResourceType, HasMarker, HasHealth, HasSnapshots, Importer):
         size = resource.properties["size"]
         return {"volumes": 1, "gigabytes": size if isinstance(size, int) else 0}
 
-    def locations(self, resource: Resource) -> Iterable[Location]:
-        return [resource.context.volumes.location(resource.id)]
-
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(context.volumes, record.id)] if record.id else []
+    def source(self, resource: Resource) -> Endpoint:
+        return resource.context.volumes
 
     def look(self, resource: Resource) -> Body | None:
         context, external = resource.context, resource.record.external

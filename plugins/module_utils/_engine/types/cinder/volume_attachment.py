@@ -8,23 +8,23 @@ from typing import Any
 
 from ...cloud.endpoint import Body, Source
 from ...cloud.gate import Location
-from ...model.context import Context
 from ...model.facets import Claim, HasClaims, HasOrder, use_of
 from ...model.importer import Importer
 from ...model.resource import Resource, resource_of
-from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop
 from ...state.records import Record
 from ...values import reveal
 from ..nova.server.boot import flavor_of
 from ..nova.server.calls_to_nova import NovaServer, volumes_of
 from ..nova.server.hosts import is_metal_flavor
+from ..shared.link import LinkType
 from .volume_sharing import is_shared
 
 
-class VolumeAttachment(ResourceType, HasOrder, HasClaims, Importer):
+class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
     name = "OS::Cinder::VolumeAttachment"
     service = "block-storage"
+    extension = None
     ends = ("instance_uuid", "volume_id")
     moves = "moves to the new server"
     properties = {
@@ -59,16 +59,13 @@ class VolumeAttachment(ResourceType, HasOrder, HasClaims, Importer):
         server, volume = resource.applied["instance_uuid"], resource.applied["volume_id"]
         return [resource.context.servers.location(server, "os-volume_attachments", volume)]
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(context.servers, reveal(record.properties["instance_uuid"]))]
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        return [(resource.context.servers, resource.applied["instance_uuid"])]
 
     def look(self, resource: Resource) -> Body | None:
         server = resource.cache.get(resource.context.servers, resource.applied["instance_uuid"])
         attached = server is not None and resource.applied["volume_id"] in volumes_of(server)
         return {"id": resource.applied["volume_id"]} if attached else None
-
-    def find(self, resource: Resource) -> list[Body]:
-        return [{"id": resource.record.key}] if resource.refresh() else []
 
     def reference(self, resource: Resource) -> Any:
         return resource.declared["volume_id"]
@@ -95,7 +92,7 @@ class VolumeAttachment(ResourceType, HasOrder, HasClaims, Importer):
         given = resource.properties
         if resource.live is None:
             NovaServer(resource.context, given["instance_uuid"]).attach_volume(given["volume_id"], given["mountpoint"])
-        return {"id": resource.record.key}
+        return self.identity(resource)
 
     def finish_create(self, resource: Resource) -> None:
         NovaServer(resource.context, resource.properties["instance_uuid"]).await_volume(

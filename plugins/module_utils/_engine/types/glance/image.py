@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from typing import Any
 
-from ...cloud.endpoint import Body, Source
-from ...cloud.gate import Location, location
+from ...cloud.client import Cloud
+from ...cloud.endpoint import Body, Endpoint
+from ...cloud.kinds import KINDS
 from ...cloud.lost_replies import Write, ensure
 from ...errors import HearthError
 from ...model.context import Context
@@ -19,13 +18,8 @@ from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import NAME, TAGS, Invalid, Prop, Properties
 from ...model.updates import own_values, values_to_send
-from ...state.records import Record
 from ...values import reveal
 from ..shared.offerings import EXTRA_SPECS, spec_texts
-
-if TYPE_CHECKING:
-    from ...cloud.client import Cloud
-
 
 _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 _AMAZON = ("ami", "ari", "aki")
@@ -54,22 +48,19 @@ IMAGE_PROPERTIES = {
 }
 
 
-def image_url(id: str) -> str:
-    return f"/images/{quote(id, safe='')}"
-
-
-@dataclass(frozen=True)
-class _Images:
-    suffix: str = ""
+class _Images(Endpoint):
+    """A list would hold every public image of the cloud."""
 
     def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
         return {id: body for id in ids if (body := self.read_one(cloud, id))}
 
-    def read_one(self, cloud: Cloud, id: str) -> Body | None:
-        return cloud.image.find(image_url(id) + self.suffix)
+
+class _Members(_Images):
+    def url(self, id: str | None) -> str:
+        return f"{super().url(id)}/members"
 
 
-_IMAGES, MEMBERS = _Images(), _Images("/members")
+IMAGES, MEMBERS = _Images.like(KINDS["image"]), _Members.like(KINDS["image"])
 
 
 def _is_importing(image: Body) -> bool:
@@ -81,6 +72,7 @@ def _is_importing(image: Body) -> bool:
 class DownloadedImage(ResourceType, HasHealth):
     kind = "image"
     service = "image"
+    endpoint = IMAGES
     plain = tuple(PLAIN)
 
     def visibility(self, resource: Resource) -> str:
@@ -98,14 +90,8 @@ class DownloadedImage(ResourceType, HasHealth):
         if resource.record.id is None and id and any(other.id == id for other in resource.siblings):
             raise Invalid("a new image is needed, and Glance never gives out an id twice: change id too", "id")
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(_IMAGES, record.id)] if record.id else []
-
-    def look(self, resource: Resource) -> Body | None:
-        return resource.cache.get(_IMAGES, resource.id)
-
     def find(self, resource: Resource) -> list[Body]:
-        image = resource.cache.fetch(_IMAGES, resource.data["id"]) if "id" in resource.data else None
+        image = resource.cache.fetch(IMAGES, resource.data["id"]) if "id" in resource.data else None
         return [image] if image else []
 
     def fault(self, resource: Resource) -> str | None:
@@ -125,7 +111,7 @@ class DownloadedImage(ResourceType, HasHealth):
 
     def reserve(self, resource: Resource) -> None:
         id = resource.properties["id"]
-        if id and resource.cache.fetch(_IMAGES, id):
+        if id and resource.cache.fetch(IMAGES, id):
             raise Invalid(f"an image with the id {id} exists, and is not this stack's", "id")
         resource.data["id"] = id or str(uuid.uuid4())
 
@@ -150,7 +136,7 @@ class DownloadedImage(ResourceType, HasHealth):
             was, began = began, began or _is_importing(image)
             return was and not _is_importing(image)
 
-        resource.live = resource.cache.until(_IMAGES, resource.id, ended, "Glance to download the image")
+        resource.live = resource.cache.until(IMAGES, resource.id, ended, "Glance to download the image")
         if resource.body["status"] not in _USABLE:
             raise HearthError(f"Glance could not import {resource.properties['location']}")
 
@@ -158,7 +144,7 @@ class DownloadedImage(ResourceType, HasHealth):
         request = {"method": {"name": "web-download", "uri": resource.properties["location"]}}
         ensure(
             resource.waiter,
-            partial(resource.cloud.image.post, f"{image_url(resource.id)}/import", request, repeatable=True),
+            partial(resource.cloud.image.post, f"{IMAGES.url(resource.id)}/import", request, repeatable=True),
             lambda: bool(resource.refresh()) and (_is_importing(resource.body) or resource.body["status"] in _USABLE),
         )
 
@@ -174,8 +160,8 @@ class DownloadedImage(ResourceType, HasHealth):
             ]
 
         def send() -> None:
-            reply = resource.cloud.image.patch(image_url(resource.id), steps(), headers=_PATCH, repeatable=False)
-            resource.live = resource.cache.note(_IMAGES, resource.id, reply)
+            reply = resource.cloud.image.patch(IMAGES.url(resource.id), steps(), headers=_PATCH, repeatable=False)
+            resource.live = resource.cache.note(IMAGES, resource.id, reply)
 
         if steps():
             Write[object](resource.waiter, send, lambda: resource.refresh() and not steps()).carry_out()
@@ -192,14 +178,11 @@ class DownloadedImage(ResourceType, HasHealth):
             wanted["visibility"] = self.visibility(resource)
         self._patch(resource, wanted)
 
-    def locations(self, resource: Resource) -> Iterable[Location]:
-        return [location("image", image_url(resource.id))]
-
     def delete(self, resource: Resource) -> None:
         if resource.body["protected"] and resource.record.committed:
             raise HearthError("the image is protected: deploy it with protected false first, or retain it")
         self._patch(resource, {"protected": False})
-        resource.cloud.image.delete(image_url(resource.id))
+        super().delete(resource)
 
 
 class Image(DownloadedImage):

@@ -14,10 +14,11 @@ from ...model.schema import Invalid, Prop, Properties
 from ...model.updates import value_to_send
 from ...values import reveal
 from ..shared.offerings import PROJECTS
+from .image import IMAGES
 
 if TYPE_CHECKING:
     pass
-from .image import IMAGE_PROPERTIES, LABEL, MEMBERS, PLAIN, DownloadedImage, image_url
+from .image import IMAGE_PROPERTIES, LABEL, MEMBERS, PLAIN, DownloadedImage
 
 
 class WebImage(DownloadedImage):
@@ -71,7 +72,7 @@ class WebImage(DownloadedImage):
     def _set_members(self, resource: Resource) -> None:
         if resource.body["visibility"] != "shared":
             return
-        api, url = resource.cloud.image, f"{image_url(resource.id)}/members"
+        api, url = resource.cloud.image, f"{IMAGES.url(resource.id)}/members"
         held, wanted = set(self._members(resource, fresh=True)), set(value_to_send(resource, "members"))
 
         def is_member(project: str) -> bool:
@@ -90,5 +91,5 @@ class WebImage(DownloadedImage):
     def _set_active(self, resource: Resource) -> None:
         if resource.properties["active"] != (resource.body["status"] == "active"):
             action = "reactivate" if resource.properties["active"] else "deactivate"
-            resource.cloud.image.post(f"{image_url(resource.id)}/actions/{action}", None, repeatable=True)
+            resource.cloud.image.post(f"{IMAGES.url(resource.id)}/actions/{action}", None, repeatable=True)
             resource.refresh()

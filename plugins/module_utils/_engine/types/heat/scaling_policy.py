@@ -8,11 +8,11 @@ from ...model.context import Context
 from ...model.facets import ScalesGroup
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties
-from ...values import UNKNOWN, reveal
-from .state_only import StateOnly
+from ...values import reveal
+from .state_only import Predictable
 
 
-class ScalingPolicy(StateOnly, ScalesGroup):
+class ScalingPolicy(Predictable, ScalesGroup):
     name = "OS::Heat::ScalingPolicy"
     properties = {
         "auto_scaling_group_id": Prop(required=True),
@@ -43,9 +43,6 @@ class ScalingPolicy(StateOnly, ScalesGroup):
             step = max(int(abs(share)), int(share != 0), policy["min_adjustment_step"] or 0)
             amount = step if amount > 0 else -step
         return size + int(amount)
-
-    def predict(self, resource: Resource, name: str | None) -> Any:
-        return UNKNOWN if name is None else self.attribute(resource, name)
 
     def attribute(self, resource: Resource, name: str) -> Any:
         if name == "show":

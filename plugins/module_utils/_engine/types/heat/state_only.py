@@ -21,11 +21,15 @@ class StateOnly(ResourceType):
         return resource.data.get(name)
 
 
-class Nothing(StateOnly):
+class Predictable(StateOnly):
+    """Its attributes follow from its properties, so a plan knows them."""
+
+    def predict(self, resource: Resource, name: str | None) -> Any:
+        return UNKNOWN if name is None else self.attribute(resource, name)
+
+
+class Nothing(Predictable):
     """Stands in for a resource that an environment switches off: it takes any property and has any attribute."""
 
     name = "OS::Heat::None"
     takes_anything = True
-
-    def predict(self, resource: Resource, name: str | None) -> Any:
-        return UNKNOWN if name is None else None

@@ -10,9 +10,8 @@ from ...model.facets import HasHealth
 from ...model.resource import Resource
 from ...model.resource_type import Effect
 from ...model.schema import Prop, Properties
-from ...values import UNKNOWN
 from .delay import spend
-from .state_only import StateOnly
+from .state_only import Predictable
 
 _ENGINE_LOAD = {
     **dict.fromkeys(("attr_wait_secs", "constraint_prop_secs"), Prop("number", "nothing")),
@@ -20,7 +19,7 @@ _ENGINE_LOAD = {
 }
 
 
-class TestResource(StateOnly, HasHealth):
+class TestResource(Predictable, HasHealth):
     name = "OS::Heat::TestResource"
     properties = {
         "value": Prop(change="update", default="test_string"),
@@ -43,9 +42,6 @@ class TestResource(StateOnly, HasHealth):
         if "value" in resource.changed and resource.properties["update_replace"]:
             return Effect("replace", super().effect(resource).forcing | {"value"})
         return super().effect(resource)
-
-    def predict(self, resource: Resource, name: str | None) -> Any:
-        return UNKNOWN if name is None else self.attribute(resource, name)
 
     def attribute(self, resource: Resource, name: str) -> Any:
         return resource.declared["value"] if name == "output" else None

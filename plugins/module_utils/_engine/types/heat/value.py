@@ -11,7 +11,7 @@ from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties
 from ...template.coercion import to_boolean, to_number, to_string
 from ...values import UNKNOWN, Secret, Unknown, conceal, reveal
-from .state_only import StateOnly
+from .state_only import Predictable
 
 
 def _to_list(value: Any) -> list[Any]:
@@ -26,7 +26,7 @@ def _to_map(value: Any) -> Any:
     return value
 
 
-class Value(StateOnly, Importer):
+class Value(Predictable, Importer):
     name = "OS::Heat::Value"
     _CONVERSIONS = {
         "string": to_string,
@@ -52,9 +52,6 @@ class Value(StateOnly, Importer):
         except ValueError as error:
             raise Invalid(f"value is not of type {wanted}: {error}", "value") from None
         return properties | {"value": conceal(converted) if isinstance(value, Secret) else converted}
-
-    def predict(self, resource: Resource, name: str | None) -> Any:
-        return UNKNOWN if name is None else self.attribute(resource, name)
 
     def attribute(self, resource: Resource, name: str) -> Any:
         return resource.declared["value"] if name == "value" else None

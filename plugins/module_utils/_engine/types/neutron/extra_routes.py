@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -12,7 +11,7 @@ from ...cloud.kinds import ROUTERS
 from ...model.facets import Claim, HasClaims, HasOrder
 from ...model.importer import Importer, Origin
 from ...model.resource import Resource
-from ...model.schema import Invalid, Prop, Properties
+from ...model.schema import Invalid, Prop, Properties, network_of_cidr
 from ...values import is_known
 from .router import ROUTER, ROUTING, OnRouter
 
@@ -20,7 +19,7 @@ _ROUTE = {"destination": Prop(required=True, format="cidr"), "nexthop": Prop(req
 
 
 def _route(destination: str, nexthop: str) -> Body:
-    return {"destination": str(ipaddress.ip_network(destination, strict=False)), "nexthop": nexthop}
+    return {"destination": network_of_cidr(destination), "nexthop": nexthop}
 
 
 class _Routes(OnRouter, HasOrder, HasClaims, Importer):
@@ -74,9 +73,6 @@ class _Routes(OnRouter, HasOrder, HasClaims, Importer):
         self._change(resource, "add", self.owned(resource))
         return self.identity(resource)
 
-    def identity(self, resource: Resource) -> Body:
-        return {"id": resource.record.key}
-
     def update(self, resource: Resource) -> None:
         self._take(resource)
         resource.save()
@@ -120,9 +116,6 @@ class ExtraRoute(_Routes):
     def look(self, resource: Resource) -> Body | None:
         there = self.on_router(resource) or []
         return next((route for route in self.owned(resource) if route in there), None)
-
-    def find(self, resource: Resource) -> list[Body]:
-        return [self.identity(resource)] if resource.refresh() else []
 
     def identity(self, resource: Resource) -> Body:
         return {"id": ":".join(resource.applied[name] for name in self.properties)}

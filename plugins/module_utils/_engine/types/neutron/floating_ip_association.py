@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 from ...cloud.endpoint import Body, Source
 from ...cloud.gate import Location
 from ...cloud.kinds import FLOATING_IPS
-from ...model.context import Context
 from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder
 from ...model.index import ObjectId
+from ...model.markers import unmarked
 from ...model.resource import Resource
-from ...model.resource_type import ResourceType
 from ...model.schema import Prop, Properties
-from ...state.records import Record
+from ..shared.link import LinkType
 from .floating_ip import (
     FIXED_IP_CLAIM,
     held_fixed_ip,
@@ -26,10 +26,8 @@ from .port import point_floating_ip
 from .router import ROUTING
 
 
-class FloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims, HasCascade):
+class FloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
     name = "OS::Neutron::FloatingIPAssociation"
-    service = "network"
-    extension = "router"
     moves = "points the floating IP anew"
     properties = {
         "floatingip_id": Prop(required=True, lookup="floatingip"),
@@ -70,27 +68,27 @@ class FloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims, Ha
     def takes_from(self, resource: Resource) -> Iterable[ObjectId]:
         return in_use(resource.context, resource.properties["floatingip_id"])
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(FLOATING_IPS, Resource(context, self, record, {}).applied["floatingip_id"])]
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        return [(FLOATING_IPS, resource.applied["floatingip_id"])]
 
     def look(self, resource: Resource) -> Body | None:
         address = resource.cache.get(FLOATING_IPS, resource.applied["floatingip_id"])
         ports = [resource.applied["port_id"], *([None] if resource.data.get("let_go") else [])]
         return address if address and address["port_id"] in ports else None
 
-    def _identity(self, resource: Resource) -> Body:
+    def identity(self, resource: Resource) -> Body:
         """One that repairs a lost association has its id, so the clean-up of the lost one leaves the link alone."""
         return {"id": f"{resource.applied['floatingip_id']}:{resource.applied['port_id']}"}
 
-    def find(self, resource: Resource) -> list[Body]:
-        return [self._identity(resource)] if resource.refresh() else []
+    def attribute(self, resource: Resource, name: str) -> Any:
+        return unmarked(resource.body)
 
     def read(self, resource: Resource) -> Properties:
         return {"fixed_ip_address": resource.body["fixed_ip_address"]}
 
     def create(self, resource: Resource) -> Body:
         self.update(resource)
-        return self._identity(resource)
+        return self.identity(resource)
 
     def update(self, resource: Resource) -> None:
         given = resource.properties

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...cloud.client import Cloud
 from ...cloud.endpoint import Body, Related
 from ...cloud.kinds import FLOATING_IPS, PORTS, ROUTERS
 from ...model.facets import Claim
 from ...model.resource import Resource
 from ...model.schema import KEEP
 from ...model.updates import value_to_send
-
-if TYPE_CHECKING:
-    from ...cloud.client import Cloud
 
 _PORTS_OF_NETWORK = Related(PORTS, "network_id")
 _INTERFACE_OWNERS = (

@@ -7,12 +7,9 @@ from typing import Any
 
 from ...cloud.endpoint import Body, Endpoint, Source
 from ...cloud.kinds import KINDS, neutron
-from ...model.context import Context
 from ...model.facets import Claim, HasOrder
 from ...model.resource import Resource
 from ...model.schema import Prop
-from ...state.records import Record
-from ...values import reveal
 from ..shared.rest import TENANT
 from .markerless import Markerless
 
@@ -42,8 +39,8 @@ class _Rule(Markerless, HasOrder):
             ("place in the policy", resource.properties["policy"], self.rule_type, resource.properties.get("direction"))
         ]
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(_POLICIES, reveal(record.properties["policy"]))]
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        return [(_POLICIES, resource.applied["policy"])]
 
     def _rules(self, resource: Resource) -> list[Body]:
         policy = resource.cache.get(_POLICIES, resource.applied["policy"]) or {"rules": []}

@@ -7,14 +7,12 @@ from typing import Any
 
 from ...cloud.endpoint import Body, Source
 from ...cloud.kinds import PORTS, ROUTERS
-from ...model.context import Context
 from ...model.facets import HasOrder
 from ...model.index import ObjectId
 from ...model.resource import Resource
-from ...model.resource_type import ResourceType
 from ...model.schema import ADMIN_STATE_UP, NAME, TAGS, Prop, Properties
-from ...state.records import Record
-from ...values import is_known, reveal
+from ...values import is_known
+from ..shared.link import LinkType
 from ..shared.rest import TENANT, VALUE_SPECS, RestType, ports_in_the_way
 from .gateways import is_interface
 from .net import subnets_of
@@ -101,19 +99,14 @@ class Router(RestType, HasOrder):
 ROUTER = Prop(required=True, lookup="router")
 
 
-class OnRouter(ResourceType):
-    service = "network"
-    extension = "router"
+class OnRouter(LinkType):
     router_property = "router_id"
 
     def router_id(self, resource: Resource) -> Any:
         return resource.applied[self.router_property]
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(ROUTERS, reveal(record.properties[self.router_property]))]
-
-    def attribute(self, resource: Resource, name: str) -> Any:
-        return None
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        return [(ROUTERS, resource.applied[self.router_property])]
 
     def put(self, resource: Resource, body: Body, action: str = "") -> None:
         id = self.router_id(resource)

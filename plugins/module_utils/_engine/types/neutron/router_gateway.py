@@ -44,13 +44,12 @@ class RouterGateway(OnRouter, HasOrder, HasClaims, HasCascade):
         network = _gateway_of(resource.cache.get(ROUTERS, router)) if isinstance(router, str) else None
         return [] if network in (None, resource.properties["network"]) else [("router", router)]
 
-    def look(self, resource: Resource) -> Body | None:
-        router, network = resource.applied["router_id"], resource.applied["network"]
-        there = _gateway_of(resource.cache.get(ROUTERS, router)) == network
-        return {"id": f"{router}:{network}"} if there else None
+    def identity(self, resource: Resource) -> Body:
+        return {"id": f"{resource.applied['router_id']}:{resource.applied['network']}"}
 
-    def find(self, resource: Resource) -> list[Body]:
-        return [resource.body] if resource.refresh() else []
+    def look(self, resource: Resource) -> Body | None:
+        network = _gateway_of(resource.cache.get(ROUTERS, self.router_id(resource)))
+        return self.identity(resource) if network == resource.applied["network"] else None
 
     def reserve(self, resource: Resource) -> None:
         router = resource.properties["router_id"]
@@ -67,7 +66,7 @@ class RouterGateway(OnRouter, HasOrder, HasClaims, HasCascade):
         given = resource.properties
         if _gateway_of(resource.cache.get(ROUTERS, given["router_id"])) != given["network"]:
             self.put(resource, {"external_gateway_info": {"network_id": given["network"]}})
-        return {"id": f"{given['router_id']}:{given['network']}"}
+        return self.identity(resource)
 
     def delete(self, resource: Resource) -> None:
         if resource.refresh():

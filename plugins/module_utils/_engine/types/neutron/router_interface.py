@@ -13,18 +13,14 @@ from ...model.context import Context
 from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder, use_of
 from ...model.index import ObjectId
 from ...model.resource import Resource
-from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop, Properties
-from ...state.records import Record
-from ...values import reveal
+from ..shared.link import LinkType
 from .gateways import floating_ips_behind, gateway_of, is_interface, moves_gateway
 from .router import ROUTING
 
 
-class RouterInterface(ResourceType, HasComparison, HasOrder, HasClaims, HasCascade):
+class RouterInterface(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
     name = "OS::Neutron::RouterInterface"
-    service = "network"
-    extension = "router"
     properties = {
         "router": Prop(required=True, lookup="router", old_names=("router_id",)),
         "subnet": Prop(lookup="subnet", old_names=("subnet_id",)),
@@ -39,7 +35,7 @@ class RouterInterface(ResourceType, HasComparison, HasOrder, HasClaims, HasCasca
     def _end(self, properties: Properties) -> tuple[str, Any]:
         return ("subnet_id", properties["subnet"]) if properties["subnet"] else ("port_id", properties["port"])
 
-    def _identity(self, resource: Resource) -> Body:
+    def identity(self, resource: Resource) -> Body:
         key, value = self._end(resource.applied)
         return {"id": f"{resource.applied['router']}:{key}={value}"}
 
@@ -80,8 +76,8 @@ class RouterInterface(ResourceType, HasComparison, HasOrder, HasClaims, HasCasca
     def takes_along(self, resource: Resource) -> Iterable[ObjectId]:
         return [("port", resource.applied["port"])] if resource.applied["port"] else []
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(PORTS_OF_DEVICE, reveal(record.properties["router"]))]
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        return [(PORTS_OF_DEVICE, resource.applied["router"])]
 
     def look(self, resource: Resource) -> Body | None:
         key, value = self._end(resource.applied)
@@ -89,12 +85,6 @@ class RouterInterface(ResourceType, HasComparison, HasOrder, HasClaims, HasCasca
             ends = [port["id"]] if key == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
             if value in ends and is_interface(port):
                 return dict(port)
-        return None
-
-    def find(self, resource: Resource) -> list[Body]:
-        return [self._identity(resource)] if resource.refresh() else []
-
-    def attribute(self, resource: Resource, name: str) -> Any:
         return None
 
     def reserve(self, resource: Resource) -> None:
@@ -107,7 +97,7 @@ class RouterInterface(ResourceType, HasComparison, HasOrder, HasClaims, HasCasca
         path = f"{ROUTERS.url(resource.properties['router'])}/add_router_interface"
         resource.cloud.network.put(path, dict([self._end(resource.properties)]), repeatable=False)
         resource.cache.forget(PORTS_OF_DEVICE, resource.properties["router"])
-        return self._identity(resource)
+        return self.identity(resource)
 
     def delete(self, resource: Resource) -> None:
         (key, value), router = self._end(resource.applied), resource.applied["router"]

@@ -13,7 +13,7 @@ from ...model.facets import Claim, HasClaims, HasOrder
 from ...model.index import ObjectId
 from ...model.resource import Resource
 from ...model.resource_type import Effect
-from ...model.schema import NAME, TAGS, Invalid, Prop, Properties
+from ...model.schema import NAME, TAGS, Invalid, Prop, Properties, network_of_cidr
 from ...model.updates import value_to_send
 from ...values import reveal
 from ..shared.rest import TENANT, VALUE_SPECS, RestType, ports_matching
@@ -23,10 +23,6 @@ from .slaac import check_ipv6_modes
 
 _IPV6_MODE = Prop(choices=("dhcpv6-stateful", "dhcpv6-stateless", "slaac"))
 _IP = Prop(required=True, format="ip")
-
-
-def _network_of(cidr: str) -> str:
-    return str(ipaddress.ip_network(cidr, strict=False))
 
 
 def _cidr_claims(resource: Resource, own: str, wider: str) -> list[Claim]:
@@ -49,7 +45,7 @@ class Subnet(RestType, HasOrder, HasClaims):
         "network": Prop(required=True, lookup="network", old_names=("network_id",), api="network_id"),
         "subnetpool": Prop(lookup="subnetpool", api="subnetpool_id"),
         "prefixlen": Prop("integer", minimum=0),
-        "cidr": Prop(format="cidr", canonical=_network_of),
+        "cidr": Prop(format="cidr", canonical=network_of_cidr),
         "value_specs": VALUE_SPECS,
         "name": NAME,
         "ip_version": Prop("integer", default=4, choices=(4, 6)),
@@ -112,7 +108,7 @@ class Subnet(RestType, HasOrder, HasClaims):
 
     def predict(self, resource: Resource, name: str | None) -> Any:
         if name == "cidr" and isinstance(resource.declared["cidr"], str):
-            return _network_of(resource.declared["cidr"])
+            return network_of_cidr(resource.declared["cidr"])
         return resource.declared["network"] if name == "network_id" else super().predict(resource, name)
 
     def provides(self, resource: Resource) -> Iterable[Hashable]:

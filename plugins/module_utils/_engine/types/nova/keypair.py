@@ -3,51 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from typing import Any
 
-from ...cloud.endpoint import Body, Source
-from ...cloud.gate import Location, location
+from ...cloud.client import Cloud
+from ...cloud.endpoint import Body, Endpoint
+from ...cloud.kinds import KINDS
 from ...errors import HearthError
-from ...model.context import Context
 from ...model.facets import Claim, HasClaims, HasOrder
 from ...model.importer import Importer, Origin
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop
-from ...state.records import Record
 from ...values import UNKNOWN, Secret
-
-if TYPE_CHECKING:
-    from ...cloud.client import Cloud
 
 # From 2.92 on Nova generates no keys.
 _GENERATING_VERSION = "2.10"
 
 
-def _url(name: str) -> str:
-    return f"/os-keypairs/{quote(name, safe='')}"
-
-
-@dataclass(frozen=True)
-class _OwnKeys:
+class _OwnKeys(Endpoint):
     def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
-        keys = (each["keypair"] for each in cloud.compute.list("/os-keypairs", "keypairs"))
-        return {key["name"]: key for key in keys}
-
-    def read_one(self, cloud: Cloud, id: str) -> Body | None:
-        reply = cloud.compute.find(_url(id))
-        return reply["keypair"] if reply else None
+        return {each["keypair"]["name"]: each["keypair"] for each in self.search(cloud)}
 
 
-_KEYS = _OwnKeys()
+_KEYS = _OwnKeys.like(KINDS["keypair"])
 
 
 class KeyPair(ResourceType, HasOrder, HasClaims, Importer):
     name = "OS::Nova::KeyPair"
     kind = "keypair"
     exclusive = {"key name": "key name"}
+    endpoint = _KEYS
     service = "compute"
     properties = {
         "name": Prop(required=True, minimum=1, maximum=255),
@@ -82,12 +67,6 @@ class KeyPair(ResourceType, HasOrder, HasClaims, Importer):
     def _refuse_taken(self, resource: Resource, key: Body | None) -> None:
         if key is not None:
             raise Invalid(f"a keypair named '{resource.properties['name']}' exists, and is not this stack's", "name")
-
-    def locations(self, resource: Resource) -> Iterable[Location]:
-        return [location("compute", _url(resource.id))]
-
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(_KEYS, record.id)] if record.id else []
 
     def look(self, resource: Resource) -> Body | None:
         if self._is_anothers(resource):
@@ -139,7 +118,7 @@ class KeyPair(ResourceType, HasOrder, HasClaims, Importer):
             raise HearthError(
                 f"the keypair belongs to user {resource.data['user']}: only that user's run can delete it"
             )
-        resource.cloud.compute.delete(_url(resource.id))
+        super().delete(resource)
         resource.cache.forget(_KEYS, resource.id)
 
     def adopt(self, resource: Resource, origin: Origin) -> None:

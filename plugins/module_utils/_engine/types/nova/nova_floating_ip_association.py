@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 from ...cloud.endpoint import Body, Source
 from ...cloud.gate import Location
 from ...cloud.kinds import FLOATING_IPS, PORTS
-from ...model.context import Context
 from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder
 from ...model.importer import Importer, Origin
 from ...model.index import ObjectId
 from ...model.resource import Resource
-from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop
-from ...state.records import Record
 from ...values import reveal
 from ..neutron.floating_ip import in_use
 from ..neutron.port import point_floating_ip
 from ..neutron.router import ROUTING
+from ..shared.link import LinkType
 
 
-class NovaFloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims, HasCascade, Importer):
+class NovaFloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCascade, Importer):
     """Points the address at the server's first port, which `data["port"]` remembers."""
 
     name = "OS::Nova::FloatingIPAssociation"
-    service = "network"
-    extension = "router"
     moves = "points the floating IP anew"
     properties = {
         "server_id": Prop(required=True, lookup="server"),
@@ -58,8 +53,8 @@ class NovaFloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims
     def takes_from(self, resource: Resource) -> Iterable[ObjectId]:
         return in_use(resource.context, resource.properties["floating_ip"])
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(FLOATING_IPS, reveal(record.properties["floating_ip"]))]
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        return [(FLOATING_IPS, resource.applied["floating_ip"])]
 
     def look(self, resource: Resource) -> Body | None:
         address = resource.cache.get(FLOATING_IPS, resource.applied["floating_ip"])
@@ -70,14 +65,8 @@ class NovaFloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims
         port = resource.cache.get(PORTS, address["port_id"])
         return address if port and port["device_id"] == resource.applied["server_id"] else None
 
-    def _identity(self, resource: Resource) -> Body:
+    def identity(self, resource: Resource) -> Body:
         return {"id": f"{resource.applied['floating_ip']}:{resource.applied['server_id']}"}
-
-    def find(self, resource: Resource) -> list[Body]:
-        return [self._identity(resource)] if resource.refresh() else []
-
-    def attribute(self, resource: Resource, name: str) -> Any:
-        return None
 
     def _first_port(self, resource: Resource) -> Body:
         server = resource.properties["server_id"]
@@ -105,7 +94,7 @@ class NovaFloatingIPAssociation(ResourceType, HasComparison, HasOrder, HasClaims
         point_floating_ip(
             resource.context, resource.properties["floating_ip"], resource.data["port"], resource.data["fixed_ip"]
         )
-        return self._identity(resource)
+        return self.identity(resource)
 
     def delete(self, resource: Resource) -> None:
         if resource.refresh():

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 from ...cloud.cells import ServerGroups
-from ...cloud.endpoint import Body, Source
-from ...cloud.gate import Location
+from ...cloud.endpoint import Body
 from ...cloud.kinds import KINDS
 from ...model.context import Context
 from ...model.facets import HasOrder
@@ -14,7 +13,6 @@ from ...model.importer import Importer, Origin
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop, Properties
-from ...state.records import Record
 from ...values import reveal
 
 SERVER_GROUPS = ServerGroups.like(KINDS["server_group"])
@@ -28,6 +26,7 @@ def policy_of(group: Body) -> str:
 class ServerGroup(ResourceType, HasOrder, Importer):
     name = "OS::Nova::ServerGroup"
     kind = "server_group"
+    endpoint = SERVER_GROUPS
     can_double = True
     service = "compute"
     properties = {
@@ -44,15 +43,6 @@ class ServerGroup(ResourceType, HasOrder, Importer):
 
     def quota(self, resource: Resource) -> dict[str, int]:
         return {"server_groups": 1}
-
-    def locations(self, resource: Resource) -> Iterable[Location]:
-        return [SERVER_GROUPS.location(resource.id)]
-
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(SERVER_GROUPS, record.id)] if record.id else []
-
-    def look(self, resource: Resource) -> Body | None:
-        return resource.cache.get(SERVER_GROUPS, resource.id)
 
     def _namesakes(self, resource: Resource) -> list[Body]:
         return [group for group in SERVER_GROUPS.search(resource.cloud) if group["name"] == resource.name]
@@ -86,9 +76,6 @@ class ServerGroup(ResourceType, HasOrder, Importer):
         ]
         resource.live = resource.cache.note(SERVER_GROUPS, group["id"], group)
         return group
-
-    def delete(self, resource: Resource) -> None:
-        resource.cloud.compute.delete(SERVER_GROUPS.url(resource.id))
 
     def adopt(self, resource: Resource, origin: Origin) -> None:
         resource.data["namesakes"] = []

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Iterable
 
 from ...cloud.endpoint import Body
 from ...model.context import Context
 from ...model.facets import Claim, HasClaims
 from ...model.resource import Resource
-from ...model.schema import ADMIN_STATE_UP, NAME, Invalid, Prop, Properties
+from ...model.schema import ADMIN_STATE_UP, NAME, Invalid, Prop, Properties, network_of_cidr
 from ...values import reveal
 from .octavia_api import LISTENERS
 from .octavia_type import DESCRIPTION, PORT_NUMBER, PROJECT, OctaviaType, claim
-
-
-def _network_of(cidr: str) -> str:
-    return str(ipaddress.ip_network(cidr, strict=False))
 
 
 class Listener(OctaviaType, HasClaims):
@@ -37,7 +32,7 @@ class Listener(OctaviaType, HasClaims):
         "sni_container_refs": Prop("list", "update", item=Prop(), unordered=True, reset=[]),
         "connection_limit": Prop("integer", "update", default=-1, minimum=-1),
         "allowed_cidrs": Prop(
-            "list", "update", item=Prop(format="cidr", canonical=_network_of), unordered=True, reset=[]
+            "list", "update", item=Prop(format="cidr", canonical=network_of_cidr), unordered=True, reset=[]
         ),
         "tenant_id": PROJECT,
     }

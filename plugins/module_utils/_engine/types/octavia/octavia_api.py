@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...cloud.call_errors import NotFound
 from ...cloud.catalog import LOAD_BALANCER
+from ...cloud.client import Cloud
 from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import KINDS, octavia
 from ...model.markers import Marker
-
-if TYPE_CHECKING:
-    from ...cloud.client import Cloud
 
 _TAG_PREFIX = "hearth:"
 

@@ -6,22 +6,17 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
+from ...cloud.client import Cloud
 from ...cloud.endpoint import Body, Endpoint, Source
-from ...cloud.gate import Location
 from ...cloud.lost_replies import ensure
-from ...model.context import Context
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop, Properties
 from ...model.updates import value_to_send
-from ...state.records import Record
 from ...values import leaves, reveal
-
-if TYPE_CHECKING:
-    from ...cloud.client import Cloud
 
 
 def spec_texts(values: Mapping[Any, Any]) -> dict[str, str]:
@@ -64,16 +59,9 @@ class Offering(ResourceType):
     specs_property: str
     projects_property: str
 
-    def locations(self, resource: Resource) -> Iterable[Location]:
-        return [self.endpoint.location(resource.id)]
-
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        private = not reveal(record.properties.get("is_public")) or record.attempted
-        sources: list[Source] = [self.endpoint, self.access] if private else [self.endpoint]
-        return [(source, record.id) for source in sources] if record.id else []
-
-    def look(self, resource: Resource) -> Body | None:
-        return resource.cache.get(self.endpoint, resource.id)
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        private = resource.record.id and (not resource.applied["is_public"] or resource.record.attempted)
+        return [*super().watches(resource), *([(self.access, resource.id)] if private else [])]
 
     def url(self, resource: Resource) -> str:
         return self.endpoint.url(resource.id)
@@ -114,6 +102,6 @@ class Offering(ResourceType):
         resource.cache.forget(access, resource.id)
 
     def delete(self, resource: Resource) -> None:
-        self.endpoint.service(resource.cloud).delete(self.url(resource))
+        super().delete(resource)
         resource.cache.forget(self.endpoint, resource.id)
         resource.context.lookups.forget(str(self.kind), resource.id)

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from ...cloud.endpoint import Body, Endpoint, Source
-from ...cloud.gate import Location
+from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import PORTS
 from ...model.comparing import same
 from ...model.context import Context
@@ -19,7 +18,6 @@ from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop, Properties
 from ...model.updates import own_values, value_to_send, values_to_send
-from ...state.records import Record
 from ...values import reveal
 
 VALUE_SPECS = Prop("map", "update", default={}, api="", detaches=True)
@@ -145,15 +143,6 @@ class RestType(ResourceType, HasMarker, Importer):
         altered.update(attribute for name in resource.changed for attribute in self.affects.get(name, ()))
         return altered | {"show"} if resource.changed else set()
 
-    def locations(self, resource: Resource) -> Iterable[Location]:
-        return [self.source(resource).location(resource.id)]
-
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        return [(self.source(Resource(context, self, record, record.properties)), record.id)] if record.id else []
-
-    def look(self, resource: Resource) -> Body | None:
-        return resource.cache.get(self.source(resource), resource.id)
-
     def find(self, resource: Resource) -> list[Body]:
         found = self.source(resource).search(resource.cloud, description=self._description(resource))
         return [body for body in found if marker_of(body) == resource.marker]
@@ -260,10 +249,6 @@ class RestType(ResourceType, HasMarker, Importer):
         source = self.source(resource)
         source.service(resource.cloud).put(f"{source.url(resource.id)}/tags", {"tags": sorted(set(tags))})
         self._heard(resource, resource.body | {"tags": sorted(set(tags))})
-
-    def delete(self, resource: Resource) -> None:
-        source = self.source(resource)
-        source.service(resource.cloud).delete(source.url(resource.id))
 
     def mark(self, resource: Resource) -> None:
         if marker_of(resource.body) != resource.marker:

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from ...cloud.call_errors import CloudError, NotFound
+from ...cloud.client import Cloud
 from ...cloud.endpoint import Body, Source
 from ...cloud.gate import Location, location
 from ...cloud.swift_listing import PAGE, list_entries, list_names
@@ -23,12 +24,8 @@ from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop, Properties
 from ...model.updates import own_values, value_to_send
-from ...state.records import Record
 from ...threads import side_by_side
 from ...values import UNKNOWN, reveal
-
-if TYPE_CHECKING:
-    from ...cloud.client import Cloud
 
 _MARKER = f"x-container-meta-{METADATA_KEY}"
 _ACLS = ("X-Container-Read", "X-Container-Write")
@@ -164,9 +161,13 @@ class SwiftContainer(ResourceType, HasMarker, HasClaims, Importer):
     def locations(self, resource: Resource) -> Iterable[Location]:
         return [location("object-store", _url(resource.id))]
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        account = [(_HEADS, _ACCOUNT)] if record.properties.get("X-Account-Meta") or record.attempted else []
-        return [(_HEADS, record.id), *account] if record.id else []
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        account = (
+            [(_HEADS, _ACCOUNT)]
+            if resource.record.properties.get("X-Account-Meta") or resource.record.attempted
+            else []
+        )
+        return [(_HEADS, resource.record.id), *account] if resource.record.id else []
 
     def look(self, resource: Resource) -> Body | None:
         head = resource.cache.get(_HEADS, resource.id)

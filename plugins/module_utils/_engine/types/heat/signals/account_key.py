@@ -11,16 +11,13 @@ from __future__ import annotations
 
 import secrets
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from ....cloud.call_errors import CloudError, NotFound, is_refusal
+from ....cloud.client import Cloud
 from ....cloud.swift_listing import list_names
 from ....model.context import Context
 from ....threads import side_by_side
 from .senders import CONTAINER_PREFIX, HANDLE_ID
-
-if TYPE_CHECKING:
-    from ....cloud.client import Cloud
 
 _FIRST, _SECOND = "X-Account-Meta-Temp-URL-Key", "X-Account-Meta-Temp-URL-Key-2"
 _PROPOSAL = "X-Container-Meta-Hearth-Proposal"

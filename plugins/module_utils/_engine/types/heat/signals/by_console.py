@@ -7,14 +7,11 @@ import binascii
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from ....cloud.call_errors import CloudError, Conflict, NotFound
+from ....cloud.client import Cloud
 from ....errors import HearthError
 from .tally import MOST_BYTES, MOST_BYTES_IN_ALL, MOST_SIGNALS, Signal
-
-if TYPE_CHECKING:
-    from ....cloud.client import Cloud
 
 # It takes curl's arguments. The stamp tells a second signal from the same line shown twice, and base64 keeps the
 # body on one line; the echo before the body tells an empty one, which is a success, from a guest that has no base64.

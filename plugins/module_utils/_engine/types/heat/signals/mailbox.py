@@ -7,17 +7,15 @@ import re
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from ....cloud.call_errors import CloudError, Conflict, NotFound
+from ....cloud.client import Cloud
 from ....cloud.swift_listing import PAGE, list_entries
 from ....errors import HearthError
 from ....threads import side_by_side
 from .tally import MOST_BYTES, MOST_BYTES_IN_ALL, MOST_SIGNALS, Signal
-
-if TYPE_CHECKING:
-    from ....cloud.client import Cloud
 
 OBJECT = "signal"
 TRIAL = "trial"

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+from ....cloud.client import Cloud
 from ....cloud.endpoint import Body, Endpoint
-
-if TYPE_CHECKING:
-    from ....cloud.client import Cloud
 
 _ROUNDS_PER_ERROR_CHECK = 4
 

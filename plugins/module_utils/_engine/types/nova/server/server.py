@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ....cloud.endpoint import Body, Source
-from ....cloud.gate import Location
+from ....cloud.endpoint import Body, Endpoint, Source
 from ....cloud.kinds import PORTS
 from ....model.context import Context
 from ....model.facets import Claim, HasCascade, HasComparison
@@ -16,7 +15,6 @@ from ....model.resource import Resource
 from ....model.resource_type import Effect
 from ....model.schema import Invalid, Properties
 from ....model.updates import own_values
-from ....state.records import Record
 from ....values import is_known, reveal
 from ...cinder.volume_sharing import is_shared
 from ..old_nova import BOOT_ONLY, is_boot_only
@@ -172,8 +170,8 @@ class Server(ServerWrites, ServerImporter, HasComparison, HasCascade):
     def releases_by_deleting(self, claims: set[Claim]) -> bool:
         return False
 
-    def locations(self, resource: Resource) -> Iterable[Location]:
-        return [resource.context.servers.location(resource.id)]
+    def source(self, resource: Resource) -> Endpoint:
+        return resource.context.servers
 
     def takes_along(self, resource: Resource) -> Iterable[ObjectId]:
         return [("volume", id) for id in server_devices.volumes_that_go(resource)] if resource.live else []
@@ -185,12 +183,9 @@ class Server(ServerWrites, ServerImporter, HasComparison, HasCascade):
         """Nova takes snapshots of a server's volumes only if it boots from one."""
         return boots_from_volume(resource.applied)
 
-    def watches(self, context: Context, record: Record) -> Iterable[tuple[Source, str]]:
-        ports = [(PORTS, id) for id in reveal(record.properties.get("ports")) or []]
-        return [(context.servers, record.id), *ports] if record.id else []
-
-    def look(self, resource: Resource) -> Body | None:
-        return resource.cache.get(resource.context.servers, resource.id)
+    def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
+        ports = declared_ports(resource.applied) if resource.record.id else []
+        return [*super().watches(resource), *((PORTS, id) for id in ports)]
 
     def find(self, resource: Resource) -> list[Body]:
         return [server for server in self.marked(resource.context) if marker_of(server) == resource.marker]

@@ -26,7 +26,7 @@ class BulkCreator:
         # A batch that outlasted a gateway would do so again, so its members go alone the second time.
         made = None if body["description"] in self._unanswered else self._join(endpoint, body)
         if made is None:
-            made = endpoint.service(self._cloud).post(endpoint.path, {endpoint.singular: body})[endpoint.singular]
+            made = endpoint.create(self._cloud, body)
         return made
 
     def _join(self, endpoint: Endpoint, body: Body) -> Body | None:

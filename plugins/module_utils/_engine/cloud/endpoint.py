@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self, cast
 from urllib.parse import quote
 
 from .call_errors import NotFound
@@ -72,6 +72,12 @@ class Endpoint:
 
     def search(self, cloud: Cloud, **filters: Any) -> list[Body]:
         return self.service(cloud).list(self.path + self.listing, self.plural, params=dict(self.filters) | filters)
+
+    def create(self, cloud: Cloud, fields: Body, version: str | None = None) -> Body:
+        return cast(Body, self.service(cloud).post(self.path, {self.singular: fields}, version=version)[self.singular])
+
+    def update(self, cloud: Cloud, id: str | None, fields: Body) -> Body:
+        return cast(Body, self.service(cloud).put(self.url(id), {self.singular: fields})[self.singular])
 
     def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
         """Only Neutron lists by ids."""

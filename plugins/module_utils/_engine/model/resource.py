@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..cloud.client import Cloud
 from ..cloud.endpoint import Body
+from ..cloud.gate import Act
 from ..cloud.waiting import Waiter
 from ..errors import HearthError
 from ..state.notes import Data, Saved
@@ -130,6 +131,10 @@ class Resource:
         if isinstance(given, str) and given:
             return given
         return str(self.data.get("default_name") or default_name(self.context.stack_name, self.record))
+
+    def may(self, act: Act) -> bool:
+        """Whether a permit covers that now."""
+        return all(self.cloud.gate.allows(act, *place) for place in self.type.locations(self))
 
     def save(self) -> None:
         """Makes `data` durable, ahead of a write that depends on it."""

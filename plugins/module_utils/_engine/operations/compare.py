@@ -11,7 +11,7 @@ from ..model.resource import working_copy
 from ..plan import guards
 from ..plan.goal import Goal, Operation
 from ..plan.permits import permits_of
-from ..plan.planner import Planner, identity_of
+from ..plan.planner import Planner, expansion_of
 from ..plan.protection import check_protection
 from ..plan.steps import Step
 from ..preview.changes import Preview
@@ -42,7 +42,7 @@ def _assume_done(step: Step) -> None:
 def compare_files(name: str, base: Bundle, target: Bundle, request: Request, warn: Callable[[str], None]) -> Preview:
     stack = Stack(name, "00000000-0000-0000-0000-000000000000")
     quiet = Context(name, None, lambda sentence: None, TYPES)
-    first = Expansion(base, identity_of(stack, quiet))
+    first = expansion_of(base, stack, quiet)
     before = Planner(Goal(Operation.DEPLOY, base, drift="ignore"), stack, None, quiet, first, _assume_done).plan()
     records = [working_copy(step.resource.record) for step in before.steps.values()]
     revision = Revision(1, base.to_data(), parameters=first.parameters, outputs=before.outputs, groups=before.groups)
@@ -59,7 +59,7 @@ def compare_files(name: str, base: Bundle, target: Bundle, request: Request, war
         drift="ignore",
     )
     context = Context(name, None, warn, TYPES)
-    expansion = Expansion(target, identity_of(stack, context))
+    expansion = expansion_of(target, stack, context)
     plan = Planner(goal, stack, revision, context, expansion).plan()
     for sentence in expansion.warnings:
         warn(sentence)

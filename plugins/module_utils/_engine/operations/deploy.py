@@ -49,12 +49,7 @@ def deploy(session: Session) -> Outcome:
         moved = moved or latest.moved
     refuse_if_taken(session)
     goal = goal_for(
-        session,
-        Operation.DEPLOY,
-        bundle,
-        sorted(request.replace),
-        sorted(request.moved.items()),
-        request.reset_sizes,
+        session, Operation.DEPLOY, bundle, sorted(request.replace), sorted(request.moved.items()), request.reset_sizes
     )
     finishes = leftovers.has_committed(session, goal.action, goal.task)
     asked = () if finishes else tuple(request.replace)

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import HearthError
 from ..plan.addresses import natural_order
 from ..plan.goal import Goal, Operation
-from ..plan.planner import Planner, identity_of
+from ..plan.planner import Planner, expansion_of
 from ..preview.drift import drift_of
 from ..preview.wording import Wording
 from ..run import report
@@ -18,7 +18,6 @@ from ..run.session import Session
 from ..state.ledger import Ledger
 from ..state.records import Record, Revision
 from ..template.bundle import Bundle
-from ..template.expansion import Expansion
 from ..values import secret_texts, shown, taint
 from .opening import reach, read_session
 
@@ -40,9 +39,7 @@ def _drift(session: Session, revision: Revision | None) -> list[dict[str, Any]]:
         return []
     context, bundle = session.context(), Bundle.from_data(revision.bundle)
     goal = Goal(Operation.INFO, bundle, groups=revision.groups)
-    plan = Planner(
-        goal, session.stack, session.base, context, Expansion(bundle, identity_of(session.stack, context))
-    ).plan()
+    plan = Planner(goal, session.stack, session.base, context, expansion_of(bundle, session.stack, context)).plan()
     return [asdict(drift) for drift in drift_of(plan, Wording(plan))]
 
 

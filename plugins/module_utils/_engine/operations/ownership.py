@@ -14,9 +14,8 @@ from ..model.context import Context
 from ..model.facets import HasMarker
 from ..model.markers import Marker, marker_of, stack_label
 from ..model.resource_type import ResourceType
-from ..plan.planner import identity_of
+from ..plan.planner import expansion_of
 from ..run.session import Session
-from ..template.expansion import Expansion
 from ..threads import side_by_side
 from ..types.registry import TYPES
 from .asking import ask_briefly
@@ -55,9 +54,7 @@ def _services_in_use(session: Session) -> set[str | None]:
         # With no template to go by: nearly every stack has something in Neutron.
         return {"network"}
     try:
-        resources, _ = survey_resources(
-            Expansion(session.request.bundle, identity_of(session.stack, session.context()))
-        )
+        resources, _ = survey_resources(expansion_of(session.request.bundle, session.stack, session.context()))
     except HearthError:
         # The plan says what is wrong with the template, if anything is.
         return {type.service for type in TYPES.all}

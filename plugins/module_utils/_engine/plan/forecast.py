@@ -12,7 +12,7 @@ from ..model.resource_type import ResourceType
 from ..state.records import Record
 from ..template.nodes import NoSuchAttribute
 from ..values import UNKNOWN, Unknown, is_known, secret_texts, taint
-from .steps import Step
+from .steps import Plan, Step
 
 
 def check_attribute(type: ResourceType, name: str) -> None:
@@ -87,3 +87,27 @@ class Forecast(StepValues):
         if name in resource.record.attributes and not (self._for_outputs and resource.live is not None):
             return resource.record.attributes[name]
         return read_attribute(resource, name)
+
+
+class Facts(StepValues):
+    """What each resource is worth once its step has ended."""
+
+    def __init__(self, plan: Plan, done: dict[str, Resource], for_outputs: bool = False) -> None:
+        super().__init__(plan.steps)
+        self._done, self._for_outputs = done, for_outputs
+
+    def _resource(self, address: str) -> Resource:
+        return self._done.get(address) or self.steps[address].resource
+
+    def reference(self, address: str) -> Any:
+        return self.steps[address].type.reference(self._resource(address))
+
+    def attribute(self, address: str, name: str) -> Any:
+        step, resource = self.steps[address], self._resource(address)
+        check_attribute(step.type, name)
+        if not self._for_outputs and name in step.attributes:
+            return step.attributes[name]
+        if resource.live is None:
+            resource.live = step.type.look(resource)
+        value = read_attribute(resource, name) if resource.live is not None else resource.record.attributes.get(name)
+        return step.attributes.setdefault(name, value) if step.type.service and not self._for_outputs else value

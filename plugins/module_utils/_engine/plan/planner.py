@@ -14,6 +14,7 @@ from ..model.index import ObjectId
 from ..model.resource import Resource
 from ..model.schema import Invalid
 from ..state.records import Record, Revision, Stack
+from ..template.bundle import Bundle
 from ..template.expansion import Expansion
 from ..template.nodes import Identity, Values
 from ..template.problems import Problem, TemplateError
@@ -35,7 +36,7 @@ from .steps import Plan, Step, is_retained
 _MOST_PASSES = 30
 
 
-def identity_of(stack: Stack, context: Context) -> Identity:
+def expansion_of(bundle: Bundle, stack: Stack, context: Context) -> Expansion:
     nested = {address: (name, id) for address, (name, id) in stack.adopted.get("nested", {}).items()}
     place = ("", "") if context.offline else (context.cloud.project_id, context.cloud.region)
 
@@ -46,7 +47,8 @@ def identity_of(stack: Stack, context: Context) -> Identity:
         listed = context.cloud.compute.get("/os-availability-zone")["availabilityZoneInfo"]
         return [zone["zoneName"] for zone in listed]
 
-    return Identity(stack.adopted.get("name", stack.name), stack.id, *place, nested=nested, availability_zones=zones)
+    name = stack.adopted.get("name", stack.name)
+    return Expansion(bundle, Identity(name, stack.id, *place, nested=nested, availability_zones=zones))
 
 
 def evaluate_outputs(expansion: Expansion | None, values: Values, warn: Callable[[str], None]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from ..model.schema import Properties
 from ..plan.addresses import lineage
 from ..plan.choosing import compare
 from ..plan.diffing import leave_out
+from ..plan.forecast import Facts
 from ..plan.observing import exists, fault, observe
 from ..plan.ordering import BatchEnd, build_graph
 from ..plan.resolving import Resolver
@@ -21,7 +22,6 @@ from ..plan.steps import Plan, Step
 from ..state.records import Record
 from ..values import Unknown
 from .clearing import Clearer
-from .facts import Facts
 from .placing import Placer
 from .progress import Failure, Progress
 from .scheduler import run_in_order

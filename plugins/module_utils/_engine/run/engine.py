@@ -10,6 +10,7 @@ from pathlib import Path
 from ..cloud.call_errors import CloudError
 from ..errors import HearthError, OwnFault
 from ..plan.addresses import is_within
+from ..plan.forecast import Facts
 from ..plan.goal import Goal, Operation
 from ..plan.observing import exists
 from ..plan.planner import evaluate_outputs
@@ -20,7 +21,6 @@ from . import messages, report
 from .approval import approve
 from .building import Builder
 from .cleanup import clean_up
-from .facts import Facts
 from .gatekeeper import Gatekeeper
 from .leftovers import leftovers
 from .progress import Failure, Progress

@@ -6,7 +6,7 @@ from ..plan import guards
 from ..plan.goal import Goal, Operation
 from ..plan.observing import recover
 from ..plan.permits import permits_of
-from ..plan.planner import Planner, identity_of
+from ..plan.planner import Planner, expansion_of
 from ..plan.protection import check_protection
 from ..plan.steps import Action
 from ..plan.unfinished import done_so_far
@@ -14,7 +14,6 @@ from ..preview.changes import Change
 from ..preview.describing import describe
 from ..preview.digest import plan_digest
 from ..state.records import Record
-from ..template.expansion import Expansion
 from . import messages
 from .revisions import target_of
 from .session import Session
@@ -28,7 +27,7 @@ class Proposal:
         """An earlier run's creates that left no trace in the cloud."""
         for name, machine in context.types.machines.items():
             machine.check_none_hidden(context, [record for record in self.unanswered if record.type == name])
-        expansion = Expansion(goal.bundle, identity_of(stack, context)) if goal.bundle else None
+        expansion = expansion_of(goal.bundle, stack, context) if goal.bundle else None
         self.plan = plan = Planner(goal, stack, session.base, context, expansion, unanswered=self.unanswered).plan()
         for sentence in expansion.warnings if expansion else ():
             session.console.warn(sentence)

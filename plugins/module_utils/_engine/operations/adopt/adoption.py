@@ -13,7 +13,7 @@ from ...model.markers import marker_of, short_hash
 from ...model.resource import Resource
 from ...plan.goal import NOWHERE, Goal, Operation
 from ...plan.observing import observe
-from ...plan.planner import Planner, identity_of
+from ...plan.planner import Planner, expansion_of
 from ...plan.steps import Plan
 from ...preview.changes import Change, Preview
 from ...preview.describing import describe
@@ -24,7 +24,6 @@ from ...run.request import Outcome
 from ...run.revisions import commit, target_of
 from ...run.session import Session
 from ...state.records import Revision, Stack
-from ...template.expansion import Expansion
 from ...threads import side_by_side
 from ...values import reveal, scrub, secret_texts
 from ..ownership import refuse_if_heat_holds, refuse_if_state_is_lost
@@ -112,10 +111,10 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
     stack.adopted = {"name": root.name, "id": root.id, "released": False, "marked": False, "nested": nested}
     bundle = read_bundle(heat, request.secret_parameters)
     goal = Goal(Operation.ADOPT, bundle, aim=NOWHERE)
-    takeover = Takeover(heat, stack, context, Expansion(bundle, identity_of(stack, context)), goal)
+    takeover = Takeover(heat, stack, context, expansion_of(bundle, stack, context), goal)
     stack.records = {record.key: record for record in takeover.records()}
 
-    expansion = Expansion(bundle, identity_of(stack, context))
+    expansion = expansion_of(bundle, stack, context)
     base = Revision(0, bundle.to_data(), groups=takeover.groups)
     plan = Planner(goal, stack, base, session.context(), expansion).plan()
     _refuse_unless_empty(plan, context)

@@ -95,9 +95,8 @@ class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
         return self.identity(resource)
 
     def finish_create(self, resource: Resource) -> None:
-        NovaServer(resource.context, resource.properties["instance_uuid"]).await_volume(
-            resource.properties["volume_id"]
-        )
+        given = resource.properties
+        NovaServer(resource.context, given["instance_uuid"]).await_volume(given["volume_id"])
         resource.refresh()
 
     def delete(self, resource: Resource) -> None:
@@ -109,7 +108,7 @@ class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
         if record and ("server", server) in context.outlook.doomed and nova.read()["status"] == "ERROR":
             with context.lock(record.key):
                 doomed = replace(resource_of(context, record), undoing=resource.undoing)
-                if not resource.cloud.gate.allows("delete", *context.servers.location(server)):
+                if not doomed.may("delete"):
                     nova.stop()
                 elif doomed.refresh():
                     doomed.type.delete(doomed)

@@ -82,7 +82,7 @@ class VolumeType(Offering, HasMarker, HasClaims):
             "os-volume-type-access:is_public": given["is_public"],
             "extra_specs": spec_texts(given["metadata"]),
         }
-        made: Body = resource.cloud.volume.post(_TYPES.path, {"volume_type": request})["volume_type"]
+        made = _TYPES.create(resource.cloud, request)
         resource.live = resource.cache.note(_TYPES, made["id"], made)
         return made
 

@@ -79,10 +79,8 @@ class FloatingIP(RestType, HasComparison, HasOrder, HasClaims):
         return {"port_id": "follows its port's new address"} if is_readdressed(resource) else {}
 
     def needs(self, resource: Resource) -> Iterable[Hashable]:
-        return [
-            subnets_of(resource.properties["floating_network"]),
-            *([ROUTING] if resource.properties["port_id"] else []),
-        ]
+        given = resource.properties
+        return [subnets_of(given["floating_network"]), *([ROUTING] if given["port_id"] else [])]
 
     def wants(self, resource: Resource) -> Iterable[Claim]:
         return [*self._link(resource), *wanted_fixed_ip(resource)]

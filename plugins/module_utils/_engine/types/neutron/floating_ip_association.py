@@ -14,14 +14,7 @@ from ...model.markers import unmarked
 from ...model.resource import Resource
 from ...model.schema import Prop, Properties
 from ..shared.link import LinkType
-from .floating_ip import (
-    FIXED_IP_CLAIM,
-    held_fixed_ip,
-    in_use,
-    is_readdressed,
-    link_claims,
-    wanted_fixed_ip,
-)
+from .floating_ip import FIXED_IP_CLAIM, held_fixed_ip, in_use, is_readdressed, link_claims, wanted_fixed_ip
 from .port import point_floating_ip
 from .router import ROUTING
 
@@ -41,17 +34,14 @@ class FloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCas
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         return [ROUTING]
 
+    def _link(self, resource: Resource) -> list[Claim]:
+        return link_claims(resource.properties["floatingip_id"], resource.properties["port_id"])
+
     def wants(self, resource: Resource) -> Iterable[Claim]:
-        return [
-            *link_claims(resource.properties["floatingip_id"], resource.properties["port_id"]),
-            *wanted_fixed_ip(resource),
-        ]
+        return [*self._link(resource), *wanted_fixed_ip(resource)]
 
     def holds(self, resource: Resource) -> Iterable[Claim]:
-        return [
-            *link_claims(resource.properties["floatingip_id"], resource.properties["port_id"]),
-            *held_fixed_ip(resource),
-        ]
+        return [*self._link(resource), *held_fixed_ip(resource)]
 
     def releases_by_deleting(self, claims: set[Claim]) -> bool:
         return any(claim[0] != FIXED_IP_CLAIM for claim in claims)

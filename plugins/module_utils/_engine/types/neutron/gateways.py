@@ -80,21 +80,30 @@ def why_gateway_stays(subnet: Resource, wanted: Any) -> str | None:
     return None
 
 
-def _without(pools: list[Body], gateway: str | None) -> list[Body]:
-    found = []
-    for pool in pools:
-        start, end = ipaddress.ip_address(pool["start"]), ipaddress.ip_address(pool["end"])
-        cut: Any = ipaddress.ip_address(gateway) if gateway else None
-        inside = cut is not None and int(start) <= int(cut) <= int(end)
-        spans = [(start, cut - 1), (cut + 1, end)] if inside else [(start, end)]
-        found += [{"start": str(first), "end": str(last)} for first, last in spans if int(first) <= int(last)]
-    return found
+def as_ranges(pools: list[Body]) -> list[range]:
+    ends = ([int(ipaddress.ip_address(pool[end])) for end in ("start", "end")] for pool in pools)
+    return [range(first, last + 1) for first, last in ends]
+
+
+def _without(pools: list[range], gateway: str | None) -> list[range]:
+    cut = int(ipaddress.ip_address(gateway)) if gateway else -1
+    halves = ([range(pool.start, cut), range(cut + 1, pool.stop)] if cut in pool else [pool] for pool in pools)
+    return [span for spans in halves for span in spans if span]
+
+
+def default_pools(cidr: str, gateway: str | None) -> list[range]:
+    """`gateway` is None for Neutron's choice, and empty for none."""
+    block = ipaddress.ip_network(cidr, strict=False)
+    first, end = int(block.network_address), int(block.broadcast_address) + 1
+    if block.num_addresses <= 2:
+        return [range(first, end)]
+    is_ipv4 = block.version == 4
+    return _without([range(first + 1, end - is_ipv4)], str(block[is_ipv4]) if gateway is None else gateway)
 
 
 def pools_around(subnet: Body, gateway: str | None) -> list[Body]:
     """Neutron leaves the gateway out of a new subnet's pools, but does not move them when the gateway changes."""
-    cidr, held = ipaddress.ip_network(subnet["cidr"]), subnet["allocation_pools"]
-    whole = [{"start": str(cidr.network_address + 1), "end": str(cidr.broadcast_address - (cidr.version == 4))}]
-    usual = _without(whole, subnet["gateway_ip"])
-    is_neutrons_choice = len(held) == len(usual) and all(pool in usual for pool in held)
-    return _without(whole if is_neutrons_choice else held, gateway)
+    held, address = as_ranges(subnet["allocation_pools"]), type(ipaddress.ip_network(subnet["cidr"]).network_address)
+    is_neutrons_choice = set(held) == set(default_pools(subnet["cidr"], subnet["gateway_ip"] or ""))
+    pools = default_pools(subnet["cidr"], gateway or "") if is_neutrons_choice else _without(held, gateway)
+    return [{"start": str(address(pool.start)), "end": str(address(pool.stop - 1))} for pool in pools]

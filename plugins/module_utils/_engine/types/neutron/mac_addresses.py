@@ -6,9 +6,7 @@ from ...model.context import Context
 from ...plan.observing import exists
 from ...plan.steps import Plan
 from ...template.problems import Problem, TemplateError
-from .port import (
-    Port,
-)
+from .port import Port
 
 
 def check_macs(plan: Plan, context: Context) -> None:

@@ -206,12 +206,7 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
     def request(self, resource: Resource) -> Body:
         body = super().request(resource)
         # These need an extension or a role, even when they are empty.
-        for name, plain in (
-            ("device_id", ""),
-            ("device_owner", ""),
-            (PAIRS, []),
-            (VNIC_TYPE, "normal"),
-        ):
+        for name, plain in (("device_id", ""), ("device_owner", ""), (PAIRS, []), (VNIC_TYPE, "normal")):
             if body.get(name) == plain:
                 del body[name]
         return body | {"fixed_ips": []} if resource.properties["no_fixed_ips"] else body
@@ -371,6 +366,4 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
 
 def point_floating_ip(context: Context, id: str, port: str | None, fixed_ip: str | None = None) -> None:
     target = {"port_id": port} | ({"fixed_ip_address": fixed_ip} if fixed_ip and port else {})
-    context.cache.note(
-        FLOATING_IPS, id, context.cloud.network.put(FLOATING_IPS.url(id), {"floatingip": target})["floatingip"]
-    )
+    context.cache.note(FLOATING_IPS, id, FLOATING_IPS.update(context.cloud, id, target))

@@ -42,7 +42,7 @@ def _declared(context: Context, id: str, name: str) -> Any:
 
 
 def _put(context: Context, id: str, fields: Body) -> None:
-    context.cache.note(PORTS, id, context.cloud.network.put(PORTS.url(id), {"port": fields})["port"])
+    context.cache.note(PORTS, id, PORTS.update(context.cloud, id, fields))
 
 
 def before_binding(context: Context, id: str) -> None:

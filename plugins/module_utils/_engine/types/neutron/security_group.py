@@ -19,12 +19,7 @@ from ...model.schema import NAME, Invalid, Prop, Properties
 from ...model.updates import value_to_send
 from ...values import is_known, reveal
 from ..shared.rest import RestType, ports_in_the_way
-from .traffic import (
-    PROTOCOLS,
-    RULE_PROPERTIES,
-    as_declared,
-    traffic_key,
-)
+from .traffic import PROTOCOLS, RULE_PROPERTIES, as_declared, traffic_key
 
 
 def _identity(rule: Body) -> list[str]:

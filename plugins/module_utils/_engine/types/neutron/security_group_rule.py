@@ -10,12 +10,7 @@ from ...model.resource import Resource
 from ...model.schema import Prop, Properties
 from ...values import is_known
 from ..shared.rest import RestType
-from .traffic import (
-    PROTOCOLS,
-    RULE_PROPERTIES,
-    as_declared,
-    traffic_key,
-)
+from .traffic import PROTOCOLS, RULE_PROPERTIES, as_declared, traffic_key
 
 
 class SecurityGroupRule(RestType, HasComparison, HasClaims):

@@ -20,6 +20,7 @@ from ...errors import HearthError
 from ...model.context import Context
 from ...plan.steps import Plan, Step
 from ...values import Unknown, is_known
+from .gateways import as_ranges, default_pools
 from .slaac import derives_addresses
 
 _SUBNETS_OF_NETWORK = Related(SUBNETS, "network_id")
@@ -43,25 +44,6 @@ class _Subnet:
         return ip.version == self.version and any(int(ip) in pool for pool in self.pools)
 
 
-def _number(address: str) -> int:
-    return int(ipaddress.ip_address(address))
-
-
-def _ranges(pools: list[Body]) -> list[range]:
-    return [range(_number(pool["start"]), _number(pool["end"]) + 1) for pool in pools]
-
-
-def _default_pools(cidr: str, gateway: str | None) -> list[range]:
-    """`gateway` is None for Neutron's choice, and empty for none."""
-    block = ipaddress.ip_network(cidr, strict=False)
-    first, end = int(block.network_address), int(block.broadcast_address) + 1
-    if block.num_addresses <= 2:
-        return [range(first, end)]
-    hosts = range(first + 1, end - (block.version == 4))
-    taken = _number(gateway) if gateway else first + (gateway is None and block.version == 4)
-    return [range(hosts.start, taken), range(taken + 1, hosts.stop)] if taken in hosts else [hosts]
-
-
 def _subnet(id: Any, label: str, given: Body, pools: list[range] | None) -> _Subnet:
     endless = pools is None or derives_addresses(given)
     size = math.inf if endless else sum(pool.stop - pool.start for pool in pools or ())
@@ -73,9 +55,9 @@ def _new_subnet(step: Step) -> _Subnet:
     given, pools = step.resource.properties, None
     if not given["value_specs"] and is_known([given[name] for name in ("allocation_pools", "cidr", "gateway_ip")]):
         if given["allocation_pools"]:
-            pools = _ranges(given["allocation_pools"])
+            pools = as_ranges(given["allocation_pools"])
         elif given["cidr"]:
-            pools = _default_pools(given["cidr"], given["gateway_ip"])
+            pools = default_pools(given["cidr"], given["gateway_ip"])
     return _subnet(Unknown(step.address), step.address, given, pools)
 
 
@@ -151,7 +133,7 @@ class _Room:
                 pools = planned.properties["allocation_pools"]
             label = planned.record.address if planned else body["id"]
             found.append(
-                _subnet(body["id"], label, body, _ranges(pools) if pools is not None and is_known(pools) else None)
+                _subnet(body["id"], label, body, as_ranges(pools) if pools is not None and is_known(pools) else None)
             )
         return found
 

@@ -80,6 +80,9 @@ class Trunk(RestType, HasOrder, HasClaims):
         self._set_sub_ports(resource, staying, resource.body["admin_state_up"])
 
     def finish_create(self, resource: Resource) -> None:
+        self._await_wiring(resource)
+
+    def _await_wiring(self, resource: Resource) -> None:
         if resource.body["status"] == "BUILD":
             resource.live = resource.cache.until(
                 TRUNKS, resource.id, lambda trunk: trunk is None or trunk["status"] != "BUILD", "the trunk to be wired"
@@ -95,7 +98,7 @@ class Trunk(RestType, HasOrder, HasClaims):
             self._set_sub_ports(resource, wanted, body.pop("admin_state_up", resource.body["admin_state_up"]))
         if body:
             self.put(resource, body)
-        self.finish_create(resource)
+        self._await_wiring(resource)
 
     def _set_sub_ports(self, resource: Resource, wanted: list[Body], enabled: bool) -> None:
         held = resource.body["sub_ports"]

@@ -102,7 +102,7 @@ class Flavor(Offering, HasClaims):
         request = {name: given[name] for name in ("ram", "vcpus", "disk", "swap", "rxtx_factor")}
         request |= {"id": resource.data["id"], "name": resource.name, _PUBLIC: given["is_public"]}
         request["OS-FLV-EXT-DATA:ephemeral"] = given["ephemeral"]
-        flavor: Body = resource.cloud.compute.post(_FLAVORS.path, {"flavor": request})["flavor"]
+        flavor = _FLAVORS.create(resource.cloud, request)
         resource.live = resource.cache.note(_FLAVORS, flavor["id"], flavor)
         return flavor
 

@@ -106,7 +106,7 @@ class KeyPair(ResourceType, HasOrder, HasClaims, Importer):
         if "public_key" in resource.data:
             request["public_key"] = resource.data["public_key"]
         version = None if "public_key" in request else _GENERATING_VERSION
-        key = resource.cloud.compute.post("/os-keypairs", {"keypair": request}, version=version)["keypair"]
+        key = _KEYS.create(resource.cloud, request, version)
         if given["save_private_key"] and key.get("private_key"):
             resource.data["private_key"] = Secret(key["private_key"])
         resource.data["public_key"] = key["public_key"]

@@ -70,10 +70,8 @@ class ServerGroup(ResourceType, HasOrder, Importer):
         else:
             request["policies"] = given["policies"]
         rules = {name: value for name, value in (given["rules"] or {}).items() if value is not None}
-        body = {"server_group": request | ({"rules": rules} if rules else {})}
-        group: Body = resource.cloud.compute.post(SERVER_GROUPS.path, body, version="2.64" if rules else None)[
-            "server_group"
-        ]
+        request |= {"rules": rules} if rules else {}
+        group = SERVER_GROUPS.create(resource.cloud, request, "2.64" if rules else None)
         resource.live = resource.cache.note(SERVER_GROUPS, group["id"], group)
         return group
 

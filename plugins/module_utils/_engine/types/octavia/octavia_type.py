@@ -128,7 +128,7 @@ class OctaviaType(RestType, HasOrder, HasHealth):
         balancer = self.balancer(resource)
         return _lock_of(balancer) if balancer else None
 
-    def when_balancer_is_idle(self, resource: Resource, send: Callable[[], T], *, also_in_error: bool = False) -> T:
+    def when_idle(self, resource: Resource, send: Callable[[], T], *, also_in_error: bool = False) -> T:
         context, balancer = resource.context, self.balancer(resource)
         if balancer is None:
             raise HearthError("what it belongs to was deleted by someone else")
@@ -164,15 +164,16 @@ class OctaviaType(RestType, HasOrder, HasHealth):
         return rest | {"tags": sorted({*(tags or ()), *([marker_tag(marker)] if marker else ())})}
 
     def send_create(self, resource: Resource) -> Body:
-        source = self.source(resource)
-        body = self._with_marker(resource, self.request(resource))
-        made = source.service(resource.cloud).post(source.path, {source.singular: body})
-        return self._heard(resource, source.usual(made[source.singular]))
+        source, body = self.source(resource), self._with_marker(resource, self.request(resource))
+        return self._heard(resource, source.usual(source.create(resource.cloud, body)))
 
     def create(self, resource: Resource) -> Body:
-        return self.when_balancer_is_idle(resource, lambda: self.send_create(resource))
+        return self.when_idle(resource, lambda: self.send_create(resource))
 
     def finish_create(self, resource: Resource) -> None:
+        self.await_outcome(resource)
+
+    def await_outcome(self, resource: Resource) -> None:
         if self._outcome(resource) is None:
             raise HearthError("it was deleted by someone else")
         if _failed(resource.live):
@@ -182,18 +183,15 @@ class OctaviaType(RestType, HasOrder, HasHealth):
         self._note_filled_in(resource)
 
     def put(self, resource: Resource, body: Body) -> None:
-        source = self.source(resource)
-        wrapped = {source.singular: self._with_marker(resource, body)}
-        self.when_balancer_is_idle(
-            resource, lambda: source.service(resource.cloud).put(source.url(resource.id), wrapped)
-        )
-        self.finish_create(resource)
+        source, fields = self.source(resource), self._with_marker(resource, body)
+        self.when_idle(resource, lambda: source.update(resource.cloud, resource.id, fields))
+        self.await_outcome(resource)
 
     def update(self, resource: Resource) -> None:
         if body := self.amendment(resource):
             self.put(resource, body)
         elif not _at_rest(resource.live):
-            self.finish_create(resource)
+            self.await_outcome(resource)
 
     def delete(self, resource: Resource) -> None:
         context, source, balancer = resource.context, self.source(resource), self.balancer(resource)
@@ -207,7 +205,7 @@ class OctaviaType(RestType, HasOrder, HasHealth):
         target = (LOAD_BALANCERS, balancer) if whole else (source, resource.id)
         _account_for_parts(context, *target)
         path, params = target[0].url(target[1]), {"cascade": "true"} if whole else None
-        self.when_balancer_is_idle(
+        self.when_idle(
             resource, lambda: source.service(resource.cloud).delete(path, params=params), also_in_error=whole
         )
         if self._outcome(resource) is not None:

@@ -115,14 +115,12 @@ class Pool(OctaviaType, HasClaims):
     def _be_default(self, resource: Resource, listener: str | None, *, wanted: bool) -> None:
         body = resource.cache.fetch(LISTENERS, listener) if listener else None
         if body and (body["default_pool_id"] == resource.id) != wanted:
-            change = {"listener": {"default_pool_id": resource.id if wanted else None}}
-            self.when_balancer_is_idle(
-                resource, lambda: resource.cloud.load_balancer.put(LISTENERS.url(listener), change)
-            )
-            self.finish_create(resource)
+            change = {"default_pool_id": resource.id if wanted else None}
+            self.when_idle(resource, lambda: LISTENERS.update(resource.cloud, listener, change))
+            self.await_outcome(resource)
 
-    def finish_create(self, resource: Resource) -> None:
-        super().finish_create(resource)
+    def await_outcome(self, resource: Resource) -> None:
+        super().await_outcome(resource)
         resource.cache.forget(LISTENERS, resource.properties["listener"] or "")
 
     def obstacles(self, resource: Resource) -> dict[ObjectId, str]:

@@ -42,10 +42,8 @@ class PoolMember(OctaviaType, HasClaims, Follower):
 
     def holds(self, resource: Resource) -> Iterable[Claim]:
         # Octavia puts a port of its own on a member's subnet.
-        return [
-            *self.wants(resource),
-            *([use_of("subnet", resource.body["subnet_id"])] if resource.body["subnet_id"] else []),
-        ]
+        subnet = resource.body["subnet_id"]
+        return [*self.wants(resource), *([use_of("subnet", subnet)] if subnet else [])]
 
     def stand_back(self, resource: Resource) -> None:
         """Disabled rather than deleted: it keeps its id, and one call brings it back."""

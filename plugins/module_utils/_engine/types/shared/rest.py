@@ -113,10 +113,8 @@ class RestType(ResourceType, HasMarker, Importer):
                 yield name, prop
 
     def _description(self, resource: Resource) -> str:
-        given = resource.properties.get("description") or (resource.properties.get("value_specs") or {}).get(
-            "description"
-        )
-        return resource.marker.description(given)
+        given, specs = resource.properties, resource.properties.get("value_specs") or {}
+        return resource.marker.description(given.get("description") or specs.get("description"))
 
     def vet(self, resource: Resource) -> None:
         for name in sorted(
@@ -186,9 +184,7 @@ class RestType(ResourceType, HasMarker, Importer):
         return body | (given.get("value_specs") or {}) | {"description": self._description(resource)}
 
     def create(self, resource: Resource) -> Body:
-        source = self.source(resource)
-        made: Body = source.service(resource.cloud).post(source.path, {source.singular: self.request(resource)})
-        return self._heard(resource, made[source.singular])
+        return self._heard(resource, self.source(resource).create(resource.cloud, self.request(resource)))
 
     def _heard(self, resource: Resource, body: Body) -> Body:
         resource.live = resource.cache.note(self.source(resource), body["id"], body)
@@ -233,11 +229,7 @@ class RestType(ResourceType, HasMarker, Importer):
         return body
 
     def put(self, resource: Resource, body: Body) -> None:
-        source = self.source(resource)
-        self._heard(
-            resource,
-            source.service(resource.cloud).put(source.url(resource.id), {source.singular: body})[source.singular],
-        )
+        self._heard(resource, self.source(resource).update(resource.cloud, resource.id, body))
 
     def update(self, resource: Resource) -> None:
         if body := self.amendment(resource):

@@ -162,12 +162,8 @@ class SwiftContainer(ResourceType, HasMarker, HasClaims, Importer):
         return [location("object-store", _url(resource.id))]
 
     def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
-        account = (
-            [(_HEADS, _ACCOUNT)]
-            if resource.record.properties.get("X-Account-Meta") or resource.record.attempted
-            else []
-        )
-        return [(_HEADS, resource.record.id), *account] if resource.record.id else []
+        account = [(_HEADS, _ACCOUNT)] if resource.applied["X-Account-Meta"] or resource.record.attempted else []
+        return [(_HEADS, resource.id), *account] if resource.record.id else []
 
     def look(self, resource: Resource) -> Body | None:
         head = resource.cache.get(_HEADS, resource.id)

@@ -15,7 +15,7 @@ from ....values import Unknown, is_known, reveal
 from ..old_nova import BOOT_ONLY, is_boot_only
 from . import server_devices, server_table
 from .calls_to_nova import is_soft_deleted, macs_for, macs_of
-from .hidden_servers import check_unanswered
+from .hidden_servers import check_none_hidden
 from .hosts import is_metal_flavor
 from .parts import parts_of
 from .server_addresses import addresses, read_ahead
@@ -115,7 +115,9 @@ class ServerAsMachine(Machine):
         return bool(saved.get("on_metal") or reveal(deleted.properties["flavor"]) == resource.properties["flavor"])
 
     def check_none_hidden(self, context: Context, unanswered: list[Record]) -> None:
-        check_unanswered(context, unanswered)
+        if unanswered:
+            ids = (id for record in unanswered for id in reveal(record.properties.get("ports")) or [])
+            check_none_hidden(context, PORTS.read_many(context.cloud, ids).values())
 
     def read_ahead(self, context: Context, records: list[Record]) -> None:
         servers = (each for each in records if each.type in context.types.machines)

@@ -6,11 +6,8 @@ from collections.abc import Iterable
 
 from ....cloud.cells import OutOfReach
 from ....cloud.endpoint import Body
-from ....cloud.kinds import PORTS
 from ....model.context import Context
 from ....plan.steps import Plan
-from ....state.records import Record
-from ....values import reveal
 
 
 def check_none_hidden(context: Context, ports: Iterable[Body]) -> None:
@@ -21,13 +18,6 @@ def check_none_hidden(context: Context, ports: Iterable[Body]) -> None:
     for id in context.servers.stubs(context.cloud):
         if context.index.find("server", id) is None:
             raise OutOfReach(f"server {id}, which may be this stack's", "its cell is down, and its status UNKNOWN")
-
-
-def check_unanswered(context: Context, unanswered: list[Record]) -> None:
-    """A boot that seems to have left no trace is not sent again while its server may be out of sight."""
-    if unanswered:
-        ids = (id for record in unanswered for id in reveal(record.properties.get("ports")) or [])
-        check_none_hidden(context, PORTS.read_many(context.cloud, ids).values())
 
 
 def check_named_servers(plan: Plan, context: Context) -> None:

@@ -200,11 +200,9 @@ def volumes_left_behind(resource: Resource) -> list[str]:
 
 def _take_off(resource: Resource, nova: NovaServer, volume: str) -> None:
     """Saves a volume whose flag cannot be cleared."""
-    gate = resource.cloud.gate
     if _is_stuck(resource, volume):
         raise HearthError(f"Nova would delete volume {volume} with it: {FIXED_FLAGS}")
-    may_stop = gate.allows("stop", *resource.context.servers.location(resource.id))
-    if may_stop and resource.body["status"] in ("ERROR", "SUSPENDED"):
+    if resource.may("stop") and resource.body["status"] in ("ERROR", "SUSPENDED"):
         nova.stop()
     nova.detach_volume(volume)
 
@@ -225,4 +223,4 @@ def spare_devices(resource: Resource, nova: NovaServer) -> None:
     for port in resource.data.get("nova_ports", []):
         body = context.cache.fetch(PORTS, port)
         if body is not None and body["device_id"] == resource.id:
-            resource.cloud.network.put(PORTS.url(port), {"port": {"device_id": ""}})
+            PORTS.update(resource.cloud, port, {"device_id": ""})

@@ -37,9 +37,7 @@ _IMAGES = KINDS["image"]
 def _out_of_error(resource: Resource) -> NovaServer:
     """Nova makes no image of a server in ERROR and changes none of its metadata, but stops it."""
     nova = NovaServer(resource.context, resource.id)
-    if resource.body["status"] == "ERROR" and resource.cloud.gate.allows(
-        "stop", *resource.context.servers.location(resource.id)
-    ):
+    if resource.body["status"] == "ERROR" and resource.may("stop"):
         nova.stop()
     return nova
 
@@ -74,7 +72,7 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
             # A port that was saved from its old server's delete still looks like Nova's.
             port = resource.cache.get(PORTS, id)
             if port is not None and port["device_owner"] and not port["device_id"]:
-                resource.cloud.network.put(PORTS.url(id), {"port": {"device_owner": ""}})
+                PORTS.update(resource.cloud, id, {"device_owner": ""})
             if not _stays_on_its_kind_of_host(resource, id):
                 before_binding(resource.context, id)
 

@@ -198,7 +198,7 @@ def test_outage_of_a_service_that_the_stack_has_left_puts_off_only_the_search(st
     gateway.land()
     template, pace = hot(one=port(), two=port()), dataclasses.replace(project.pace, outage=0.2)
     with project.faults({"call": "cinder ", "status": 503, "times": 9999}):
-        assert "for the next run to find" in stack.deploy(template, pace=pace).succeeded().printed
+        assert "next run will look for" in stack.deploy(template, pace=pace).succeeded().printed
         stack.delete(pace=pace).failed("Cinder answered 503")
     assert stack.deploy(template).succeeded().actions() == {"disk": "delete"}
 

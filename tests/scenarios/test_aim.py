@@ -87,7 +87,7 @@ def test_scale_and_its_rollback_leave_what_another_clean_up_left(stack, project)
     with stuck(project, "volumes"):
         stack.deploy(hot(pool=POOL)).failed("403")
     run = stack.call("stack_scale", group="pool", count=2).succeeded()
-    assert run.actions() == {"pool/1": "create"} and "has yet to delete old" in run.returned["plan"]
+    assert run.actions() == {"pool/1": "create"} and "did not delete old" in run.returned["plan"]
     with project.faults({"call": "neutron POST .*/ports", "status": 403}):
         stack.call("stack_scale", group="pool", count=3).failed("Rolled back")
     assert len(project.volumes()) == 1

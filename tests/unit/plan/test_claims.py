@@ -96,7 +96,7 @@ def test_the_users_of_what_goes_first_give_way_too(sketch):
     sketch.existing("user", YIELDING, claiming(use))
     sketch.step("a", THING, claiming(ONE), "replace")
     assert [each.record.key for each in Claims(sketch.plan).users(sketch.plan.observed["a"])] == ["user", "link"]
-    early = {"link": "it uses a, which goes first", "a": "the new one needs its ip"}
+    early = {"link": "it uses a, which is stopped or deleted first", "a": "the new one needs its ip"}
     assert foreseen(sketch) == (early, {"user": {"detach"}})
 
 

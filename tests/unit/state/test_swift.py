@@ -4,10 +4,9 @@ import re
 import threading
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud import swift_listing
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.call_errors import Interrupted
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.state import lease
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state import lease, swift
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.store_errors import LockTimeout, StoreError
 
@@ -143,7 +142,7 @@ def test_store_that_takes_no_writes_says_so(opened, project, sandbox, status):
 
 
 def test_listing_is_paged(opened, monkeypatch):
-    monkeypatch.setattr(swift_listing, "PAGE", 2)
+    monkeypatch.setattr(swift, "PAGE", 2)
     store = opened(None)
     for name in "abcd":
         store.write(name, "head", b"x")

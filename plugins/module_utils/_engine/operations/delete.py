@@ -21,23 +21,20 @@ def _warn_if_heat_holds(session: Session) -> None:
 
 
 def delete(session: Session, abandons: bool = False) -> Outcome:
-    request = session.request
-    if not session.exists and request.lost_state == ("abandon" if abandons else "delete"):
-        _recover_lost_state(session)
+    is_lost = not session.exists and session.request.lost_state == ("abandon" if abandons else "delete")
+    if is_lost:
+        context = session.context()
+        records = records_of_lost_objects(context, marked_objects(context), with_links=not abandons)
+        session.stack.records, session.exists = {record.key: record for record in records}, bool(records)
     elif not session.exists:
         refuse_if_taken(session)
     if not session.exists:
         return unchanged(session)
+    if is_lost:
+        session.console.warn("Keypairs, server groups and containers carry no marker: look for this stack's by hand.")
     if not abandons:
         _warn_if_heat_holds(session)
-    goal = goal_for(session, Operation.DELETE, None, *["abandon"] * abandons)
-    return pursue(session, replace(goal, abandons=abandons))
-
-
-def _recover_lost_state(session: Session) -> None:
-    """Makes a state of the objects that carry the stack's marker. A delete that fails keeps it for the next try."""
-    context = session.context()
-    records = records_of_lost_objects(context, marked_objects(context))
-    session.stack.records, session.exists = {record.key: record for record in records}, bool(records)
-    if records:
-        session.console.warn("Keypairs, server groups and containers carry no marker: look for this stack's by hand.")
+    outcome = pursue(
+        session, replace(goal_for(session, Operation.DELETE, None), abandons=abandons, state_is_lost=is_lost)
+    )
+    return Outcome(outcome.changed, outcome.failure, outcome.preview) if abandons or is_lost else outcome

@@ -135,7 +135,7 @@ class Chooser:
         if candidate is not self.current and self.current is not None and exists(self.current):
             same_object = self.current.object_id == candidate.object_id and self.current.record.external
             step.action, step.previous, step.forced = "update" if same_object else "replace", self.current, True
-            step.reason = "is the stack's own again" if same_object else "the earlier one is taken back"
+            step.reason = "is the stack's own again" if same_object else "the old object is used again"
         elif record.phase == "creating":
             older = next((each for each in self.held if each.record.committed), None)
             step.action, step.previous = "replace" if older and exists(older) else "create", older
@@ -144,7 +144,7 @@ class Chooser:
             step.action = effect.action
         elif record.phase == "changing" or record.retired:
             step.action = "update"
-            step.reason = "is taken back" if record.retired else "an earlier run left it half changed"
+            step.reason = "is used again" if record.retired else "an earlier run left it half changed"
         trouble = fault(step.resource)
         if trouble and not self.goal.undoing and step.action in (None, "update") and record.phase == "ready":
             if step.action or self.goal.repairs(step.address):

@@ -86,7 +86,7 @@ class Claims:
             stops = not claims and holder.type is step.type and holder.type.machine is not None
             for user in self.users(holder) if reason or stops else ():
                 if user.type.claims.releases_by_deleting({use_of(*holder.object_id)}):
-                    self._delete_first(user, f"it uses {holder.record.address}, which goes first")
+                    self._delete_first(user, f"it uses {holder.record.address}, which is stopped or deleted first")
                 elif reason and not user.type.moves:
                     self._yield(user, "detach")
             if reason:

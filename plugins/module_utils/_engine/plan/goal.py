@@ -67,6 +67,8 @@ class Goal:
     """It only commits an unfinalized run: what that run made must still be there, and nothing else is repaired."""
     abandons: bool = False
     """It is a delete that leaves every object in the cloud, without its marker."""
+    state_is_lost: bool = False
+    """It is a delete whose records were made from the markers in the cloud."""
     drift: str = "repair"
     strategy: str = "auto"
     max_unavailable: int | None = None

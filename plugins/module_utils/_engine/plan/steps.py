@@ -152,7 +152,7 @@ class Plan:
                 sentences.append(f"{step.address} keeps its {names}, which cannot be undone{cause}.")
             if self.goal.undoing and step.excused:
                 stale = " and ".join(sorted(step.excused))
-                sentences.append(f"{step.address} keeps its {stale}, which refers to what was made again.")
+                sentences.append(f"{step.address} keeps its {stale}, which refers to a deleted object.")
         return sentences
 
     @property

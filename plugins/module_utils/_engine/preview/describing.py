@@ -28,7 +28,8 @@ class Describer:
         for step in plan.steps.values():
             if step.owner:
                 self._parts[step.owner].append(step)
-        self._leaving = [each for each in plan.leaving() if exists(each) and each.record.key in plan.stored]
+        leaving = (each for each in plan.leaving() if not (plan.goal.abandons and each.record.external))
+        self._leaving = [each for each in leaving if exists(each) and each.record.key in plan.stored]
         self._groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
 
     def changes(self) -> list[Change]:
@@ -96,6 +97,9 @@ class Describer:
         change = Change(entry_of(record), record.type, "delete", after=record.depends_on)
         if record.owner and (owner := self.plan.steps.get(record.owner)):
             return Change(record.owner, owner.type.name, "update", self._fate(resource))
+        if self.plan.goal.state_is_lost:
+            reason = "only forgotten: it loses its marker" if self.plan.goal.abandons else "found by its marker"
+            return Change(record.address, record.type, "delete", reason, reversible=False)
         if self.plan.goal.abandons:
             change.reason = "only forgotten: the stack is abandoned"
             return change
@@ -206,7 +210,7 @@ class Describer:
                 notes.append(f"{step.address} is left alone: {step.fault}.")
             if step.excused and not plan.goal.undoing:
                 notes.append(
-                    f"{step.address} keeps its {' and '.join(sorted(step.excused))}, as a repair never costs data. "
+                    f"{step.address} keeps its {' and '.join(sorted(step.excused))}, as a repair must not lose data. "
                     f"To apply it, name {step.address} in the option replace."
                 )
             if behind := sorted(step.kept.keys() - step.excused - step.irreversible):
@@ -215,7 +219,7 @@ class Describer:
                     f"Only a deploy changes that."
                 )
         if spared := sorted({entry_of(plan.observed[key].record) for key in plan.spared}):
-            notes.append(f"An earlier run has yet to delete {some_of(spared)}. Run it again, or stack_rollback.")
+            notes.append(f"An earlier run did not delete {some_of(spared)}. Run it again, or run stack_rollback.")
         for roll in plan.rolls:
             if len(roll.batches) > 1:
                 size = max(map(len, roll.batches))

@@ -44,7 +44,5 @@ def _of_step(step: Step, wording: Wording) -> Iterator[Drift]:
         yield Drift(address, type, "added", f"someone added to {what or 'its '}{', '.join(sorted(added))}", changes)
     unapplied = [name for name in old.data.get("unapplied", ()) if name not in drifted]
     if unapplied and exists(old):
-        detail = (
-            f"its {', '.join(unapplied)} refers to what was deleted and made again; only a replacement applies that"
-        )
+        detail = f"its {', '.join(unapplied)} refers to a deleted object; replace this resource to use the new one"
         yield Drift(address, type, "changed", detail)

@@ -234,7 +234,7 @@ class Builder:
 
     def _trouble(self, resource: Resource) -> str | None:
         if not exists(resource):
-            return "it is not in the cloud after all"
+            return "the final check did not find it in the cloud"
         if self.plan.goal.undoing:
             return None
         return fault(resource) or (resource.type.machine.shortfall(resource) if resource.type.machine else None)

@@ -53,7 +53,7 @@ def _put_off_twins(session: Session, goal: Goal, error: CloudError) -> None:
     """The stack may not even use that service any more. Only a delete has no next run."""
     if goal.action == Operation.DELETE:
         raise error
-    session.console.warn(f"What a create with no answer may have left is for the next run to find: {error}")
+    session.console.warn(f"A create got no answer earlier. The next run will look for what it made: {error}")
 
 
 def pursue(session: Session, goal: Goal) -> Outcome:
@@ -90,7 +90,9 @@ class Run:
         self.stack = self.session.stack
         self.verb = "UPDATE" if self.session.base else "CREATE"
         self.verb = self.goal.action.name if self.goal.action in (Operation.ROLLBACK, Operation.DELETE) else self.verb
-        self.recorder = Recorder(self.session.ledger, self.stack, self.context)
+        # If either of these fails, the state must be as before: whole, or still lost. The same task then starts again.
+        ledger = None if self.goal.abandons or self.goal.state_is_lost else self.session.ledger
+        self.recorder = Recorder(ledger, self.stack, self.context)
         self.progress = Progress(self.session.console, self.recorder, secret_texts(self.target.parameters))
         self.gatekeeper = Gatekeeper(self.session.cloud.gate, proposal.permits)
         self.unanswered = Unanswered(self.recorder, self.session.types, proposal.unanswered)
@@ -109,7 +111,7 @@ class Run:
         try:
             failure = self._delete() if self.goal.action == Operation.DELETE else self.execute()
         except Exception as error:
-            failure = f"{_told(error)} The next run takes it from here."
+            failure = f"{_told(error)} Run the task again to continue."
         failure = failure or messages.left_alone(self.plan)
         if failure and self.goal.undoing:
             failure = self._with_not_undone(failure)
@@ -149,7 +151,7 @@ class Run:
         failure = self._clean_up()
         self.recorder.save_stack()
         if failure and not self.goal.undoing:
-            return f"Revision {stack.revision} is in place, but what it retired is not all gone. {failure}"
+            return f"Revision {stack.revision} is in place, but some old objects could not be deleted. {failure}"
         return failure
 
     def _set_status(self, state: str, reason: str = "", verb: str | None = None) -> None:

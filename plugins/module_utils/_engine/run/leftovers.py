@@ -70,7 +70,7 @@ def refuse_if_unfinished_elsewhere(session: Session, aim: str) -> None:
     if changed := sorted(set(map(entry_of, others))):
         raise HearthError(
             f"The last run of the stack '{stack.name}' did not finish, and has changed {some(changed)}. This task "
-            f"would take that back, so nothing was changed. First finish that run by running it again, or undo it "
+            f"would undo those changes, so nothing was changed. First finish that run by running it again, or undo it "
             f"with stack_rollback."
         )
     if not same_template:

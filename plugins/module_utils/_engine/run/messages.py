@@ -18,7 +18,7 @@ _ADDRESSES_SHOWN = 12
 
 NOT_ROLLED_BACK = "Nothing was rolled back. Run the task again to go on, or stack_rollback to undo it."
 FINISHES = (
-    "This task has committed its revision already, so it only finishes the clean-up. Run it once more to apply it anew."
+    "This task has committed its revision already, so it only finishes the clean-up. Run it again to repeat the change."
 )
 
 
@@ -71,7 +71,7 @@ def rolled_back(plan: Plan, preview: Preview, revision: int) -> str:
     sentences = [f"Rolled back: {some([change.address for change in preview.changes])}."]
     rest = not_undone(plan)
     if revision:
-        sentences.append(f"The stack is back at revision {revision}{', but for this:' if rest else '.'}")
+        sentences.append(f"The stack is back at revision {revision}{', except for this:' if rest else '.'}")
     elif not _retained(plan):
         sentences.append("Nothing of the stack is left.")
     return " ".join([*sentences, *rest, "Remove the cause and run again."])
@@ -80,12 +80,12 @@ def rolled_back(plan: Plan, preview: Preview, revision: int) -> str:
 def left_alone(plan: Plan) -> str | None:
     """The failure of a run that did all the rest."""
     if lost := [step.address for step in plan.steps.values() if step.missing and step.obstacle]:
-        return f"All is restored but {some(lost)}. Remove the cause, and deploy to make that again."
+        return f"Everything is restored except {some(lost)}. Remove the cause, then deploy to create what is missing."
     faulty = [step for step in plan.steps.values() if step.fault]
     if not faulty:
         return None
     means = "server_replace" if faulty[0].type.machine else "the option replace"
     listed = [f"{step.address} ({step.type.name}) was left alone: {step.fault}." for step in faulty[:_FAILURES_SHOWN]]
     if rest := [step.address for step in faulty[_FAILURES_SHOWN:]]:
-        listed.append(f"So were {some(rest)}.")
-    return f"{' '.join(listed)} All else is as the template says. Mend it, or replace it with {means}."
+        listed.append(f"These were also left alone: {some(rest)}.")
+    return f"{' '.join(listed)} Everything else matches the template. Repair it, or replace it with {means}."

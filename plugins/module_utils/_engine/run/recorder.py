@@ -17,7 +17,8 @@ def now() -> str:
 
 
 class Recorder:
-    def __init__(self, ledger: Ledger, stack: Stack, context: Context) -> None:
+    def __init__(self, ledger: Ledger | None, stack: Stack, context: Context) -> None:
+        """With no ledger, nothing is stored."""
         self.stack = stack
         self._ledger, self._context = ledger, context
         self._records = dict(stack.records)
@@ -79,10 +80,10 @@ class Recorder:
                 self.stack.records[key] = record
         self.stack.events += events
         try:
-            if whole:
+            if self._ledger and whole:
                 del self.stack.events[:-EVENTS_KEPT]
                 self._ledger.save(self.stack)
-            else:
+            elif self._ledger:
                 self._ledger.save_records(self.stack, changed, events)
         except Exception as error:
             self._failure = error

@@ -137,7 +137,7 @@ class Writer:
             if must_go:
                 raise HearthError(
                     f"{resource.record.address} must be deleted first, and no snapshot of it could be made. "
-                    f"To do without one, first deploy it with deletion_policy Delete"
+                    f"To delete it with no snapshot, first deploy it with deletion_policy Delete"
                 )
             type.marker.unmark(resource)
             return False
@@ -151,7 +151,7 @@ class Writer:
 
     def _delete(self, resource: Resource) -> None:
         began, pace = time.monotonic(), self.context.cloud.pace
-        for _ in self.context.waiter.rounds("what holds it to go"):
+        for _ in self.context.waiter.rounds("the objects that use it to be deleted"):
             try:
                 return resource.type.delete(resource)
             except Conflict as conflict:
@@ -161,7 +161,7 @@ class Writer:
                 staying = [words for id, words in obstacles.items() if not self._is_going(id)]
                 if staying:
                     raise HearthError(
-                        f"it is held by {'; '.join(staying[:10])}, which is spared. ({conflict})"
+                        f"it is held by {'; '.join(staying[:10])}, which this run may not delete. ({conflict})"
                     ) from None
                 if time.monotonic() - began > pace.outage:
                     raise

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from ..cloud.call_errors import CloudError, Conflict, NotFound, Unavailable, is_refusal
 from ..cloud.control import backoff
-from ..cloud.swift_listing import list_names
+from ..cloud.swift_listing import PAGE, list_names
 from .lease import Lease
 from .store import Lock, Store
 from .store_errors import StoreError
@@ -126,7 +126,7 @@ class SwiftStore(Store):
         return sorted({name.partition("/")[0] for name in self._list(container, self._prefix) if "/" in name})
 
     def _list(self, container: str, prefix: str) -> list[str]:
-        return [name.removeprefix(prefix) for name in list_names(self._swift, container_path(container), prefix)]
+        return [name.removeprefix(prefix) for name in list_names(self._swift, container_path(container), prefix, PAGE)]
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:

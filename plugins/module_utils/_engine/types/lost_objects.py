@@ -42,7 +42,7 @@ _ORDER = (
 )
 
 
-def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Body]]) -> list[Record]:
+def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Body]], with_links: bool) -> list[Record]:
     volumes = [body["id"] for type, body in found if isinstance(type, Volume)]
     ports = [body["id"] for type, body in found if isinstance(type, Port)]
     check_none_hidden(context, PORTS.read_many(context.cloud, ports).values())
@@ -58,7 +58,7 @@ def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Bo
     for type, body in found:
         add(type, body["id"], {"made_volumes": volumes} if type.machine else {})
         # A router's routes and interfaces have no marker of their own.
-        router = context.cache.get(ROUTERS, body["id"]) if isinstance(type, Router) else None
+        router = context.cache.get(ROUTERS, body["id"]) if with_links and isinstance(type, Router) else None
         if router and router.get("routes"):
             routes = context.types.named(ExtraRouteSet.name)
             add(routes, f"{body['id']}:routes", {}, router=body["id"], routes=router["routes"])

@@ -85,7 +85,7 @@ class Retention:
                 raise
             raise HearthError(
                 f"Heat no longer accepts its own template: {error} If it misses an image, a flavor or a keypair, "
-                f"any of that name will do until the release is over."
+                f"create any with that name, and keep it until the release ends."
             ) from error
         return self._at_rest(unlike=state_of(before))
 

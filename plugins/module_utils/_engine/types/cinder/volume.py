@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ...cloud.call_errors import CloudError, Conflict
+from ...cloud.call_errors import CloudError, Conflict, OutcomeUnknown
 from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import KINDS
 from ...cloud.lost_replies import Write
@@ -287,7 +288,8 @@ class Volume(ResourceType, HasMarker, HasHealth, HasSnapshots, Importer):
             resource.live = wait_until_resting(resource.context, resource.id)
             return is_right(resource.body[field])
 
-        Write[object](resource.waiter, partial(self._act, resource, action, repeatable=False), is_done).carry_out()
+        with suppress(OutcomeUnknown):
+            Write[object](resource.waiter, partial(self._act, resource, action, repeatable=False), is_done).carry_out()
         if not is_done():
             reason = _last_message(resource.context, resource.id)
             raise HearthError(f"Cinder did not change the volume's {field}{reason}")

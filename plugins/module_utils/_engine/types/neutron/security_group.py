@@ -144,19 +144,21 @@ class SecurityGroup(RestType, HasComparison, HasClaims):
         def present() -> dict[str, Body]:
             return {traffic_key(as_declared(rule)): rule for rule in self._inline(resource)}
 
+        def lacking() -> list[str]:
+            held = [_identity(as_declared(rule)) for rule in present().values()]
+            return [key for key, rule in wanted.items() if _identity(rule) not in held]
+
         def add() -> None:
-            held = present()
-            for key in [
-                key for key in wanted if key in held and _identity(wanted[key]) != _identity(as_declared(held[key]))
-            ]:
-                neutron.delete(SECURITY_GROUP_RULES.url(held.pop(key)["id"]))
-            if missing := [_as_request(rule, resource.id) for key, rule in wanted.items() if key not in held]:
+            # A rule cannot be changed, so one with another description is made again.
+            for rule in filter(None, map(present().get, lacking())):
+                neutron.delete(SECURITY_GROUP_RULES.url(rule["id"]))
+            if missing := [_as_request(wanted[key], resource.id) for key in lacking()]:
                 neutron.post(SECURITY_GROUP_RULES.path, {"security_group_rules": missing})
 
         for _ in resource.waiter.rounds("the rules"):
             before = len(resource.body["security_group_rules"])
             try:
-                ensure(resource.waiter, add, lambda: bool(resource.refresh()) and wanted.keys() <= present().keys())
+                ensure(resource.waiter, add, lambda: bool(resource.refresh()) and not lacking())
                 break
             except Conflict:
                 # Neutron refuses all the rules if someone has just added one of them.

@@ -131,7 +131,7 @@ class OctaviaType(RestType, HasOrder, HasHealth):
     def when_idle(self, resource: Resource, send: Callable[[], T], *, also_in_error: bool = False) -> T:
         context, balancer = resource.context, self.balancer(resource)
         if balancer is None:
-            raise HearthError("what it belongs to was deleted by someone else")
+            raise HearthError("its load balancer, listener or pool was deleted by someone else")
         with context.lock(_lock_of(balancer)):
             for _ in context.waiter.rounds(f"load balancer {balancer} to take a change"):
                 if _failed(_rested(context, LOAD_BALANCERS, balancer)) and not also_in_error:

@@ -119,7 +119,9 @@ class Mailbox:
 
     def _listing(self) -> list[dict[str, Any]]:
         """It ends soon after there are too many."""
-        return list(itertools.islice(list_entries(self._cloud.object_store, self._path), MOST_SIGNALS + PAGE))
+        return list(
+            itertools.islice(list_entries(self._cloud.object_store, self._path, limit=PAGE), MOST_SIGNALS + PAGE)
+        )
 
     def _stored(self) -> list[_Stored]:
         found = sorted(each for each in map(_Stored.of, self._listing()) if each.sent_as != TRIAL)

@@ -65,7 +65,7 @@ class ServerAsMachine(Machine):
         if successor.undoing and not record.committed and record.deletion_policy == "Delete":
             return "the run that made it is undone"
         if resource.live is not None and is_soft_deleted(resource.live):
-            return "it is soft-deleted, and gives up nothing until it is deleted for good"
+            return "it is soft-deleted, and keeps its ports and volumes until it is fully deleted"
         if strategy == "delete_old":
             return "replace_strategy is delete_old"
         root = boot_volume(resource.applied)

@@ -57,7 +57,7 @@ def _early_loss(permit: Permit) -> str:
 def _note(plan: Plan, step: Step) -> None:
     if step.is_new and any(isinstance(id, str) for id in boots_unflagged(step.resource)):
         plan.notes.append(
-            f"{step.address} gets its older volumes without their flag, lest a failed boot delete them: {FIXED_FLAGS}."
+            f"{step.address} gets its older volumes without their flag, so a failed boot keeps them: {FIXED_FLAGS}."
         )
     for old in step.displaced:
         if old.type.machine and old.live and old.record.committed and old.record.key not in plan.early:

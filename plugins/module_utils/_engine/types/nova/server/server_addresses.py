@@ -12,7 +12,7 @@ from ....model.markers import unmarked
 
 
 def read_ahead(context: Context, ports: Iterable[str]) -> None:
-    """Reads, with one list for each label, all that `addresses` needs for these ports."""
+    """Reads, with one list for each kind, all that `addresses` needs for these ports."""
     ids = list(ports)
     context.cache.prefetch([(source, id) for id in ids for source in (PORTS, FLOATING_IPS_OF_PORT)])
     context.cache.prefetch((NETWORKS, port["network_id"]) for id in ids if (port := context.cache.get(PORTS, id)))

@@ -117,4 +117,6 @@ class ServerImporter(Importer):
             super().take_over(resource)
         else:
             address = resource.record.address
-            resource.context.warn(f"{address} gets no marker, as Nova takes no change of it now. Its id is known.")
+            resource.context.warn(
+                f"{address} gets no marker, as Nova allows no change to it now. The stack knows its id."
+            )

@@ -14,8 +14,6 @@ action_groups:
 
 plugin_routing:
   modules:
-    launcher:
-      private: true
     server_replace:
       action_plugin: hearth.openstack.stack
     stack_adopt:

@@ -16,7 +16,6 @@ from ansible.utils.display import Display
 from ..module_utils._engine.ansible_io.failures import failure
 from ..module_utils._engine.ansible_io.inputs import SEALED, SENSITIVE, Parcel, absolute, gather_bundles
 from ..module_utils._engine.ansible_io.specs import validated
-from ..module_utils._engine.ansible_io.startup import collect_less
 from ..module_utils._engine.errors import HearthError
 from ..module_utils._engine.text import printable_lines
 from ..plugin_utils.relay import relayed, tied_to_ansible
@@ -30,7 +29,6 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
-        collect_less()
         module = self._task.action.rpartition(".")[2]
         try:
             options = validated(module, self._task.args)
@@ -49,24 +47,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                     parcel.progress_file = on_exit.enter_context(relayed(constants.DEFAULT_LOCAL_TMP, self._show))
                 else:
                     on_exit.enter_context(tied_to_ansible())
-            result |= self._start(module, given | {SEALED: parcel.seal()}, task_vars, in_background)
+            arguments = given | {SEALED: parcel.seal()}
+            result |= self._execute_module(
+                f"hearth.openstack.{module}", arguments, task_vars=task_vars, wrap_async=in_background
+            )
         if module == "stack_diff" and "diff" in result:
             # Ansible itself prints a diff only for a task that changed something.
             self._show(result.pop("diff")["prepared"])
         return result
-
-    def _start(
-        self, module: str, arguments: dict[str, Any], task_vars: dict[str, Any] | None, in_background: bool
-    ) -> dict[str, Any]:
-        def execute(name: str, **more: Any) -> dict[str, Any]:
-            options = {"module_args": arguments | more, "task_vars": task_vars, "wrap_async": in_background}
-            return dict(self._execute_module(module_name=f"hearth.openstack.{name}", **options))
-
-        if self._connection.transport == "local" and not in_background:
-            result = execute("launcher", launch={"module": module, "folder": str(Path(__file__).parents[1])})
-            if not result.get("not_launched"):
-                return result
-        return execute(module)
 
     def _show(self, text: str) -> None:
         if not self._task.no_log:

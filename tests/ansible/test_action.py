@@ -94,20 +94,6 @@ def test_in_the_background_on_another_host_with_a_task_environment(playbook, sta
     stack.delete(state_store=str(store)).succeeded()
 
 
-def test_interpreter_that_cannot_see_the_collection_gets_it_packed(playbook, stack, project, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import os\n"
-        "access = os.access\n"
-        "os.access = lambda path, *more: 'module_utils' not in str(path) and access(path, *more)\n"
-    )
-    task = {
-        "hearth.openstack.stack": {"name": "app", **stack.inputs(hot(port=port()))},
-        "environment": {"PYTHONPATH": str(tmp_path)},
-    }
-    run = start(playbook, [task], "-vvv").finish().succeeded()
-    assert "modules/stack.py" in run.printed and len(project.ports()) == 1
-
-
 @pytest.mark.parametrize("how", ["task timeout", "SIGINT", "lost connection"])
 def test_stopped_run_starts_nothing_new_and_frees_the_lock(playbook, stack, project, tmp_path, how):
     template = hot(web=server("web"), later=port(name=ref("web")))
@@ -137,7 +123,7 @@ def test_stopped_run_starts_nothing_new_and_frees_the_lock(playbook, stack, proj
 def test_signal_that_another_thread_takes_stops_the_module():
     program = """
 import signal, threading
-from ansible_collections.hearth.openstack.plugins.module_utils.ansible_io.console import watched_console
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.console import watched_console
 console = watched_console(None)
 threading.Timer(0.2, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
 console.cancelled.wait()

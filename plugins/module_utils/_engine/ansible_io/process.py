@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import gc
+from ansible.module_utils.basic import AnsibleModule
 
-from . import startup
+from ..values import MASK
+from .console import watched_console
+from .dispatch import handler_of
+from .execution import execute
+from .inputs import SEALED, SENSITIVE, Parcel
+from .job import Job
+from .specs import SPECS
 
 
 def serve(name: str) -> None:
-    startup.collect_less()
-    startup.compile_once()
-    # Imported only now, so that the two settings above apply to them.
-    from ansible.module_utils.basic import AnsibleModule
-
-    from ..values import MASK
-    from .console import watched_console
-    from .dispatch import handler_of
-    from .execution import execute
-    from .inputs import SEALED, SENSITIVE, Parcel
-    from .job import Job
-    from .specs import SPECS
-
-    from_action = {SEALED: {"type": "str", "no_log": True}, "launch": {"type": "dict"}}
-    module = AnsibleModule(SPECS[name] | from_action, supports_check_mode=True)
+    module = AnsibleModule(SPECS[name] | {SEALED: {"type": "str", "no_log": True}}, supports_check_mode=True)
     parcel = Parcel.unseal(module.params[SEALED]) if module.params[SEALED] else Parcel()
     options = {option: module.params[option] for option in SPECS[name]} | parcel.options
     console = watched_console(parcel.progress_file)
@@ -33,7 +25,6 @@ def serve(name: str) -> None:
         module.warn(warning)
     shown = {option: MASK if option in SENSITIVE and value else value for option, value in options.items()}
     result["invocation"] = {"module_args": shown}
-    gc.freeze()  # spares the interpreter's last collection
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)

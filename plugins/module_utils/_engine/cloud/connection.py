@@ -9,7 +9,6 @@ import threading
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from ..errors import HearthError, did_you_mean
 from .call_errors import NotAuthenticated, Unavailable
@@ -20,7 +19,6 @@ from .login import Login
 from .pace import Pace
 
 if TYPE_CHECKING:
-    import requests
     from keystoneauth1.access import AccessInfo
     from keystoneauth1.session import Session
     from openstack.config import OpenStackConfig
@@ -191,20 +189,6 @@ def _tune(session: Session, concurrency: int) -> None:
     timeout = session.timeout or DEFAULT_TIMEOUT
     # keystoneauth hands this to requests, which takes a pair.
     session.timeout = (min(CONNECT_TIMEOUT, timeout), timeout)  # type: ignore[assignment]
-    _read_proxies_once(session.session)
-
-
-def _read_proxies_once(http: requests.Session) -> None:
-    """For each call, requests searches the whole environment four times, which is a fifth of the call's cost."""
-    merge, known = http.merge_environment_settings, dict[str, Any]()
-
-    def merge_once(url: str, *settings: Any) -> Any:
-        key = repr((urlsplit(url)[:2], settings))
-        if key not in known:
-            known[key] = merge(url, *settings)
-        return known[key]
-
-    vars(http)["merge_environment_settings"] = merge_once
 
 
 def _first_access(login: Login, pace: Pace, control: Control) -> AccessInfo:

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: hosts
 short_description: The servers of a module's result, as hosts
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Names and groups the servers as the inventory plugin P(hearth.openstack.stacks#inventory) does.
 options:

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: printable
 short_description: Make text from a template or a cloud safe to print
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Writes control characters, line ends and bidi overrides as escapes, so that they cannot steer a terminal or forge a line.
 options:

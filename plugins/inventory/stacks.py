@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: stacks
 short_description: The servers of stacks, as hosts
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Reads a file whose name ends in C(hearth.yml) or C(hearth.yaml).
   - Names hosts by stack and address (C(shop.workers.0)), and groups them by stack (C(shop)) and by group (C(shop_workers)).

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: options
 short_description: The options of a module, from the variables that start with hearth_
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - This is how the roles read their variables. Each C(hearth_NAME) becomes the option C(NAME), and each
     C(hearth_parameter_NAME) a template parameter.

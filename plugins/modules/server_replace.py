@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: server_replace
 short_description: Replace a server and keep its ports
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Boots a new server from the stored template, on the old one's ports and volumes. Its fixed and floating IPs stay, and so does its MAC, except on bare metal.
   - The old server is stopped, and deleted only after the commit. A failure brings it back.

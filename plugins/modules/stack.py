@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: stack
 short_description: Create, update or delete a stack from a Heat template
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Makes the cloud hold what a Heat template says, by calling Nova, Neutron, Cinder and the other services directly. No Heat service is needed.
   - A run builds and changes, commits, and only then deletes what it replaced. A replaced server keeps its ports and addresses.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: stack_adopt
 short_description: Take a live stack over from Heat
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Records the resources of a Heat stack as a stack of this collection. Nothing restarts, and a stack that cannot be taken whole is refused.
   - Until O(release=true), Heat still knows the resources, and deleting the Heat stack destroys them.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: stack_diff
 short_description: Show what a template would change
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Compares a template with the deployed stack, or with other files, and prints the plan. It changes nothing.
   - The plan tells each property before and after, what forces a replacement, what is lost, what goes down and what is kept.

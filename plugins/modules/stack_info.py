@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: stack_info
 short_description: Read stacks
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Returns the stacks of the project, with their resources, servers and history. It takes no lock and changes nothing.
 options:

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: stack_rollback
 short_description: Roll a stack back, in order
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Undoes a failed, interrupted or unfinalized run, or returns to an earlier revision. It needs no files.
   - A rollback can be previewed, interrupted and resumed like any run.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: stack_scale
 short_description: Grow or shrink a group
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Scales a ResourceGroup or AutoScalingGroup from the stack's stored template, so it needs no files.
   - The size holds until the template's own value for that group changes.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: template_info
 short_description: Validate a template with no cloud
 version_added: 1.0.0
-author: The hearth.openstack contributors
+author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - Checks a template and all that it refers to, and describes it. A mistake fails the task with its file and line.
   - A parameter with no value is taken as unknown. Types that are not supported are returned, and do not fail the task.

@@ -44,73 +44,20 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-changes:
-  description:
-    - One entry for each resource that changes.
-    - See RV(hearth.openstack.stack#module:changes).
-  returned: when a plan was made
-  type: list
-  elements: dict
-output_changes:
-  description: The outputs that change, each with C(name), C(before) and C(after).
-  returned: when a plan was made
-  type: list
-  elements: dict
-quotas:
-  description: The quotas that the run draws on, each with C(name), C(limit) and the C(peak) of the project's use.
-  returned: when a plan was made
-  type: list
-  elements: dict
-drift:
-  description:
-    - What others changed in the cloud, each with C(address), C(type), C(detail), C(properties) and C(kind).
-    - The kind is V(changed), V(added), V(missing) or V(failed).
-  returned: when a plan was made
-  type: list
-  elements: dict
-notes:
-  description: Remarks on the plan, such as who owns a group's size.
-  returned: when a plan was made
-  type: list
-  elements: str
-plan:
-  description: The plan as text, as C(--diff) shows it.
-  returned: when a plan was made
-  type: str
-plan_digest:
-  description: The same for the same inputs, base revision and actions. It reveals no secret.
-  returned: when a plan was made
-  type: str
-stack:
-  description: The stack. See RV(hearth.openstack.stack#module:stack).
-  returned: when the stack exists
-  type: dict
-outputs:
-  description: The template's outputs by name. They come back as they are, so put C(no_log) on a task whose outputs hold a secret.
-  returned: when a plan was made
-  type: dict
-servers:
-  description: Every current server. See RV(hearth.openstack.stack#module:servers).
-  returned: when a plan was made
-  type: list
-  elements: dict
-revision:
-  description: The number of the stack's last good revision.
-  returned: when a plan was made
-  type: int
-awaits_finalize:
-  description: Whether a run has stopped before its commit.
-  returned: when a plan was made
-  type: bool
-not_undone:
-  description: After a rollback, a sentence for each thing that it could not put back as it was.
-  returned: when a plan was made
-  type: list
-  elements: str
-msg:
-  description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
-  returned: failure
-  type: str
+changes: {description: "See RV(hearth.openstack.stack#module:changes).", returned: when a plan was made, type: list, elements: dict}
+output_changes: {description: "See RV(hearth.openstack.stack#module:output_changes).", returned: when a plan was made, type: list, elements: dict}
+quotas: {description: "See RV(hearth.openstack.stack#module:quotas).", returned: when a plan was made, type: list, elements: dict}
+drift: {description: "See RV(hearth.openstack.stack#module:drift).", returned: when a plan was made, type: list, elements: dict}
+notes: {description: "See RV(hearth.openstack.stack#module:notes).", returned: when a plan was made, type: list, elements: str}
+plan: {description: "See RV(hearth.openstack.stack#module:plan).", returned: when a plan was made, type: str}
+plan_digest: {description: "See RV(hearth.openstack.stack#module:plan_digest).", returned: when a plan was made, type: str}
+stack: {description: "See RV(hearth.openstack.stack#module:stack).", returned: when the stack exists, type: dict}
+outputs: {description: "See RV(hearth.openstack.stack#module:outputs).", returned: when a plan was made, type: dict}
+servers: {description: "See RV(hearth.openstack.stack#module:servers).", returned: when a plan was made, type: list, elements: dict}
+revision: {description: "See RV(hearth.openstack.stack#module:revision).", returned: when a plan was made, type: int}
+awaits_finalize: {description: "See RV(hearth.openstack.stack#module:awaits_finalize).", returned: when a plan was made, type: bool}
+not_undone: {description: "See RV(hearth.openstack.stack#module:not_undone).", returned: when a plan was made, type: list, elements: str}
+msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failure, type: str}
 """
 
 from ..module_utils._engine.ansible_io.process import serve

@@ -60,38 +60,16 @@ stacks:
   type: list
   elements: dict
   contains:
-    id:
-      description: The stack's id.
-      type: str
-    name:
-      description: Its name, also under C(stack_name).
-      type: str
-    status:
-      description: In Heat's words, such as V(CREATE_COMPLETE), V(UPDATE_FAILED) or V(ROLLBACK_COMPLETE).
-      type: str
-    status_reason:
-      description: How it came to that status.
-      type: str
-    description:
-      description: The template's description, also under C(template_description).
-      type: str
-    created_at:
-      description: When it was made.
-      type: str
-    updated_at:
-      description: When it last changed.
-      type: str
-    parameters:
-      description: Its parameters, with hidden ones masked.
-      type: dict
-    tags:
-      description: Its tags.
-      type: list
-      elements: str
-    outputs:
-      description: As Heat lists them, each with C(output_key), C(output_value) and C(description).
-      type: list
-      elements: dict
+    id: {description: "See RV(hearth.openstack.stack#module:stack.id).", type: str}
+    name: {description: "See RV(hearth.openstack.stack#module:stack.name).", type: str}
+    status: {description: "See RV(hearth.openstack.stack#module:stack.status).", type: str}
+    status_reason: {description: "See RV(hearth.openstack.stack#module:stack.status_reason).", type: str}
+    description: {description: "See RV(hearth.openstack.stack#module:stack.description).", type: str}
+    created_at: {description: "See RV(hearth.openstack.stack#module:stack.created_at).", type: str}
+    updated_at: {description: "See RV(hearth.openstack.stack#module:stack.updated_at).", type: str}
+    parameters: {description: "See RV(hearth.openstack.stack#module:stack.parameters).", type: dict}
+    tags: {description: "See RV(hearth.openstack.stack#module:stack.tags).", type: list, elements: str}
+    outputs: {description: "See RV(hearth.openstack.stack#module:stack.outputs).", type: list, elements: dict}
     project_id:
       description: The project that it belongs to.
       type: str

@@ -34,6 +34,16 @@ def test_every_returned_key_is_documented(stack):
     assert found.keys() - ALIASES == documented("stack_info")["stacks"]["contains"].keys()
 
 
+def test_shared_results_are_described_once_and_listed_everywhere():
+    """A fragment cannot hold results in the supported releases of ansible-core, so the others link to the one text."""
+    for module in ("server_replace", "stack_adopt", "stack_diff", "stack_rollback", "stack_scale"):
+        for key, original in documented("stack").items():
+            entry = documented(module)[key]
+            assert (entry["type"], entry.get("elements")) == (original["type"], original.get("elements"))
+            link = f"See RV(hearth.openstack.stack#module:{key})."
+            assert entry["description"] == link or (module, key) == ("stack_diff", "not_undone")
+
+
 def test_stack_info_reads_only_the_given_project(stack, project):
     stack.deploy(hot()).succeeded()
     for given, found in ((project.id, 1), ("another", 0)):

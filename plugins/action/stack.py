@@ -14,8 +14,8 @@ from ansible.utils.color import stringc
 from ansible.utils.display import Display
 
 from ..module_utils._engine.ansible_io.failures import failure
-from ..module_utils._engine.ansible_io.inputs import SEALED, SENSITIVE, Parcel, absolute, gather_bundles
-from ..module_utils._engine.ansible_io.specs import validated
+from ..module_utils._engine.ansible_io.job import Parcel, absolute, gather_bundles
+from ..module_utils._engine.ansible_io.specs import SEALED, SENSITIVE, validated
 from ..module_utils._engine.errors import HearthError
 from ..module_utils._engine.text import printable_lines
 from ..plugin_utils.relay import relayed, tied_to_ansible

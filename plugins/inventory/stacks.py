@@ -62,10 +62,10 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils._engine.ansible_io.execution import execute
+from ..module_utils._engine.ansible_io.dispatch import execute
+from ..module_utils._engine.ansible_io.handlers import stack_info
 from ..module_utils._engine.ansible_io.job import Job
 from ..module_utils._engine.ansible_io.specs import COMMON, plain, validated
-from ..module_utils._engine.ansible_io.stack_info import stack_info
 from ..module_utils._engine.errors import HearthError, did_you_mean
 from ..plugin_utils.hosts import hosts_of
 

@@ -247,12 +247,7 @@ msg:
   type: str
 """
 
-from ..module_utils._engine.ansible_io.process import serve
-
-
-def main() -> None:
-    serve("stack")
-
+from ..module_utils._engine.ansible_io.dispatch import serve
 
 if __name__ == "__main__":
-    main()
+    serve("stack")

@@ -89,12 +89,7 @@ not_undone: {description: "Always empty, since nothing is rolled back.", returne
 msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failure, type: str}
 """
 
-from ..module_utils._engine.ansible_io.process import serve
-
-
-def main() -> None:
-    serve("stack_diff")
-
+from ..module_utils._engine.ansible_io.dispatch import serve
 
 if __name__ == "__main__":
-    main()
+    serve("stack_diff")

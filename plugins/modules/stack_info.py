@@ -120,12 +120,7 @@ stacks:
       type: dict
 """
 
-from ..module_utils._engine.ansible_io.process import serve
-
-
-def main() -> None:
-    serve("stack_info")
-
+from ..module_utils._engine.ansible_io.dispatch import serve
 
 if __name__ == "__main__":
-    main()
+    serve("stack_info")

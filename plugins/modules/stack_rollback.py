@@ -57,12 +57,7 @@ not_undone: {description: "See RV(hearth.openstack.stack#module:not_undone).", r
 msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failure, type: str}
 """
 
-from ..module_utils._engine.ansible_io.process import serve
-
-
-def main() -> None:
-    serve("stack_rollback")
-
+from ..module_utils._engine.ansible_io.dispatch import serve
 
 if __name__ == "__main__":
-    main()
+    serve("stack_rollback")

@@ -77,12 +77,7 @@ graph:
   type: str
 """
 
-from ..module_utils._engine.ansible_io.process import serve
-
-
-def main() -> None:
-    serve("template_info")
-
+from ..module_utils._engine.ansible_io.dispatch import serve
 
 if __name__ == "__main__":
-    main()
+    serve("template_info")

@@ -1,7 +1,7 @@
 """What the caller named as secret is masked, and nothing else is."""
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.execution import execute
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import execute
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.job import Job
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.specs import validated
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError

@@ -1,18 +1,45 @@
-"""Finds the handler of a module, and calls any module in process."""
+"""The path that every module takes, in Ansible and in process: whatever happens, it ends in a result that is safe."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
 
 from ..cloud.pace import Pace
 from ..errors import HearthError
 from ..run.request import Console
-from .execution import Handler, execute
+from ..template.problems import TemplateError
+from ..text import printable, printable_lines
+from ..values import MASK, scrub, watching_secrets
+from . import masking
+from .console import watched_console
 from .failures import failure
-from .job import Job
-from .results import Result
-from .specs import validated
+from .handlers import HANDLERS
+from .job import Job, Parcel, Result, gather_bundles, with_environment
+from .specs import SEALED, SENSITIVE, SPECS, validated
+
+
+def serve(name: str) -> None:
+    """Runs a module as Ansible starts it, in a process of its own."""
+    module = AnsibleModule(SPECS[name] | {SEALED: {"type": "str", "no_log": True}}, supports_check_mode=True)
+    parcel = Parcel.unseal(module.params[SEALED]) if module.params[SEALED] else Parcel()
+    options = {option: module.params[option] for option in SPECS[name]} | parcel.options
+    console = watched_console(parcel.progress_file)
+    job = Job(options, parcel.bundles, module.check_mode, module._diff, parcel.palette, console)
+    result = execute(HANDLERS[name], job)
+
+    for warning in result.pop("warnings"):
+        module.warn(warning)
+    shown = {option: MASK if option in SENSITIVE and value else value for option, value in options.items()}
+    result["invocation"] = {"module_args": shown}
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
 
 
 def run_module(
@@ -29,19 +56,55 @@ def run_module(
         job = Job(validated(module, options), check_mode=check_mode, diff=diff, console=console or Console(), pace=pace)
     except HearthError as error:
         return failure(error) | {"warnings": []}
-    return execute(handler_of(module), job)
+    return execute(HANDLERS[module], job)
 
 
-def handler_of(module: str) -> Handler:
-    if module == "template_info":
-        from .template_info import template_info
+def execute(handler: Callable[[Job], Result], job: Job) -> Result:
+    mask, outer = masking.for_messages(job.options), job.console
+    warnings: dict[str, None] = {}
 
-        return template_info
-    if module == "stack_info":
-        from .stack_info import stack_info
+    def safe(text: str) -> str:
+        return printable_lines(mask.text(text))
 
-        return stack_info
-    from . import handlers
+    def warn(sentence: str) -> None:
+        if (shown := safe(scrub(sentence, foreign=False))) not in warnings:
+            warnings[shown] = None
+            outer.warn(shown)
 
-    handler: Handler = getattr(handlers, module)
-    return handler
+    console = Console(lambda line: outer.progress(printable(mask.text(line))), warn, outer.cancelled)
+    with ExitStack() as on_exit:
+        # A template's mistakes are masked where they are found. Here, a default such as "password" would hit a name.
+        is_masked = False
+        try:
+            options = with_environment(job.options)
+            mask = masking.for_messages(options)
+            on_exit.enter_context(watching_secrets(masking.named_secrets(options)))
+            if not options["wait"]:
+                warn("wait: false has no effect, since no service would carry the run on. Use Ansible's async instead.")
+            bundles = gather_bundles(options) if job.bundles is None else job.bundles
+            result = handler(replace(job, options=options, bundles=bundles, console=console))
+        except Exception as error:
+            result, is_masked = failure(error), isinstance(error, TemplateError)
+        if "msg" in result and not is_masked:
+            result["msg"] = scrub(result["msg"], foreign=False)
+    _mask_outputs(result, masking.for_outputs(job.options))
+    result |= {key: safe(result[key]) for key in ("msg", "exception") if key in result}
+    if result.get("failed"):
+        result = _escaped(result)
+    return result | {"warnings": list(warnings)}
+
+
+def _escaped(value: Any) -> Any:
+    """Ansible prints all of a failed result, as JSON that leaves bidi overrides and 8-bit controls as they are."""
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_escaped(item) for item in value]
+    return re.sub(r"[^\0-~]+", lambda found: printable(found[0]), value) if isinstance(value, str) else value
+
+
+def _mask_outputs(result: Result, mask: masking.Mask) -> None:
+    if "outputs" in result:
+        result["outputs"] = mask.data(result["outputs"])
+    for output in result.get("stack", {}).get("outputs") or ():
+        output["output_value"] = mask.data(output["output_value"])

@@ -1,74 +1,63 @@
-"""What each module that reaches the cloud asks of the engine."""
+"""What each module asks of the engine, and the engine's answer as the module's result."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 from ..operations.adopt.adoption import adopt_stack
+from ..operations.compare import compare_files
 from ..operations.delete import delete
 from ..operations.deploy import deploy
 from ..operations.finalize import finalize
+from ..operations.info import describe_stacks
 from ..operations.opening import open_session
 from ..operations.replace_server import replace_server
 from ..operations.rollback import rollback
 from ..operations.scale import scale
 from ..preview.changes import Preview
-from ..run.request import Outcome, Request
+from ..preview.render_markdown import render_markdown
+from ..preview.render_text import render_text
+from ..run.request import Outcome
 from ..run.session import Session
 from ..template.bundle import Bundle
 from ..template.library import Library
-from .job import Job
-from .results import Result, of_outcome, of_preview
+from .job import Job, Result
+from .template_info import template_info
+
+Operation = Callable[[Session], Outcome]
+_BY_STATE: dict[str, Operation] = {
+    "present": deploy,
+    "absent": delete,
+    "finalized": finalize,
+    "abandoned": partial(delete, abandons=True),
+}
 
 
-def stack(job: Job) -> Result:
-    operations: dict[str, Callable[[Session], Outcome]] = {
-        "present": deploy,
-        "absent": delete,
-        "finalized": finalize,
-        "abandoned": partial(delete, abandons=True),
-    }
-    operation = operations[job.options["state"]]
-    return of_outcome(_run(operation, job, job.request()), job)
+def _run(operation: Operation, job: Job) -> Outcome:
+    with open_session(job.access(), job.request(), job.console) as session:
+        return operation(session)
 
 
-def stack_scale(job: Job) -> Result:
-    return of_outcome(_run(scale, job, job.request()), job)
-
-
-def server_replace(job: Job) -> Result:
-    return of_outcome(_run(replace_server, job, job.request()), job)
-
-
-def stack_rollback(job: Job) -> Result:
-    return of_outcome(_run(rollback, job, job.request()), job)
-
-
-def stack_adopt(job: Job) -> Result:
-    request = job.request()
-    request.heat_stack = request.heat_stack or request.name
-    return of_outcome(_run(adopt_stack, job, request), job)
+def change_stack(operation: Operation, job: Job) -> Result:
+    return _of_outcome(_run(operation, job), job)
 
 
 def stack_diff(job: Job) -> Result:
-    from ..preview.render_markdown import render_markdown
-
     job = replace(job, check_mode=True, diff=True)
     request = job.request()
     if job.options["base_template"]:
-        from ..operations.compare import compare_files
-
         name = request.name or "stack"
         preview = compare_files(name, _base(job), job.bundle(), request, job.console.warn)
-        result = of_preview(preview, job) | {"has_changes": bool(preview.changes or preview.outputs)}
+        result = _of_preview(preview, job) | {"has_changes": bool(preview.changes or preview.outputs)}
     else:
-        outcome = _run(delete if job.options["state"] == "absent" else deploy, job, request)
+        outcome = _run(_BY_STATE[job.options["state"]], job)
         # A server in ERROR fails a run, but a comparison that shows it has done its job.
         outcome.failure = None
         preview = outcome.preview or Preview(request.name)
-        result = of_outcome(outcome, job) | {
+        result = _of_outcome(outcome, job) | {
             "has_changes": outcome.changed or bool(preview.changes) or preview.awaits_commit
         }
     return result | {"changed": False, "markdown": render_markdown(preview)}
@@ -82,6 +71,76 @@ def _base(job: Job) -> Bundle:
     return base.with_parameters(secret_parameters={name: secrets[name] for name in secrets if name in declared})
 
 
-def _run(operation: Callable[[Session], Outcome], job: Job, request: Request) -> Outcome:
-    with open_session(job.access(), request, job.console) as session:
-        return operation(session)
+def stack_info(job: Job, network: str | None = None) -> Result:
+    """`network` is the inventory's option."""
+    options = job.options
+    if options["owner"]:
+        job.console.warn("owner matches nothing: a nested stack is part of its parent, and listed in its resources.")
+        return {"changed": False, "stacks": []}
+    stacks = describe_stacks(
+        job.access(),
+        job.console,
+        name=options["name"],
+        status=options["status"],
+        tags=options["tags"] or (),
+        include=options["include"] or (),
+        network=network,
+    )
+    project = options["project"]
+    chosen = [stack for stack in stacks if not project or project in (stack["project_id"], stack.get("project_name"))]
+    if stacks and not chosen:
+        job.console.warn(
+            f"project matches nothing: only the stacks of {stacks[0]['project_id']}, the login's, are read."
+        )
+    return {"changed": False, "stacks": [_with_familiar_keys(stack) for stack in chosen]}
+
+
+HANDLERS: dict[str, Callable[[Job], Result]] = {
+    "stack": lambda job: change_stack(_BY_STATE[job.options["state"]], job),
+    "stack_scale": partial(change_stack, scale),
+    "server_replace": partial(change_stack, replace_server),
+    "stack_rollback": partial(change_stack, rollback),
+    "stack_adopt": partial(change_stack, adopt_stack),
+    "stack_diff": stack_diff,
+    "stack_info": stack_info,
+    "template_info": template_info,
+}
+
+
+def _of_preview(preview: Preview, job: Job) -> Result:
+    text = render_text(preview)
+    result: Result = {
+        "changes": [asdict(change) for change in preview.changes],
+        "output_changes": [asdict(change) for change in preview.outputs],
+        "quotas": [asdict(quota) for quota in preview.quotas],
+        "drift": [asdict(drift) for drift in preview.drift],
+        "notes": preview.notes,
+        "plan": text,
+        "plan_digest": preview.digest,
+    }
+    if job.diff:
+        if job.palette:
+            text = render_text(preview, lambda line, kind: job.palette[kind].format(line))
+        result["diff"] = {"prepared": text.rstrip("\n") + "\n"}
+    return result
+
+
+def _of_outcome(outcome: Outcome, job: Job) -> Result:
+    result = _of_preview(outcome.preview or Preview(job.options["name"]), job) | {
+        "changed": outcome.changed,
+        "outputs": outcome.outputs,
+        "servers": outcome.servers,
+        "revision": outcome.revision,
+        "awaits_finalize": outcome.awaits_finalize,
+        "not_undone": outcome.not_undone,
+    }
+    if outcome.stack is not None:
+        result["stack"] = _with_familiar_keys(outcome.stack)
+    if outcome.failure:
+        result |= {"failed": True, "msg": outcome.failure}
+    return result
+
+
+def _with_familiar_keys(stack: dict[str, Any]) -> dict[str, Any]:
+    """Adds the other names under which `openstack.cloud` returns the same facts."""
+    return {"stack_name": stack.get("name"), "template_description": stack.get("description")} | stack

@@ -1,16 +1,22 @@
-"""One call of a module, and its options in the engine's terms."""
+"""One call of a module: what the action plugin sends, the user's files, and the options in the engine's terms."""
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 from ..cloud.pace import Pace
 from ..errors import HearthError
 from ..run.request import Access, Console, Request
 from ..template.bundle import Bundle
+from ..template.fetch import is_url
+from ..template.gather import gather
 from .specs import CONNECTION, Options
 
+Result = dict[str, Any]
 _FROM_ENVIRONMENT = ("state_store", "state_passphrase", "previous_state_passphrase", "lock_timeout")
 
 
@@ -28,12 +34,58 @@ def with_environment(options: Options) -> Options:
     return options | found
 
 
-def access_of(options: Options, pace: Pace | None = None) -> Access:
-    given = {name: options[name] for name in (*_FROM_ENVIRONMENT, "concurrency") if options[name] is not None}
-    connection = {name: options[name] for name in CONNECTION if options[name] is not None}
-    if "sdk_log_path" not in connection:
-        connection.pop("sdk_log_level", None)
-    return Access(connection=connection, pace=pace or Pace(), **given)
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def gather_bundles(
+    options: Options, find: Callable[[str], str] = absolute, read: Callable[[str], bytes] | None = None
+) -> dict[str, Bundle]:
+    """The bundle of `template` and that of `base_template`, under those names, where the options ask for them."""
+    if options.get("state", "present") != "present" or not options.get("template"):
+        return {}
+
+    def located(paths: list[str] | None) -> list[str]:
+        return [path if is_url(path) else find(path.removeprefix("file://")) for path in paths or ()]
+
+    return {
+        f"{side}template": gather(
+            located([options[f"{side}template"]])[0],
+            located(options[f"{side}environment"]),
+            parameters=options[f"{side}parameters"],
+            secret_parameters=None if side else options["secret_parameters"],
+            search_path=located(options["search_path"]),
+            read=read,
+        )
+        for side in ("", "base_")
+        if options.get(f"{side}template")
+    }
+
+
+@dataclass
+class Parcel:
+    """What the action plugin hands to the module."""
+
+    options: Options = field(default_factory=dict)
+    bundles: dict[str, Bundle] | None = None
+    """None where the module is to read the files itself."""
+    progress_file: str | None = None
+    palette: dict[str, str] = field(default_factory=dict)
+    """For each kind of line in a plan, a format string that colours it."""
+
+    def seal(self) -> str:
+        data: dict[str, Any] = dict(vars(self))
+        if self.bundles is not None:
+            data["bundles"] = {name: bundle.to_data() for name, bundle in self.bundles.items()}
+        # The prefix keeps Ansible from taking the string for a dict.
+        return "sealed:" + json.dumps(data)
+
+    @classmethod
+    def unseal(cls, text: str) -> Parcel:
+        data = json.loads(text.removeprefix("sealed:"))
+        if data["bundles"] is not None:
+            data["bundles"] = {name: Bundle.from_data(bundle) for name, bundle in data["bundles"].items()}
+        return cls(**data)
 
 
 @dataclass
@@ -50,12 +102,18 @@ class Job:
         return (self.bundles or {})[option]
 
     def access(self) -> Access:
-        return access_of(self.options, self.pace)
+        options = self.options
+        given = {name: options[name] for name in (*_FROM_ENVIRONMENT, "concurrency") if options[name] is not None}
+        connection = {name: options[name] for name in CONNECTION if options[name] is not None}
+        if "sdk_log_path" not in connection:
+            connection.pop("sdk_log_level", None)
+        return Access(connection=connection, pace=self.pace or Pace(), **given)
 
     def request(self) -> Request:
         names = (each.name for each in fields(Request))
         request = Request(**{name: self.options[name] for name in names if self.options.get(name) is not None})
         request.check_mode = self.check_mode
+        request.heat_stack = request.heat_stack or request.name
         request.moved = {old: str(new) for old, new in request.moved.items()}
         if request.revision not in (None, "previous"):
             request.revision = int(self.options["revision"])

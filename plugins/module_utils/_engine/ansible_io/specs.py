@@ -116,6 +116,19 @@ SPECS: dict[str, Spec] = {
     # It takes the common options, and uses none, so that one `module_defaults` serves the whole group.
     "template_info": {**_TEMPLATE, "template": {"type": "str", "required": True}, **COMMON},
 }
+SEALED = "sealed_inputs"
+SENSITIVE = (
+    "cloud",
+    "auth",
+    "client_key",
+    "state_store",
+    "state_passphrase",
+    "previous_state_passphrase",
+    "parameters",
+    "base_parameters",
+    "secret_parameters",
+)
+"""Ansible would write these to syslog and `-vvv`; marked `no_log`, each leaf would be starred out of every result."""
 
 _LEAST = {"count": 0, "lock_timeout": 0, "concurrency": 1, "max_unavailable": 1, "timeout": 1, "api_timeout": 1}
 _NEEDS = {

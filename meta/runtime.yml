@@ -10,6 +10,7 @@ action_groups:
     - stack_info
     - stack_rollback
     - stack_scale
+    - state_move
     - template_info
 
 plugin_routing:
@@ -25,6 +26,8 @@ plugin_routing:
     stack_rollback:
       action_plugin: hearth.openstack.stack
     stack_scale:
+      action_plugin: hearth.openstack.stack
+    state_move:
       action_plugin: hearth.openstack.stack
     template_info:
       action_plugin: hearth.openstack.stack

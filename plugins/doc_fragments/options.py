@@ -114,6 +114,14 @@ attributes:
     membership: [hearth.openstack.all]
 """
 
+    NAME = r"""
+options:
+  name:
+    description: The stack's name.
+    type: str
+    required: true
+"""
+
     TEMPLATE = r"""
 options:
   template:

@@ -56,7 +56,7 @@ from ..module_utils._engine.errors import HearthError, did_you_mean
 _VERIFY: Spec = {"verify": {"type": "str"}, "rollback": {"type": "bool"}, "finalize": {"type": "bool"}}
 _TERMS = SPECS | {"common": COMMON, "verify": _VERIFY}
 _INPUTS = ("template", "environment", "base_template", "base_environment", "search_path")
-_MODULE_PATHS = ("state_store", "ca_cert", "client_cert", "client_key", "sdk_log_path")
+_MODULE_PATHS = ("state_store", "target_state_store", "ca_cert", "client_cert", "client_key", "sdk_log_path")
 _OWN_ROLES = Path(__file__).resolve().parents[2] / "roles"
 
 

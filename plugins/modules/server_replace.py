@@ -13,10 +13,6 @@ description:
   - Boots a new server from the stored template, on the old one's ports and volumes. Its fixed and floating IPs stay, and so does its MAC, except on bare metal.
   - The old server is stopped, and deleted only after the commit. A failure brings it back.
 options:
-  name:
-    description: The stack's name.
-    type: str
-    required: true
   server:
     description:
       - The server's address, or its id.
@@ -26,6 +22,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.name
   - hearth.openstack.options.strategy
   - hearth.openstack.options.approval
   - hearth.openstack.options.run

@@ -14,10 +14,6 @@ description:
   - A run builds and changes, commits, and only then deletes what it replaced. A replaced server keeps its ports and addresses.
   - A failed stack fails the task, also after a good rollback.
 options:
-  name:
-    description: The stack's name.
-    type: str
-    required: true
   state:
     description: What the stack should be. The template options count only with V(present).
     type: str
@@ -39,6 +35,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.name
   - hearth.openstack.options.template
   - hearth.openstack.options.intent
   - hearth.openstack.options.strategy

@@ -13,10 +13,6 @@ description:
   - Records the resources of a Heat stack as a stack of this collection. Nothing restarts, and a stack that cannot be taken whole is refused.
   - Until O(release=true), Heat still knows the resources, and deleting the Heat stack destroys them.
 options:
-  name:
-    description: The stack's name.
-    type: str
-    required: true
   heat_stack:
     description: The name or id of the stack in Heat. By default O(name).
     type: str
@@ -30,6 +26,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.name
   - hearth.openstack.options.approval
 """
 

@@ -13,10 +13,6 @@ description:
   - Undoes a failed, interrupted or unfinalized run, or returns to an earlier revision. It needs no files.
   - A rollback can be previewed, interrupted and resumed like any run.
 options:
-  name:
-    description: The stack's name.
-    type: str
-    required: true
   revision:
     description:
       - The number of the revision to return to, or V(previous).
@@ -25,6 +21,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.name
   - hearth.openstack.options.strategy
   - hearth.openstack.options.approval
 """

@@ -14,10 +14,6 @@ description:
   - The size holds until the template's own value for that group changes.
   - Shrinking takes failed members first, then those that Heat would.
 options:
-  name:
-    description: The stack's name.
-    type: str
-    required: true
   group:
     description: The group's address. Needed unless O(policy) is given.
     type: str
@@ -36,6 +32,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.name
   - hearth.openstack.options.strategy
   - hearth.openstack.options.approval
   - hearth.openstack.options.run

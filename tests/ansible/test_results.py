@@ -14,7 +14,7 @@ def documented(module):
     return yaml.safe_load(strings_of(ROOT / f"plugins/modules/{module}.py")["RETURN"])
 
 
-def test_every_returned_key_is_documented(stack):
+def test_every_returned_key_is_documented(stack, tmp_path):
     results = {
         "template_info": stack.call("template_info", name=None, **stack.inputs(TEMPLATE)),
         "stack": stack.deploy(TEMPLATE),
@@ -23,6 +23,7 @@ def test_every_returned_key_is_documented(stack):
         "server_replace": stack.call("server_replace", server="workers/0"),
         "stack_rollback": stack.call("stack_rollback"),
         "stack_info": stack.call("stack_info", include=["drift", "events", "bundle"]),
+        "state_move": stack.call("state_move", target_state_store=str(tmp_path / "state"), flags=("--check",)),
     }
     for module, result in results.items():
         assert result.succeeded().returned.keys() - ANSIBLES_OWN == documented(module).keys() - {"msg"}, module

@@ -20,9 +20,9 @@ from tests.unit.state.samples import add, fill, locked, revision, stack
 
 HOLD = """
 import json, sys, threading
-from ansible_collections.hearth.openstack.plugins.module_utils.cloud.connection import Pace, connect
-from ansible_collections.hearth.openstack.plugins.module_utils.state.ledger import Ledger
-from ansible_collections.hearth.openstack.plugins.module_utils.state.stores import open_store
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.connection import Pace, connect
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.stores import open_store
 cloud = connect({"cloud": json.loads(sys.argv[1])}, pace=Pace(), cancelled=threading.Event())
 with Ledger(open_store(sys.argv[2], cloud, print), "shop").locked(0, "the doomed", print, threading.Event()):
     print("held", flush=True)

@@ -13,6 +13,7 @@ from ..operations.delete import delete
 from ..operations.deploy import deploy
 from ..operations.finalize import finalize
 from ..operations.info import describe_stacks
+from ..operations.move_state import move_to
 from ..operations.opening import open_session
 from ..operations.replace_server import replace_server
 from ..operations.rollback import rollback
@@ -95,6 +96,12 @@ def stack_info(job: Job, network: str | None = None) -> Result:
     return {"changed": False, "stacks": [_with_familiar_keys(stack) for stack in chosen]}
 
 
+def state_move(job: Job) -> Result:
+    name, target, lock_source = (job.options[key] for key in ("name", "target_state_store", "lock_source"))
+    moved, location = move_to(target, name, job.access(), job.console, lock_source, job.check_mode)
+    return {"changed": moved, "state_store": location}
+
+
 HANDLERS: dict[str, Callable[[Job], Result]] = {
     "stack": lambda job: change_stack(_BY_STATE[job.options["state"]], job),
     "stack_scale": partial(change_stack, scale),
@@ -103,6 +110,7 @@ HANDLERS: dict[str, Callable[[Job], Result]] = {
     "stack_adopt": partial(change_stack, adopt_stack),
     "stack_diff": stack_diff,
     "stack_info": stack_info,
+    "state_move": state_move,
     "template_info": template_info,
 }
 

@@ -57,8 +57,9 @@ def for_outputs(options: Options) -> Mask:
 def _credentials(options: Options) -> Iterator[object]:
     yield options["state_passphrase"]
     yield options["previous_state_passphrase"]
-    for match in _STORE_PASSWORD.finditer(options["state_store"] or ""):
-        yield from match.groups()
+    for store in ("state_store", "target_state_store"):
+        for match in _STORE_PASSWORD.finditer(options.get(store) or ""):
+            yield from match.groups()
     pending = [options["auth"], options["cloud"]]
     for settings in pending:
         for key, value in settings.items() if isinstance(settings, dict) else ():

@@ -113,6 +113,12 @@ SPECS: dict[str, Spec] = {
         **_APPROVAL,
         **COMMON,
     },
+    "state_move": {
+        **_NAME,
+        "target_state_store": {"type": "str"},
+        "lock_source": {"type": "bool", "default": True},
+        **COMMON,
+    },
     # It takes the common options, and uses none, so that one `module_defaults` serves the whole group.
     "template_info": {**_TEMPLATE, "template": {"type": "str", "required": True}, **COMMON},
 }
@@ -122,6 +128,7 @@ SENSITIVE = (
     "auth",
     "client_key",
     "state_store",
+    "target_state_store",
     "state_passphrase",
     "previous_state_passphrase",
     "parameters",
@@ -195,6 +202,9 @@ def _check_combination(module: str, options: Options) -> None:
         raise HearthError("Give name, to compare with the deployed stack, or base_template, to compare with files.")
     if module == "stack_diff" and state == "absent" and options["base_template"]:
         raise HearthError("state: absent previews the delete of a deployed stack, and takes no base_template.")
+    # Not `required` in the spec, since it reaches the module sealed.
+    if module == "state_move" and not (options["target_state_store"] or "").strip():
+        raise HearthError("Give target_state_store, the store to move the state to.")
     if module == "stack_scale":
         sized = options["count"] is not None or options["remove"] is not None
         if options["policy"] and (options["count"] is not None or options["remove"]):

@@ -1,4 +1,4 @@
-"""Moves a stack's state to another store. Run it with `python -m`, as docs/state.md shows."""
+"""Moves a stack's state to another store, for the module state_move and for the command in docs/state.md."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
-from ..cloud.connection import connect
-from ..cloud.pace import Pace
 from ..errors import HearthError
+from ..run.request import Access, Console
 from ..state.ledger import Ledger
 from ..state.names import segment
 from ..state.store import HEAD
 from ..state.store_errors import LockTimeout
 from ..state.stores import open_store
 from ..state.swift import SwiftStore
+from .opening import reach
 
 _HOLDER = "a move of its state"
 
@@ -34,24 +34,47 @@ def move_state(
     waiting: Callable[[str], None],
     cancelled: threading.Event,
     lock_source: bool = True,
-) -> None:
-    """The source is erased last, so a move that is killed can be repeated."""
+    check_mode: bool = False,
+) -> bool:
+    """False if it was moved before. The source is erased last, so a move that is killed can be repeated."""
     if _whereabouts(source) == _whereabouts(target):
         raise HearthError(f"The source and the target are the same store, {source.store.location}.")
     with ExitStack() as locks:
-        if lock_source:
+        if lock_source and not check_mode:
             locks.enter_context(source.locked(timeout, _HOLDER, waiting, cancelled))
         # All Swift containers share one lock. Otherwise this also stops a move between two names of one store.
-        if not (isinstance(source.store, SwiftStore) and isinstance(target.store, SwiftStore)):
+        if not check_mode and not (isinstance(source.store, SwiftStore) and isinstance(target.store, SwiftStore)):
             try:
                 locks.enter_context(target.locked(0, _HOLDER, waiting, cancelled))
             except LockTimeout:
                 raise HearthError(
                     f"{target.store.location} is in use by another run, or is the source under another name."
                 ) from None
-        if source.load() is not None or target.load() is None:
-            source.copy_to(target)
+        if source.load() is None and target.load() is not None:
+            return False
+        source.copy_to(target, check_mode=check_mode)
+        if not check_mode:
             source.erase()
+        return True
+
+
+def move_to(
+    location: str, name: str, access: Access, console: Console, lock_source: bool, check_mode: bool = False
+) -> tuple[bool, str]:
+    """Returns whether there was state to move, and the target in a form that is safe to print."""
+
+    def waiting(holder: str) -> None:
+        console.progress(f"Waiting for {holder}.")
+
+    with reach(access, console) as (cloud, store):
+        source, target = (
+            Ledger(each.of(name), name, access.state_passphrase, access.previous_state_passphrase)
+            for each in (store, open_store(location, cloud, console.warn))
+        )
+        # Between two directories or databases, only the two locks show that they are not one.
+        lock_source = lock_source or not isinstance(source.store, SwiftStore)
+        moved = move_state(source, target, access.lock_timeout, waiting, console.cancelled, lock_source, check_mode)
+    return moved, target.store.location
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -68,23 +91,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="leave a Swift store whose lock the cloud forbids; make sure that no run is using the stack",
     )
     given = parser.parse_args(arguments)
-    passphrase = os.environ.get("HEARTH_STATE_PASSPHRASE")
-    cancelled = threading.Event()
+    access = Access(state_store=given.source, state_passphrase=os.environ.get("HEARTH_STATE_PASSPHRASE"))
     try:
-        with closing(connect({}, pace=Pace(), cancelled=cancelled)) as cloud:
-            source, target = (
-                Ledger(open_store(location, cloud, print).of(given.name), given.name, passphrase)
-                for location in (given.source, given.target)
-            )
-            # Between two directories or databases, only the two locks show that they are not one.
-            lock_source = not (given.no_source_lock and isinstance(source.store, SwiftStore))
-            move_state(source, target, 300, lambda holder: print(f"Waiting for {holder}."), cancelled, lock_source)
+        _, location = move_to(given.target, given.name, access, Console(print, print), not given.no_source_lock)
     except HearthError as error:
         print(error, file=sys.stderr)
         return 1
-    print(f"The state is now in {target.store.location}. Set state_store to it.")
+    print(f"The state is now in {location}. Set state_store to it.")
     return 0
-
-
-if __name__ == "__main__":
-    raise SystemExit(main())

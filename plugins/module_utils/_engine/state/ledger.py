@@ -138,7 +138,7 @@ class Ledger:
             )
             self._remove_all(items)
 
-    def copy_to(self, other: Ledger) -> None:
+    def copy_to(self, other: Ledger, *, check_mode: bool = False) -> None:
         """Copies the stack under the other ledger's passphrase; a repeat does no harm. Hold both locks."""
         stack = self.load()
         if stack is None:
@@ -147,6 +147,8 @@ class Ledger:
             raise HearthError(
                 f"{other.store.location} already holds other state for the stack '{printable(other.name)}'."
             )
+        if check_mode:
+            return
         for item in self._items():
             if item.startswith(REVISION):
                 self._copy_revision(item, other._sealed_store)

@@ -76,17 +76,12 @@ stacks:
     project_name:
       description: That project's name.
       type: str
-    revision:
-      description: The number of its last good revision.
-      type: int
+    revision: {description: "See RV(hearth.openstack.stack#module:revision).", type: int}
     resources:
       description: Its resources, each with C(address), C(type), C(id), C(status) and whether it is C(retired) or C(external).
       type: list
       elements: dict
-    servers:
-      description: Its servers. See RV(hearth.openstack.stack#module:servers).
-      type: list
-      elements: dict
+    servers: {description: "See RV(hearth.openstack.stack#module:servers).", type: list, elements: dict}
     history:
       description: Its revisions.
       type: list
@@ -94,9 +89,7 @@ stacks:
     state_store:
       description: Where its state lives.
       type: str
-    awaits_finalize:
-      description: Whether a run has stopped before its commit.
-      type: bool
+    awaits_finalize: {description: "See RV(hearth.openstack.stack#module:awaits_finalize).", type: bool}
     protect:
       description: The protected address patterns.
       type: list

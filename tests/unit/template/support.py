@@ -4,21 +4,30 @@ import json
 import textwrap
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.expansion import (
-    Expansion,
-    first_members,
-)
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.expansion import Expansion
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.gather import bundle_of
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.loader import parse_yaml
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.loader import load, plain
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.nodes import (
     Identity,
     Leaf,
+    Members,
     NoSuchAttribute,
 )
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.problems import TemplateError
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import UNKNOWN, Unknown
 
 IDENTITY = Identity("shop", "3f2b8c1e-0000-4000-8000-000000000001", "ab" * 16, "RegionOne")
+
+
+def first_members(group) -> Members:
+    """Those of a new stack, numbered."""
+    removed = set(group.removals)
+    names = [name for name in map(str, range(group.size + len(removed))) if name not in removed]
+    return Members(tuple(names[: group.size]))
+
+
+def parse_yaml(text):
+    return plain(load(text, "text").data)
 
 
 class Resources:

@@ -11,9 +11,9 @@ import yaml
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template import limits
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.bundle import Bundle
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.gather import bundle_of, gather
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.loader import dump_yaml, parse_yaml
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.loader import dump_yaml
 
-from tests.unit.template.support import Stack, expand, hot, refusal, value
+from tests.unit.template.support import Stack, expand, hot, parse_yaml, refusal, value
 
 CLEAN = hot("""
     outputs:

@@ -15,12 +15,12 @@ from ..errors import HearthError
 from ..run.request import Console
 from ..template.problems import TemplateError
 from ..text import printable, printable_lines
-from ..values import MASK, scrub, watching_secrets
-from . import masking
+from ..values import MASK, leaves, scrub, watching_secrets
 from .console import watched_console
 from .failures import failure
 from .handlers import HANDLERS
 from .job import Job, Parcel, Result, gather_bundles, with_environment
+from .masking import Mask, named_secrets
 from .specs import SEALED, SENSITIVE, SPECS, validated
 
 
@@ -60,7 +60,8 @@ def run_module(
 
 
 def execute(handler: Callable[[Job], Result], job: Job) -> Result:
-    mask, outer = masking.for_messages(job.options), job.console
+    # A message may quote a library or the cloud, which may quote what they were sent.
+    mask, outer = Mask(named_secrets(job.options)), job.console
     warnings: dict[str, None] = {}
 
     def safe(text: str) -> str:
@@ -77,8 +78,8 @@ def execute(handler: Callable[[Job], Result], job: Job) -> Result:
         is_masked = False
         try:
             options = with_environment(job.options)
-            mask = masking.for_messages(options)
-            on_exit.enter_context(watching_secrets(masking.named_secrets(options)))
+            mask = Mask(named_secrets(options))
+            on_exit.enter_context(watching_secrets(named_secrets(options)))
             if not options["wait"]:
                 warn("wait: false has no effect, since no service would carry the run on. Use Ansible's async instead.")
             bundles = gather_bundles(options) if job.bundles is None else job.bundles
@@ -87,7 +88,7 @@ def execute(handler: Callable[[Job], Result], job: Job) -> Result:
             result, is_masked = failure(error), isinstance(error, TemplateError)
         if "msg" in result and not is_masked:
             result["msg"] = scrub(result["msg"], foreign=False)
-    _mask_outputs(result, masking.for_outputs(job.options))
+    _mask_outputs(result, Mask(leaves(job.options.get("secret_parameters"))))
     result |= {key: safe(result[key]) for key in ("msg", "exception") if key in result}
     if result.get("failed"):
         result = _escaped(result)
@@ -103,7 +104,8 @@ def _escaped(value: Any) -> Any:
     return re.sub(r"[^\0-~]+", lambda found: printable(found[0]), value) if isinstance(value, str) else value
 
 
-def _mask_outputs(result: Result, mask: masking.Mask) -> None:
+def _mask_outputs(result: Result, mask: Mask) -> None:
+    """The engine returns a declared output as it is; `secret_parameters` promises more."""
     if "outputs" in result:
         result["outputs"] = mask.data(result["outputs"])
     for output in result.get("stack", {}).get("outputs") or ():

@@ -40,18 +40,8 @@ class Mask:
         return self.text(value) if isinstance(value, str) else value
 
 
-def for_messages(options: Options) -> Mask:
-    """A message may quote a library or the cloud, which may quote what they were sent."""
-    return Mask(named_secrets(options))
-
-
 def named_secrets(options: Options) -> list[object]:
     return [*_credentials(options), *leaves(options.get("secret_parameters"))]
-
-
-def for_outputs(options: Options) -> Mask:
-    """The engine returns a declared output as it is; `secret_parameters` promises more."""
-    return Mask(leaves(options.get("secret_parameters")))
 
 
 def _credentials(options: Options) -> Iterator[object]:

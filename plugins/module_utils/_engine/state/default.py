@@ -9,18 +9,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..cloud.call_errors import CloudError, Conflict, NotFound
+from ..cloud.client import Cloud
 from ..cloud.swift_listing import list_names
 from ..text import printable
 from .names import segment
 from .store import BACKUP, HEAD, Store
 from .store_errors import StoreError
 from .swift import NEWEST, OTHER_STORES, SwiftStore, container_path
-
-if TYPE_CHECKING:
-    from ..cloud.client import Cloud
 
 COMMON = "hearth"
 

@@ -20,6 +20,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..cloud.call_errors import CloudError, NotFound, OutcomeUnknown, OverQuota
+from ..cloud.client import Cloud
 from ..cloud.control import backoff
 from ..errors import HearthError
 from ..threads import try_to_start
@@ -29,7 +30,6 @@ from .store_errors import NoLock, StoreError
 if TYPE_CHECKING:
     from requests import Response
 
-    from ..cloud.client import Cloud
 
 _POOLS = "/subnetpools"
 _RENEWALS_PER_LEASE = 8

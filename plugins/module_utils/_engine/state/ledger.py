@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import random
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
@@ -13,11 +15,13 @@ from . import serial
 from .envelope import Envelope
 from .journal import Journal
 from .keys import Keys
-from .locking import take_turn
 from .records import Event, Record, Revision, Stack
 from .sealed import ERASED, JOURNAL, REVISION, SealedStore
 from .store import BACKUP, HEAD, Lock, Store
-from .store_errors import DamagedState
+from .store_errors import DamagedState, LockTimeout
+
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 3.0
 
 
 class Ledger:
@@ -43,12 +47,35 @@ class Ledger:
     ) -> Iterator[None]:
         lock = self.store.lock(self._sealed_store.stack)
         try:
-            take_turn(lock, self.name, timeout, holder, waiting, cancelled)
+            self._wait_for(lock, timeout, holder, waiting, cancelled)
             self._lock = lock
             yield
         finally:
             # It stays in `_lock`, so that a thread that outlives the run is refused.
             lock.release()
+
+    def _wait_for(
+        self, lock: Lock, timeout: float, holder: str, waiting: Callable[[str], None], cancelled: threading.Event
+    ) -> None:
+        deadline = time.monotonic() + timeout
+        pause = _FIRST_PAUSE
+        told = None
+        while not cancelled.is_set():
+            if lock.acquire(holder):
+                return
+            rival = printable(lock.rival() or "")
+            if rival and rival != told:
+                waiting(told := rival)
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise LockTimeout(
+                    f"Stack '{printable(self.name)}' is locked by {told or 'another run'}, and was not freed within "
+                    f"{timeout:g} s. Try again later, or raise lock_timeout. The lock of a run that died frees itself."
+                )
+            # Runs that collide all withdraw, so they must not come back together.
+            cancelled.wait(min(left, random.uniform(pause / 4, pause)))
+            pause = min(pause * 1.6, _LONGEST_PAUSE)
+        raise Interrupted(f"The run was cancelled before it had the lock of stack '{printable(self.name)}'.")
 
     def check_lock(self) -> None:
         if self._lock is not None and not self._lock.is_held():

@@ -5,19 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from ..cloud.client import Cloud
 from ..errors import HearthError
 from .default import DefaultStore
 from .directory import DirectoryStore
 from .postgres import PostgresStore
 from .store import Store
 from .swift import SwiftStore
-
-if TYPE_CHECKING:
-    from ..cloud.client import Cloud
-
-__all__ = ["Store", "open_store"]
 
 FALLBACK_DIRECTORY = "~/.local/state/hearth"
 _FORMS = "swift://CONTAINER, postgresql://USER@HOST/DATABASE or the path of a directory"

@@ -8,18 +8,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ..cloud.call_errors import CloudError, Conflict, NotFound, Unavailable, is_refusal
+from ..cloud.client import Cloud
 from ..cloud.control import backoff
 from ..cloud.swift_listing import PAGE, list_names
 from .lease import Lease
 from .store import Lock, Store
 from .store_errors import StoreError
-
-if TYPE_CHECKING:
-    from ..cloud.client import Cloud
 
 OTHER_STORES = "postgresql://USER@HOST/DATABASE or to a directory"
 NEWEST = {"X-Newest": "true"}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..values import UNKNOWN, Secret, Unknown, conceal
+from .calls import traced
 from .constraints import violations
 from .document import Document
 from .environment import Given
@@ -13,7 +14,6 @@ from .library import Library
 from .limits import TooMuch
 from .parameters import ParameterSchema, convert, from_property
 from .problems import LimitError, Place, Problem, hint
-from .tracing import traced
 
 
 def bind(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, reveal
+from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, leaves, reveal
 from .coercion import type_name
-from .tracing import traced
 
 
 class Misuse(Exception):
@@ -17,6 +18,7 @@ class Misuse(Exception):
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
         self.detail = detail
+        self.with_detail = f"{message}: {detail}" if detail else message
 
 
 class NoAttribute(Misuse):
@@ -83,3 +85,20 @@ def follow(value: Any, path: Sequence[Any], missing: Any = None, *, text_indexes
         except (LookupError, TypeError, ValueError):
             return missing
     return value
+
+
+def traced(result: Any, *origin: Any) -> Any:
+    """Gives each unknown part of a result a trace of its own, if all unknown parts of its origin have one."""
+    unknowns = [leaf for leaf in leaves(origin) if isinstance(leaf, Unknown)]
+    if not unknowns or not all(each.trace for each in unknowns):
+        return result
+    text = json.dumps(origin, default=lambda part: [part.value] if isinstance(part, Secret) else {"": part.trace})
+    return _with_trace(result, hashlib.sha256(text.encode()).hexdigest())
+
+
+def _with_trace(value: Any, trace: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_trace(item, f"{trace} {key!r}") for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_trace(item, f"{trace} {position}") for position, item in enumerate(value)]
+    return Unknown(trace=trace) if isinstance(value, Unknown) and not value.source and not value.trace else value

@@ -19,7 +19,8 @@ _CLOUD = {
     "magnum": "cluster_template",
     "manila": "share_network share_snapshot share_type",
     "mistral": "workflow",
-    "neutron": "address_scope flow_classifier network port port_pair port_pair_group qos_policy router",
+    "neutron": "address_scope flow_classifier network port port_pair port_pair_group qos_policy router "
+    "security_group segment subnet subnetpool",
     "neutron.lbaas": "listener loadbalancer pool provider",
     "neutron.taas": "tap_flow tap_service",
     "nova": "flavor host keypair network server",
@@ -27,10 +28,7 @@ _CLOUD = {
     "trove": "flavor",
     "zaqar": "queue",
 }
-NEED_A_CLOUD = frozenset(
-    [f"{service}.{kind}" for service, kinds in _CLOUD.items() for kind in kinds.split()]
-    + [f"neutron.{kind}" for kind in ("security_group", "segment", "subnet", "subnetpool")]
-)
+NEED_A_CLOUD = frozenset(f"{service}.{kind}" for service, kinds in _CLOUD.items() for kind in kinds.split())
 
 _LONGEST_DNS_NAME = 255
 _MAC = re.compile(

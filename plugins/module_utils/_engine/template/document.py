@@ -196,7 +196,6 @@ class _Reader:
             hidden=hidden,
             immutable=bool(written.get("immutable")),
             constraints=tuple(self._constraints(name, written, kind)),
-            tags=tuple(map(str, tags)) if isinstance(tags, list) else (),
         )
         return schema if self._default_holds(name, schema, self._place(written, word("default"))) else None
 

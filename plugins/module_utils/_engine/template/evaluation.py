@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, is_known, reveal
-from .calls import Function, Misuse, follow
+from .calls import Function, Misuse, follow, traced
 from .coercion import type_name
 from .limits import TooMuch
 from .loader import place_in, plain
-from .problems import LimitError, Place, Problem, TemplateError, hint
+from .problems import LimitError, Place, Problem, TemplateError, collecting, hint
 from .scope import Node, Reading, Scope
-from .tracing import traced
 from .versions import Functions, Special
 
 OMITTED = object()
@@ -32,9 +31,8 @@ def placed(place: Place, address: str = "") -> Iterator[None]:
     except TooMuch as excess:
         raise LimitError([Problem(str(excess), place, address)]) from None
     except RecursionError:
-        raise LimitError(
-            [Problem("a value passes the limit of steps that it may come through", place, address)]
-        ) from None
+        message = "a value passes the limit of steps: it comes through too long a chain of references"
+        raise LimitError([Problem(message, place, address)]) from None
 
 
 def as_map(value: Any, what: str) -> dict[str, Any]:
@@ -69,15 +67,11 @@ class Evaluator:
         """Like `value`, but it finds the mistakes of all the keys."""
         if not isinstance(data, dict) or (len(data) == 1 and next(iter(data)) in self.dialect.functions):
             return self.value(data)
-        result, problems = {}, []
+        result, problems = {}, list[Problem]()
         for key, item in data.items():
-            try:
+            with collecting(problems):
                 if (value := self._evaluate(item, self.dialect.functions)) is not OMITTED:
                     result[key] = UNKNOWN if value is _MAY_BE_OMITTED else value
-            except LimitError:
-                raise
-            except TemplateError as error:
-                problems += error.problems
         if problems:
             raise TemplateError(problems)
         return result
@@ -159,8 +153,7 @@ class Evaluator:
                 return self._apply(name, function, written, table)
             return _SPECIAL[function](self, name, written, table)
         except Misuse as misuse:
-            message = f"{misuse}: {misuse.detail}" if misuse.detail else str(misuse)
-            raise TemplateError([self.problem(call, message)]) from None
+            raise TemplateError([self.problem(call, misuse.with_detail)]) from None
         except TooMuch as excess:
             raise LimitError([self.problem(call, str(excess))]) from None
 

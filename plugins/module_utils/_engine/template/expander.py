@@ -31,7 +31,7 @@ from .custom_constraints import NEED_A_CLOUD
 from .declaration import Declaration, declaration_of
 from .environment import Given
 from .evaluation import NotKnown, as_map, placed
-from .groups import Pattern, properties_of, read_chain, read_group, read_pattern
+from .groups import Pattern, document_of_stack, properties_of, read_chain, read_group, read_pattern
 from .library import Library
 from .loader import plain
 from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
@@ -39,7 +39,6 @@ from .problems import LimitError, Place, Problem, TemplateError, collecting, sto
 from .resource_registry import TEMPLATE_SUFFIXES, Registry, RegistryLoop, Target
 from .scanning import Scan
 from .scope import LeafNode, Memory, Mode, Node, Reading, Scope
-from .stacks import document_of_stack
 
 Expanding = Generator[Leaf | Container, None, Node]
 CustomConstraint = tuple[str, Any, str, Place]

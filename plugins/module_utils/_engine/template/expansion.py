@@ -18,26 +18,6 @@ from .problems import LimitError, Place, Problem, TemplateError
 from .scope import Mode, Scope
 
 
-class NoValues:
-    """Knows nothing of any resource."""
-
-    def reference(self, address: str) -> Any:
-        return Unknown(address)
-
-    def attribute(self, address: str, name: str) -> Any:
-        return UNKNOWN
-
-    def attribute_names(self, address: str) -> Sequence[str]:
-        return ()
-
-
-def first_members(group: Group) -> Members:
-    """Those of a new stack, numbered."""
-    removed = set(group.removals)
-    names = [name for name in map(str, range(group.size + len(removed))) if name not in removed]
-    return Members(tuple(names[: group.size]))
-
-
 class Expansion:
     """Making one raises a TemplateError with every mistake that shows before any resource is known."""
 
@@ -88,18 +68,15 @@ class Expansion:
             before._library,
             self._identity,
             Mode.SKETCH,
-            _Blind(),
+            _NothingKnown(),
             lambda group: Members(tuple(members.get(group.address, ()))),
         )
         for _ in expander.top(before._scope()):
             pass
         problems = []
         for address, name, value, place in self._immutable:
-            old = (
-                expander.scopes[address].parameters(expander.now).get(name, UNKNOWN)
-                if address in expander.scopes
-                else UNKNOWN
-            )
+            scope = expander.scopes.get(address)
+            old = scope.parameters(expander.now).get(name, UNKNOWN) if scope else UNKNOWN
             if is_known(old) and is_known(value) and reveal(old) != reveal(value):
                 problems.append(Problem(f"parameter '{name}' is immutable, and cannot be changed", place, address))
         if problems:
@@ -126,7 +103,7 @@ def _first_look(library: Library, identity: Identity, unknown_parameters: bool) 
     }
     values, problems = bind(library, library.top, given, may_lack=unknown_parameters)
     problems += library.environment.problems
-    expander = Expander(library, identity, Mode.FIRST_LOOK, _Blind(), first_members, problems)
+    expander = Expander(library, identity, Mode.FIRST_LOOK, _NothingKnown(), lambda group: Members(()), problems)
     try:
         for _ in expander.top(Scope(library, library.top, identity, "", lambda _: values)):
             pass
@@ -135,9 +112,12 @@ def _first_look(library: Library, identity: Identity, unknown_parameters: bool) 
     return values, problems
 
 
-class _Blind(NoValues):
+class _NothingKnown:
     def reference(self, address: str) -> Any:
         """Not every type's reference is an id, so not even that is taken for granted."""
+        return UNKNOWN
+
+    def attribute(self, address: str, name: str) -> Any:
         return UNKNOWN
 
     def attribute_names(self, address: str) -> Any:

@@ -1,4 +1,4 @@
-"""Reads a group's or a chain's properties, and stamps out its members."""
+"""Reads the properties of groups, chains and nested stacks, and makes the declarations of their members."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from typing import Any
 from ..values import UNKNOWN, Secret, Unknown, conceal, leaves, reveal
 from . import limits
 from .coercion import to_boolean, to_string
-from .containers import AUTOSCALING_GROUP, CHAIN, CONTAINER_TYPES, GROUP
+from .containers import AUTOSCALING_GROUP, CHAIN, CONTAINER_TYPES, GROUP, STACK
 from .declaration import Declaration, DeletionPolicy, Fields, deletion_policy, known_text
+from .document import Document
 from .evaluation import as_map, placed
 from .loader import place_in
 from .measure import Budget
@@ -207,3 +208,28 @@ def read_chain(resource: Declaration, now: Reading) -> list[Declaration]:
             pattern = Pattern(resource, known_text(item, "each type in resources") or "", written, definition)
         steps.append(pattern.member(str(number), "", () if concurrent or not steps else (steps[-1].address,)))
     return steps
+
+
+def document_of_stack(resource: Declaration, kind: str, now: Reading, region: str) -> Document:
+    scope = resource.written.scope
+    fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[kind][0])
+    for key in ("timeout", "TimeoutInMinutes"):
+        if fields.data.get(key):
+            scope.library.warn(str(Problem(f"{key} has no effect: the run's own timeout applies", fields.place(key))))
+    if kind == STACK:
+        _check_context(fields.map("context", ("region_name", "credential_secret_id", "ca_cert", "insecure")), region)
+        return scope.library.inline_document(fields.text("template"), scope.document)
+    url = fields.text("TemplateURL")
+    if url not in scope.document.links:
+        raise fields.error(
+            "TemplateURL", "is wrong: " + scope.library.lacks(scope.document, url, fields.place("TemplateURL"))
+        )
+    return scope.library.document(scope.document.links[url])
+
+
+def _check_context(context: Fields, region: str) -> None:
+    if region and context.get("region_name", to_string, "") not in ("", region):
+        raise context.error("region_name", f"must be this run's region, {region}: deploy a stack of its own there")
+    for key, conversion in (("credential_secret_id", to_string), ("ca_cert", to_string), ("insecure", to_boolean)):
+        if context.get(key, conversion, None):
+            raise context.error(key, "is not supported: a nested stack uses the run's own connection")

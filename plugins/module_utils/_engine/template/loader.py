@@ -18,7 +18,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import HearthError
 from . import limits
 from .problems import LimitError, Place, Problem, TemplateError
 
@@ -87,12 +86,9 @@ def template_in(content: str | bytes, file: str) -> Marked | None:
     return data if isinstance(data, Marked) and any(key in data for key in VERSION_KEYS) else None
 
 
-def parse_yaml(text: str | bytes) -> Any:
-    return plain(load(text, "text").data)
-
-
 def dump_yaml(data: Any, *, sort_keys: bool = True) -> str:
-    yaml = _yaml()
+    import yaml
+
     return str(yaml.dump(plain(data), Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=sort_keys))
 
 
@@ -105,14 +101,6 @@ def plain(data: Any) -> Any:
 
 def key_text(key: Any) -> str:
     return key if isinstance(key, str) else json.dumps(key)
-
-
-def _yaml() -> Any:
-    try:
-        import yaml
-    except ImportError:
-        raise HearthError("The Python package PyYAML is missing: install it with `pip install PyYAML`.") from None
-    return yaml
 
 
 def _error(message: str, file: str, line: int | None = None, kind: type[TemplateError] = TemplateError) -> Exception:
@@ -207,8 +195,10 @@ class _Node:
 
 class _Yaml:
     def __init__(self, file: str) -> None:
+        import yaml
+
         self.file = file
-        self.yaml = _yaml()
+        self.yaml: Any = yaml
         self.resolver = self.yaml.resolver.Resolver()
         self.constructor = self.yaml.constructor.SafeConstructor()
         self.loaded = Loaded()

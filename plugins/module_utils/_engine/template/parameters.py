@@ -38,7 +38,6 @@ class ParameterSchema:
     hidden: bool = False
     immutable: bool = False
     constraints: tuple[Constraint, ...] = ()
-    tags: tuple[str, ...] = ()
 
 
 def parse_json(text: str) -> Any:

@@ -185,9 +185,7 @@ class _Scanner:
             ):
                 raise Misuse("the cloud's availability zones are not known here: pass them as a parameter")
         except Misuse as misuse:
-            self.problems.append(
-                evaluator.problem(call, f"{misuse}: {misuse.detail}" if misuse.detail else str(misuse))
-            )
+            self.problems.append(evaluator.problem(call, misuse.with_detail))
         except TooMuch as excess:
             raise LimitError([evaluator.problem(call, str(excess))]) from None
         except LimitError:

@@ -14,7 +14,7 @@ from ansible.utils.color import stringc
 from ansible.utils.display import Display
 
 from ..module_utils._engine.ansible_io.failures import failure
-from ..module_utils._engine.ansible_io.job import Parcel, absolute, gather_bundles
+from ..module_utils._engine.ansible_io.job import SealedInputs, absolute, gather_bundles
 from ..module_utils._engine.ansible_io.specs import SEALED, SENSITIVE, validated
 from ..module_utils._engine.errors import HearthError
 from ..module_utils._engine.text import printable_lines
@@ -38,16 +38,16 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return result | refusal | {"msg": printable_lines(refusal["msg"])}
 
         given = {name: value for name, value in options.items() if value is not None}
-        parcel = Parcel({name: given.pop(name) for name in SENSITIVE if name in given}, bundles, palette=_palette())
+        inputs = SealedInputs({key: given.pop(key) for key in SENSITIVE if key in given}, bundles, palette=_palette())
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
         with contextlib.ExitStack() as on_exit:
             if not in_background:
                 on_exit.callback(lambda: self._remove_tmp_path(self._connection._shell.tmpdir))
                 if self._connection.transport == "local":
-                    parcel.progress_file = on_exit.enter_context(relayed(constants.DEFAULT_LOCAL_TMP, self._show))
+                    inputs.progress_file = on_exit.enter_context(relayed(constants.DEFAULT_LOCAL_TMP, self._show))
                 else:
                     on_exit.enter_context(tied_to_ansible())
-            arguments = given | {SEALED: parcel.seal()}
+            arguments = given | {SEALED: inputs.seal()}
             result |= self._execute_module(
                 f"hearth.openstack.{module}", arguments, task_vars=task_vars, wrap_async=in_background
             )

@@ -75,51 +75,20 @@ changes:
   type: list
   elements: dict
   contains:
-    address:
-      description: Names joined with slashes, such as V(workers/3/box).
-      type: str
-    type:
-      description: The resource type.
-      type: str
-    action:
-      description: One of V(create), V(update), V(rebuild), V(replace), V(delete) and V(move).
-      type: str
-    reason:
-      description: Why, in a few words.
-      type: str
-    data_loss:
-      description: Whether a disk or other data is lost.
-      type: bool
-    downtime:
-      description: Whether a server goes down.
-      type: bool
-    reversible:
-      description: Whether a rollback can undo it.
-      type: bool
-    properties:
-      description: Each with C(name), C(before), C(after), C(forces_replacement) and C(drifted).
-      type: list
-      elements: dict
-    keeps:
-      description: What outlives a replacement, such as ports and volumes.
-      type: list
-      elements: str
-    deletes_first:
-      description: Whether the old object goes before the new one exists.
-      type: bool
-    moved_from:
-      description: The former address of a moved resource.
-      type: str
-    group:
-      description: The address of the innermost group around it.
-      type: str
-    member:
-      description: Its member's name in that group.
-      type: str
-    after:
-      description: The addresses that it depends on.
-      type: list
-      elements: str
+    address: {description: "Names joined with slashes, such as V(workers/3/box).", type: str}
+    type: {description: "The resource type.", type: str}
+    action: {description: "One of V(create), V(update), V(rebuild), V(replace), V(delete) and V(move).", type: str}
+    reason: {description: "Why, in a few words.", type: str}
+    data_loss: {description: "Whether a disk or other data is lost.", type: bool}
+    downtime: {description: "Whether a server goes down.", type: bool}
+    reversible: {description: "Whether a rollback can undo it.", type: bool}
+    properties: {description: "Each with C(name), C(before), C(after), C(forces_replacement) and C(drifted).", type: list, elements: dict}
+    keeps: {description: "What outlives a replacement, such as ports and volumes.", type: list, elements: str}
+    deletes_first: {description: "Whether the old object goes before the new one exists.", type: bool}
+    moved_from: {description: "The former address of a moved resource.", type: str}
+    group: {description: "The address of the innermost group around it.", type: str}
+    member: {description: "Its member's name in that group.", type: str}
+    after: {description: "The addresses that it depends on.", type: list, elements: str}
     permits:
       description:
         - What the run may destroy for this entry. A call that no permit covers is not sent.
@@ -127,16 +96,8 @@ changes:
         - C(before_commit) is false for what may happen only after the commit.
       type: list
       elements: dict
-output_changes:
-  description: The outputs that change, each with C(name), C(before) and C(after).
-  returned: when a plan was made
-  type: list
-  elements: dict
-quotas:
-  description: The quotas that the run draws on, each with C(name), C(limit) and the C(peak) of the project's use.
-  returned: when a plan was made
-  type: list
-  elements: dict
+output_changes: {description: "The outputs that change, each with C(name), C(before) and C(after).", returned: when a plan was made, type: list, elements: dict}
+quotas: {description: "The quotas that the run draws on, each with C(name), C(limit) and the C(peak) of the project's use.", returned: when a plan was made, type: list, elements: dict}
 drift:
   description:
     - What others changed in the cloud, each with C(address), C(type), C(detail), C(properties) and C(kind).
@@ -144,56 +105,24 @@ drift:
   returned: when a plan was made
   type: list
   elements: dict
-notes:
-  description: Remarks on the plan, such as who owns a group's size.
-  returned: when a plan was made
-  type: list
-  elements: str
-plan:
-  description: The plan as text, as C(--diff) shows it.
-  returned: when a plan was made
-  type: str
-plan_digest:
-  description: The same for the same inputs, base revision and actions. It reveals no secret.
-  returned: when a plan was made
-  type: str
+notes: {description: "Remarks on the plan, such as who owns a group's size.", returned: when a plan was made, type: list, elements: str}
+plan: {description: "The plan as text, as C(--diff) shows it.", returned: when a plan was made, type: str}
+plan_digest: {description: "The same for the same inputs, base revision and actions. It reveals no secret.", returned: when a plan was made, type: str}
 stack:
   description: The stack.
   returned: when the stack exists
   type: dict
   contains:
-    id:
-      description: The stack's id.
-      type: str
-    name:
-      description: Its name, also under C(stack_name).
-      type: str
-    status:
-      description: In Heat's words, such as V(CREATE_COMPLETE), V(UPDATE_FAILED) or V(ROLLBACK_COMPLETE).
-      type: str
-    status_reason:
-      description: How it came to that status.
-      type: str
-    description:
-      description: The template's description, also under C(template_description).
-      type: str
-    created_at:
-      description: When it was made.
-      type: str
-    updated_at:
-      description: When it last changed.
-      type: str
-    parameters:
-      description: Its parameters, with hidden ones masked.
-      type: dict
-    tags:
-      description: Its tags.
-      type: list
-      elements: str
-    outputs:
-      description: As Heat lists them, each with C(output_key), C(output_value) and C(description).
-      type: list
-      elements: dict
+    id: {description: "The stack's id.", type: str}
+    name: {description: "Its name, also under C(stack_name).", type: str}
+    status: {description: "In Heat's words, such as V(CREATE_COMPLETE), V(UPDATE_FAILED) or V(ROLLBACK_COMPLETE).", type: str}
+    status_reason: {description: "How it came to that status.", type: str}
+    description: {description: "The template's description, also under C(template_description).", type: str}
+    created_at: {description: "When it was made.", type: str}
+    updated_at: {description: "When it last changed.", type: str}
+    parameters: {description: "Its parameters, with hidden ones masked.", type: dict}
+    tags: {description: "Its tags.", type: list, elements: str}
+    outputs: {description: "As Heat lists them, each with C(output_key), C(output_value) and C(description).", type: list, elements: dict}
 outputs:
   description: The template's outputs by name. They come back as they are, so put C(no_log) on a task whose outputs hold a secret.
   returned: when a plan was made
@@ -204,40 +133,16 @@ servers:
   type: list
   elements: dict
   contains:
-    address:
-      description: Its address in the stack.
-      type: str
-    id:
-      description: Its id in Nova.
-      type: str
-    name:
-      description: Its name in Nova.
-      type: str
-    group:
-      description: The address of the innermost group around it.
-      type: str
-    member:
-      description: Its member's name in that group.
-      type: str
-    addresses:
-      description: Its IP addresses by network name, as Nova gives them.
-      type: dict
-    action:
-      description: What this run does to it, if anything. A run that is resumed includes what its earlier tries did.
-      type: str
-revision:
-  description: The number of the stack's last good revision.
-  returned: when a plan was made
-  type: int
-awaits_finalize:
-  description: Whether a run has stopped before its commit.
-  returned: when a plan was made
-  type: bool
-not_undone:
-  description: After a rollback, a sentence for each thing that it could not put back as it was.
-  returned: when a plan was made
-  type: list
-  elements: str
+    address: {description: "Its address in the stack.", type: str}
+    id: {description: "Its id in Nova.", type: str}
+    name: {description: "Its name in Nova.", type: str}
+    group: {description: "The address of the innermost group around it.", type: str}
+    member: {description: "Its member's name in that group.", type: str}
+    addresses: {description: "Its IP addresses by network name, as Nova gives them.", type: dict}
+    action: {description: "What this run does to it, if anything. A run that is resumed includes what its earlier tries did.", type: str}
+revision: {description: "The number of the stack's last good revision.", returned: when a plan was made, type: int}
+awaits_finalize: {description: "Whether a run has stopped before its commit.", returned: when a plan was made, type: bool}
+not_undone: {description: "After a rollback, a sentence for each thing that it could not put back as it was.", returned: when a plan was made, type: list, elements: str}
 msg:
   description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
   returned: failure

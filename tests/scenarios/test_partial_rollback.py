@@ -123,7 +123,7 @@ def test_failed_verification_names_what_was_not_undone(playbook, stack):
     stack.deploy(hot(ledger=volume())).succeeded()
     files = {"main.yaml": hot(ledger=volume(2)), "verify.yml": [{"ansible.builtin.fail": {"msg": "unwell"}}]}
     run = role(playbook, "deploy", template="main.yaml", verify="verify.yml", files=files)
-    run.failed("unwell", "rolled back, but for this: ledger keeps its size")
+    run.failed("unwell", "rolled back, except for this: ledger keeps its size")
     assert "ledger keeps its size" in facts(stack)["status_reason"]
 
 

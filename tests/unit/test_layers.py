@@ -132,7 +132,9 @@ def compares_kind(node):
         sides = [node.subject, *(each for case in node.cases for each in ast.walk(case.pattern))]
     else:
         return False
-    has_kind = any(isinstance(side, ast.Attribute) and side.attr in ("kind", "object_kind") for side in sides)
+    # `kind` of a drift is a key of the modules' results, and names no kind of object.
+    kinds = [side for side in sides if isinstance(side, ast.Attribute) and side.attr in ("kind", "object_kind")]
+    has_kind = any(ast.unparse(side) != "drift.kind" for side in kinds)
     return has_kind and any(map(is_literal, sides))
 
 

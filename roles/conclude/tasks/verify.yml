@@ -40,7 +40,7 @@
           ansible.builtin.fail:
             msg: >-
               Verification failed: {{ ansible_failed_result.msg | default('see the task above') | hearth.openstack.printable }}.
-              {{ ('The run was rolled back' ~ (', but for this:' if hearth_undone.not_undone else '.'))
+              {{ ('The run was rolled back' ~ (', except for this:' if hearth_undone.not_undone else '.'))
               if hearth_verification.rollback
               else 'The run is not committed: undo it with the rollback role, or commit it with hearth_state=finalized.' }}
               {{ hearth_undone.not_undone | default([]) | join(' ') | hearth.openstack.printable }}

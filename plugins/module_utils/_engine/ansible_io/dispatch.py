@@ -19,7 +19,7 @@ from ..values import MASK, leaves, scrub, watching_secrets
 from .console import watched_console
 from .failures import failure
 from .handlers import HANDLERS
-from .job import Job, Parcel, Result, gather_bundles, with_environment
+from .job import Job, Result, SealedInputs, gather_bundles, with_environment
 from .masking import Mask, named_secrets
 from .specs import SEALED, SENSITIVE, SPECS, validated
 
@@ -27,10 +27,10 @@ from .specs import SEALED, SENSITIVE, SPECS, validated
 def serve(name: str) -> None:
     """Runs a module as Ansible starts it, in a process of its own."""
     module = AnsibleModule(SPECS[name] | {SEALED: {"type": "str", "no_log": True}}, supports_check_mode=True)
-    parcel = Parcel.unseal(module.params[SEALED]) if module.params[SEALED] else Parcel()
-    options = {option: module.params[option] for option in SPECS[name]} | parcel.options
-    console = watched_console(parcel.progress_file)
-    job = Job(options, parcel.bundles, module.check_mode, module._diff, parcel.palette, console)
+    inputs = SealedInputs.unseal(module.params[SEALED]) if module.params[SEALED] else SealedInputs()
+    options = {option: module.params[option] for option in SPECS[name]} | inputs.options
+    console = watched_console(inputs.progress_file)
+    job = Job(options, inputs.bundles, module.check_mode, module._diff, inputs.palette, console)
     result = execute(HANDLERS[name], job)
 
     for warning in result.pop("warnings"):

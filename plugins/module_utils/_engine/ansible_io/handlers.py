@@ -90,9 +90,7 @@ def stack_info(job: Job, network: str | None = None) -> Result:
     project = options["project"]
     chosen = [stack for stack in stacks if not project or project in (stack["project_id"], stack.get("project_name"))]
     if stacks and not chosen:
-        job.console.warn(
-            f"project matches nothing: only the stacks of {stacks[0]['project_id']}, the login's, are read."
-        )
+        job.console.warn(f"project matches nothing: only the login's project, {stacks[0]['project_id']}, is read.")
     return {"changed": False, "stacks": [_with_familiar_keys(stack) for stack in chosen]}
 
 
@@ -128,7 +126,7 @@ def _of_preview(preview: Preview, job: Job) -> Result:
     }
     if job.diff:
         if job.palette:
-            text = render_text(preview, lambda line, kind: job.palette[kind].format(line))
+            text = render_text(preview, lambda line, style: job.palette[style].format(line))
         result["diff"] = {"prepared": text.rstrip("\n") + "\n"}
     return result
 

@@ -63,7 +63,7 @@ def gather_bundles(
 
 
 @dataclass
-class Parcel:
+class SealedInputs:
     """What the action plugin hands to the module."""
 
     options: Options = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Parcel:
     """None where the module is to read the files itself."""
     progress_file: str | None = None
     palette: dict[str, str] = field(default_factory=dict)
-    """For each kind of line in a plan, a format string that colours it."""
+    """For each style of line in a plan, a format string that colours it."""
 
     def seal(self) -> str:
         data: dict[str, Any] = dict(vars(self))
@@ -81,7 +81,7 @@ class Parcel:
         return "sealed:" + json.dumps(data)
 
     @classmethod
-    def unseal(cls, text: str) -> Parcel:
+    def unseal(cls, text: str) -> SealedInputs:
         data = json.loads(text.removeprefix("sealed:"))
         if data["bundles"] is not None:
             data["bundles"] = {name: Bundle.from_data(bundle) for name, bundle in data["bundles"].items()}

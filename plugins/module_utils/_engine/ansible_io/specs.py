@@ -148,9 +148,7 @@ _NEEDS = {
 
 def plain(value: Any) -> Any:
     """JSON data, without Ansible's string classes; dates and vaulted values become text."""
-    return json.loads(
-        json.dumps(value, default=lambda other: dict(other) if isinstance(other, Mapping) else str(other))
-    )
+    return json.loads(json.dumps(value, default=lambda each: dict(each) if isinstance(each, Mapping) else str(each)))
 
 
 def validated(module: str, given: Mapping[str, Any]) -> Options:

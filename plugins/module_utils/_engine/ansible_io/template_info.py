@@ -63,9 +63,9 @@ def _parameter(schema: ParameterSchema) -> dict[str, Any]:
     }
 
 
-def _constraint(kind: str, rule: Any, description: str | None, *, hidden: bool) -> dict[str, Any]:
+def _constraint(name: str, rule: Any, description: str | None, *, hidden: bool) -> dict[str, Any]:
     """As HOT writes it. The values that a hidden parameter may have give it away."""
-    return {kind: MASK if hidden and kind == "allowed_values" else rule, "description": description}
+    return {name: MASK if hidden and name == "allowed_values" else rule, "description": description}
 
 
 def survey(
@@ -87,7 +87,7 @@ def _question(name: str, schema: ParameterSchema, value: Any) -> dict[str, Any]:
         "variable": variable_for(name),
         "required": value is None,
     }
-    rules = {constraint.kind: constraint.rule for constraint in schema.constraints}
+    rules = {constraint.name: constraint.rule for constraint in schema.constraints}
     if schema.hidden:
         return question | {"type": "password", "default": "", "min": 0, "max": _LONGEST_TEXT}
     if schema.type == "boolean":
@@ -103,8 +103,8 @@ def _question(name: str, schema: ParameterSchema, value: Any) -> dict[str, Any]:
         }
     if schema.type == "number":
         bounds = _bounds(rules.get("range"), -_LARGEST_NUMBER, _LARGEST_NUMBER, value or 0)
-        kind = "integer" if isinstance(value, int) else "float"
-        return question | bounds | {"type": kind, "default": "" if value is None else value}
+        type = "integer" if isinstance(value, int) else "float"
+        return question | bounds | {"type": type, "default": "" if value is None else value}
     text = json.dumps(value) if schema.type == "json" and value is not None else _text(value)
     bounds = _bounds(rules.get("length") if schema.type == "string" else None, 0, _LONGEST_TEXT, len(text))
     return (
@@ -114,11 +114,11 @@ def _question(name: str, schema: ParameterSchema, value: Any) -> dict[str, Any]:
 
 def _choices(schema: ParameterSchema) -> dict[Any, str]:
     """From each allowed value to its spelling. Empty if AWX, which keeps choices as lines, could not hold them."""
-    kind = "string" if schema.type == "comma_delimited_list" else schema.type
+    type = "string" if schema.type == "comma_delimited_list" else schema.type
     allowed = [
-        {convert(kind, each): str(each) for each in constraint.rule if not isinstance(each, list | dict)}
+        {convert(type, each): str(each) for each in constraint.rule if not isinstance(each, list | dict)}
         for constraint in schema.constraints
-        if constraint.kind == "allowed_values"
+        if constraint.name == "allowed_values"
     ]
     choices = {value: text for each in allowed for value, text in each.items() if all(value in it for it in allowed)}
     return choices if all(text.splitlines() in ([], [text]) for text in choices.values()) else {}

@@ -50,15 +50,15 @@ def options_from(variables: Mapping[str, Any], spec: Spec) -> Options:
     return options
 
 
-def _typed(variable: str, value: Any, kind: str) -> Any:
-    if kind == "dict":
+def _typed(variable: str, value: Any, type: str) -> Any:
+    if type == "dict":
         mapping = _mapping(value) if isinstance(value, str) else value
         if not isinstance(mapping, dict):
             raise HearthError(f"{variable} must be a dict, or text with one in YAML, JSON or key=value form.")
         return mapping
     if not isinstance(value, str):
         return value
-    if kind == "list":
+    if type == "list":
         if re.match(r"\s*(\[|- )", value) and isinstance(items := _yaml(value), list):
             return items
         return [item.strip() for item in re.split(r"[,\n]", value) if item.strip()]
@@ -71,9 +71,7 @@ def _mapping(text: str) -> Any:
     if not re.match(r"\s*[\w.-]+=", text):
         return _yaml(text)
     try:
-        return {
-            key: value for line in text.splitlines() if line.strip() for key, value in check_type_dict(line).items()
-        }
+        return {key: item for line in text.splitlines() if line.strip() for key, item in check_type_dict(line).items()}
     except (TypeError, ValueError):
         return None
 

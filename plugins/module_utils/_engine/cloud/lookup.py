@@ -98,9 +98,7 @@ class Lookups:
         if len(usable) == 1:
             return usable[0]
         if not usable:
-            raise NoSuchObject(
-                "The project has no network to put the server on. Create one, and name it in 'networks'."
-            )
+            raise NoSuchObject("The project has no network for the server. Create one, and name it in 'networks'.")
         names = ", ".join(sorted(f"{network['name']} ({network['id']})" for network in usable))
         raise Ambiguous(f"The project can use several networks: {names}. Name one in the server's 'networks'.")
 

@@ -163,9 +163,7 @@ class Service:
                 return newest_version(self._parse(self._transport.send(call), "/"))
             except NotFound as error:
                 # As a NotFound, it would pass for the absence of the object that the caller asked for.
-                raise CloudError(
-                    f"{self._api.title} is not at {self.url}, where the catalog puts it. {error}"
-                ) from None
+                raise CloudError(f"{self._api.title} is not at {self.url}, as the catalog says. {error}") from None
 
         return self._versions.get(self._api, discover) if self._api.microversion else ()
 

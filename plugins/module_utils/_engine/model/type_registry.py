@@ -19,7 +19,5 @@ class TypeRegistry:
     def named(self, name: str) -> ResourceType:
         """For the type of a stored record."""
         if name not in self.by_name:
-            raise HearthError(
-                f"The stack's state holds a {name}, which this release does not know. Upgrade the collection."
-            )
+            raise HearthError(f"The state holds a {name}, which this release does not know. Upgrade the collection.")
         return self.by_name[name]

@@ -15,9 +15,7 @@ from .ownership import marked_objects, refuse_if_taken
 
 def _warn_if_heat_holds(session: Session) -> None:
     if session.stack.adopted and not session.stack.adopted.get("released"):
-        session.console.warn(
-            f"Heat still holds the stack '{session.stack.adopted['name']}' that this one was adopted from."
-        )
+        session.console.warn(f"Heat still holds the stack '{session.stack.adopted['name']}' that this one came from.")
 
 
 def delete(session: Session, abandons: bool = False) -> Outcome:
@@ -34,7 +32,6 @@ def delete(session: Session, abandons: bool = False) -> Outcome:
         session.console.warn("Keypairs, server groups and containers carry no marker: look for this stack's by hand.")
     if not abandons:
         _warn_if_heat_holds(session)
-    outcome = pursue(
-        session, replace(goal_for(session, Operation.DELETE, None), abandons=abandons, state_is_lost=is_lost)
-    )
+    goal = goal_for(session, Operation.DELETE, None)
+    outcome = pursue(session, replace(goal, abandons=abandons, state_is_lost=is_lost))
     return Outcome(outcome.changed, outcome.failure, outcome.preview) if abandons or is_lost else outcome

@@ -20,9 +20,7 @@ def finalize(session: Session) -> Outcome:
     if pending is None and not unswept:
         return unchanged(session)
     if pending is not None and not pending.unfinalized:
-        raise HearthError(
-            "The last run did not finish, so there is nothing to finalize. Run it again, or stack_rollback."
-        )
+        raise HearthError("The last run did not finish, so it cannot be finalized. Run it again, or stack_rollback.")
     target = pending.target if pending else stored_revision(session)
     inputs, aim = (pending.inputs, pending.aim) if pending else ("", NOWHERE)
     goal = Goal(

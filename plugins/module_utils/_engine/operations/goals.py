@@ -52,9 +52,7 @@ def stored_revision(session: Session) -> Revision:
     session.require_stack()
     stack = session.stack
     if stack.status.startswith("DELETE"):
-        raise HearthError(
-            f"The stack '{stack.name}' is half deleted. Finish that with state: absent, or deploy it anew."
-        )
+        raise HearthError(f"The stack '{stack.name}' is half deleted. Finish with state: absent, or deploy it anew.")
     revision = session.base or (stack.pending.target if stack.pending else None)
     if revision is None:
         raise HearthError(f"The stack '{stack.name}' has no revision: its create was rolled back. Give a template.")

@@ -25,9 +25,7 @@ def _server_address(session: Session, server: str) -> str | None:
     if server in stack.replaced:
         return None
     revision = stored_revision(session)
-    known = sorted(
-        {record.address for record in (*servers, *revision.records) if record.type in session.types.machines}
-    )
+    known = sorted({each.address for each in (*servers, *revision.records) if each.type in session.types.machines})
     inside = [server] if server in known else [address for address in known if is_within(address, server)]
     if len(inside) == 1:
         return inside[0]

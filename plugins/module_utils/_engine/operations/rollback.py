@@ -41,9 +41,7 @@ def rollback(session: Session) -> Outcome:
         unfinished = stack.pending or left or stack.status.endswith("IN_PROGRESS")
         return pursue(session, undo) if unfinished else unchanged(session)
     if number not in numbers:
-        raise HearthError(
-            f"The stack has no revision {number}. These are kept: {', '.join(map(str, numbers)) or 'none'}."
-        )
+        raise HearthError(f"The stack has no revision {number}. It has: {', '.join(map(str, numbers)) or 'none'}.")
     revision = session.ledger.revision(int(str(number)))
     goal = goal_for(session, Operation.ROLLBACK, Bundle.from_data(revision.bundle), number)
     return pursue(session, replace(goal, task=task, groups=revision.groups, revision=revision))

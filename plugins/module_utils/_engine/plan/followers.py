@@ -52,10 +52,6 @@ def _with_sources(plan: Plan, addresses: list[str]) -> set[str]:
         address = waiting.pop()
         if address not in found:
             found.add(address)
-            if (
-                address in plan.steps
-                and plan.steps[address].type.service is None
-                and not plan.steps[address].type.follower
-            ):
-                waiting += plan.steps[address].depends_on
+            if (step := plan.steps.get(address)) and step.type.service is None and not step.type.follower:
+                waiting += step.depends_on
     return found

@@ -37,14 +37,12 @@ def check_addresses(plan: Plan) -> None:
     goal = plan.goal
     for asked in goal.replace:
         if not any(is_within(address, asked) for address in plan.steps):
-            raise HearthError(
-                f"replace names '{asked}', which the stack does not have.{did_you_mean(asked, plan.steps)}"
-            )
+            raise HearthError(f"replace names '{asked}', which is not in the stack.{did_you_mean(asked, plan.steps)}")
     known = {*plan.steps, *plan.containers}
     for old, new in goal.moved.items():
         if new not in known and any(is_within(address, old) for address in plan.moves.values()):
             raise HearthError(
-                f"moved renames '{old}' to '{new}', which the template does not have.{did_you_mean(new, known)}"
+                f"moved renames '{old}' to '{new}', which is not in the template.{did_you_mean(new, known)}"
             )
     if goal.resize and goal.resize.group not in plan.groups:
         raise HearthError(

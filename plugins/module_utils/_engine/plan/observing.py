@@ -57,9 +57,7 @@ def recover(context: Context, records: Iterable[Record], patient: bool) -> list[
     If `patient`, a create that may still be on its way through the cloud is waited for.
     """
     found = {record.key: record for record in records}
-    lost = [
-        resource_of(context, record) for record in found.values() if record.id is None and record.phase == "creating"
-    ]
+    lost = [resource_of(context, each) for each in found.values() if each.id is None and each.phase == "creating"]
     if not lost:
         return list(found.values())
     for _ in context.waiter.rounds("what an earlier run asked for", context.cloud.pace.lost_reply if patient else 0):

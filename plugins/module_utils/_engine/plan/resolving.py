@@ -73,9 +73,7 @@ def has_gone(context: Context, kind: str, id: str) -> bool:
 
 def located(leaf: Leaf, mistakes: list[Invalid], properties: Any) -> TemplateError:
     secrets = secret_texts(properties)
-    return TemplateError(
-        Problem(scrub(str(each), secrets), leaf.place_of(each.name), leaf.address) for each in mistakes
-    )
+    return TemplateError(Problem(scrub(str(one), secrets), leaf.place_of(one.name), leaf.address) for one in mistakes)
 
 
 def _check(type: ResourceType, given: Properties, look_up: LookUp, context: Context, leaf: Leaf) -> Properties:

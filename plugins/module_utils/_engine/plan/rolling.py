@@ -52,11 +52,7 @@ class Roller:
         if not rolled or policy is None:
             return
         failed = {member for member in members if self._has_failed(member)} - set(new)
-        healthy = (
-            [member for member in members if member in rolled - failed]
-            if failed
-            else [member for member in members if member in rolled]
-        )
+        healthy = [member for member in members if member in rolled and member not in failed]
         size = self._batch_size(group, policy, len(members), sorted(failed - rolled), len(set(healthy) & set(down)))
         # Failed members are out of service anyway: mending them first makes room for the others.
         batches = _chunks([member for member in members if member in rolled & failed], policy.size) if failed else []

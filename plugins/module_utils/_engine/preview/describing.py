@@ -37,9 +37,7 @@ class Describer:
         for step in self.plan.steps.values():
             if step.owner is None and (change := self._of_step(step)):
                 found[step.address] = change
-        for resource in sorted(
-            self._leaving, key=lambda each: (natural_order(each.record.address), each.record.retired)
-        ):
+        for resource in sorted(self._leaving, key=lambda one: (natural_order(one.record.address), one.record.retired)):
             entry = entry_of(resource.record)
             if entry not in found:
                 found[entry] = self._of_leaver(resource)

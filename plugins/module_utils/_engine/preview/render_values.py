@@ -85,8 +85,8 @@ def indented(lines: Iterator[Line] | Sequence[Line], by: int = 2) -> Iterator[Li
     return (Line(tone, " " * by + text) for tone, text in lines)
 
 
-def _both(kind: type, *values: Any) -> bool:
-    return all(value is None or (isinstance(value, kind) and value not in (MASK, KNOWN_LATER)) for value in values)
+def _both(cls: type, *values: Any) -> bool:
+    return all(value is None or (isinstance(value, cls) and value not in (MASK, KNOWN_LATER)) for value in values)
 
 
 def _by_key(before: dict[Any, Any], after: dict[Any, Any]) -> Iterator[Line]:

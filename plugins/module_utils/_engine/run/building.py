@@ -144,9 +144,8 @@ class Builder:
         record.depends_on = list(dict.fromkeys([*step.comes_after, *record.depends_on]))
 
     def _make(self, step: Step, properties: Properties) -> None:
-        resource = replace(
-            step.resource, declared=properties, record=replace(step.resource.record, properties=properties)
-        )
+        record = replace(step.resource.record, properties=properties)
+        resource = replace(step.resource, declared=properties, record=record)
         self._stamp(step, resource)
         self._clearer.clear(step, resource, step.displaced)
         resource.siblings = self._siblings(step, resource.record.key)

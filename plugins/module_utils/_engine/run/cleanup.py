@@ -24,9 +24,7 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
     if not resources:
         return []
     current = {record.address: record for record in records if not record.retired}
-    owned = {
-        (context.types.named(record.type).object_kind, record.id) for record in current.values() if not record.external
-    }
+    owned = {(context.types.named(each.type).object_kind, each.id) for each in current.values() if not each.external}
     context.outlook.doomed = {each.object_id for each in resources.values() if each.record.id and not is_retained(each)}
 
     def keep_with_parts(kept: Resource) -> None:

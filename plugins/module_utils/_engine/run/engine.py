@@ -280,9 +280,8 @@ class Run:
         if self.goal.undoing:
             return f"{what} Remove the cause and run stack_rollback again."
         stopped = self.session.console.cancelled.is_set() or any(each.is_fatal for each in messages.causes(failures))
-        return (
-            f"{what} {messages.NOT_ROLLED_BACK if stopped or not self.session.request.rollback else self._undo(what)}"
-        )
+        undoes = self.session.request.rollback and not stopped
+        return f"{what} {self._undo(what) if undoes else messages.NOT_ROLLED_BACK}"
 
     def _undo(self, cause: str) -> str:
         session = self.session

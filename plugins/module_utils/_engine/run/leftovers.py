@@ -74,6 +74,4 @@ def refuse_if_unfinished_elsewhere(session: Session, aim: str) -> None:
             f"with stack_rollback."
         )
     if not same_template:
-        session.console.warn(
-            f"The last update failed. This task works from revision {base.number}, and gives that update up."
-        )
+        session.console.warn(f"The last update failed. This task gives it up, and works from revision {base.number}.")

@@ -320,6 +320,4 @@ class Lease(Lock):
                 raise self._refusal(f"the cloud's policy forbids it: {error}") from error
             if error.status in (404, 405, 501):
                 raise self._refusal(f"this Neutron has none: {error}") from error
-            raise StoreError(
-                f"Cannot use the stack's lock, a Neutron subnet pool named {self._name}: {error}"
-            ) from error
+            raise StoreError(f"Cannot use the stack's lock, the Neutron subnet pool {self._name}: {error}") from error

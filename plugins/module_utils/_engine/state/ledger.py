@@ -171,9 +171,7 @@ class Ledger:
         if stack is None:
             raise HearthError(f"There is no stack '{printable(self.name)}' in {self.store.location}.")
         if other.load() not in (None, stack):
-            raise HearthError(
-                f"{other.store.location} already holds other state for the stack '{printable(other.name)}'."
-            )
+            raise HearthError(f"{other.store.location} already holds other state for stack '{printable(other.name)}'.")
         if check_mode:
             return
         for item in self._items():

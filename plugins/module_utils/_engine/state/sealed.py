@@ -48,8 +48,8 @@ class SealedStore:
             return None
         with self._refusing(item):
             envelope = Envelope.parse(stored)
-            kinds = (HEAD, ERASED) if item in (HEAD, BACKUP) else (item,)
-            if envelope.header.get("stack") != self.name or envelope.header.get("kind") not in kinds:
+            items = (HEAD, ERASED) if item in (HEAD, BACKUP) else (item,)
+            if envelope.header.get("stack") != self.name or envelope.header.get("kind") not in items:
                 raise DamagedState("is damaged: it is a copy of another object")
         return envelope
 

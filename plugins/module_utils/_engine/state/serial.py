@@ -28,11 +28,11 @@ def loads(text: bytes) -> Any:
     return json.loads(text, object_hook=_untagged)
 
 
-def build(kind: type[T], data: Any) -> T:
-    builders = _field_builders(typing.cast(type, kind))
+def build(cls: type[T], data: Any) -> T:
+    builders = _field_builders(typing.cast(type, cls))
     if unknown := data.keys() - builders.keys():
         raise NewerState(f"holds the field '{min(unknown)}', which this release does not know")
-    return kind(**{name: builders[name](value) for name, value in data.items()})
+    return cls(**{name: builders[name](value) for name, value in data.items()})
 
 
 def _plain(value: Any) -> Any:
@@ -48,8 +48,8 @@ def _plain(value: Any) -> Any:
         return {_SECRET: _plain(value.value)}
     if isinstance(value, Unknown) or not dataclasses.is_dataclass(value):
         raise TypeError(f"State cannot hold a value of type {type(value).__name__}")
-    kind: type = type(value)
-    fields = ((name, getattr(value, name), default) for name, default in _defaults(kind))
+    cls: type = type(value)
+    fields = ((name, getattr(value, name), default) for name, default in _defaults(cls))
     return {name: _plain(item) for name, item, default in fields if type(item) is not type(default) or item != default}
 
 
@@ -60,16 +60,16 @@ def _untagged(data: dict[str, Any]) -> Any:
 
 
 @functools.cache
-def _defaults(kind: type) -> list[tuple[str, Any]]:
+def _defaults(cls: type) -> list[tuple[str, Any]]:
     return [
         (field.name, field.default if field.default_factory is dataclasses.MISSING else field.default_factory())
-        for field in dataclasses.fields(kind)
+        for field in dataclasses.fields(cls)
     ]
 
 
 @functools.cache
-def _field_builders(kind: type) -> dict[str, Callable[[Any], Any]]:
-    return {name: _builder(hint) for name, hint in typing.get_type_hints(kind).items()}
+def _field_builders(cls: type) -> dict[str, Callable[[Any], Any]]:
+    return {name: _builder(hint) for name, hint in typing.get_type_hints(cls).items()}
 
 
 def _as_is(value: Any) -> Any:

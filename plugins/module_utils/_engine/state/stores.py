@@ -29,9 +29,7 @@ def open_store(location: str | None, cloud: Cloud, warn: Callable[[str], None]) 
         return PostgresStore(location, cloud.project_id, cloud.region)
     if container := re.fullmatch(r"swift://([^/@\s]+)/?", location):
         if not cloud.has("object-store"):
-            raise HearthError(
-                f"state_store is {location}, but this cloud has no object store. Use another of {_FORMS}."
-            )
+            raise HearthError(f"state_store is {location}, but this cloud has no object store. Use one of {_FORMS}.")
         return SwiftStore(container[1], cloud)
     if url or re.search(r"^swift:|://|\bpassword\s*=|\x00", location):
         raise HearthError(f"state_store is not understood. It must be {_FORMS}.")

@@ -38,9 +38,9 @@ class Function:
     """It moves Secret parts about by itself. The others see no Secret, and their whole result becomes one."""
 
 
-def expect(value: Any, kinds: type | tuple[type, ...], what: str) -> None:
+def expect(value: Any, classes: type | tuple[type, ...], what: str) -> None:
     """An Unknown may turn out to be anything."""
-    if not isinstance(value, kinds) and not isinstance(value, Unknown):
+    if not isinstance(value, classes) and not isinstance(value, Unknown):
         raise Misuse(f"{what}, not {type_name(value)}")
 
 

@@ -11,9 +11,9 @@ from ..values import Secret, Unknown
 def type_name(value: Any) -> str:
     if isinstance(value, Secret):
         return type_name(value.value)
-    kinds = ((bool, "a boolean"), (int, "a number"), (float, "a decimal number"), (str, "text"), (list, "a list"))
-    for kind, words in (*kinds, (dict, "a map"), (Unknown, "an id")):
-        if isinstance(value, kind):
+    names = ((bool, "a boolean"), (int, "a number"), (float, "a decimal number"), (str, "text"), (list, "a list"))
+    for cls, words in (*names, (dict, "a map"), (Unknown, "an id")):
+        if isinstance(value, cls):
             return words
     return "null"
 

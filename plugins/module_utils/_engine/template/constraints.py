@@ -28,37 +28,37 @@ CONSTRAINT_NAMES = {
 _LONGEST_PATTERN = 20_000
 
 
-def read_constraint(kind: str, rule: Any, description: Any, parameter_type: str) -> Constraint:
+def read_constraint(name: str, rule: Any, description: Any, parameter_type: str) -> Constraint:
     """Raises ValueError."""
-    if parameter_type not in CONSTRAINT_NAMES[kind]:
-        raise ValueError(f"a {kind} constraint does not apply to the type {parameter_type}")
-    if kind == "modulo":
-        rule = _numbers(kind, rule, ("step", "offset"))
+    if parameter_type not in CONSTRAINT_NAMES[name]:
+        raise ValueError(f"a {name} constraint does not apply to the type {parameter_type}")
+    if name == "modulo":
+        rule = _numbers(name, rule, ("step", "offset"))
         step, offset = rule.get("step"), rule.get("offset")
         if step is None or offset is None or step % 1 or offset % 1 or abs(offset) >= abs(step) or step * offset < 0:
             raise ValueError("modulo needs a whole step and a smaller whole offset of the same sign")
-    elif kind in ("range", "length"):
-        rule = _numbers(kind, rule, ("min", "max"))
-        if kind == "length" and not all(isinstance(bound, int) for bound in rule.values()):
+    elif name in ("range", "length"):
+        rule = _numbers(name, rule, ("min", "max"))
+        if name == "length" and not all(isinstance(bound, int) for bound in rule.values()):
             raise ValueError("the min and max of a length must be whole numbers")
-    elif kind == "allowed_values":
+    elif name == "allowed_values":
         _check_allowed_values(rule, parameter_type)
-    elif kind == "allowed_pattern":
+    elif name == "allowed_pattern":
         _check_pattern(rule)
     elif rule not in (names := [*custom_constraints.LOCAL, *custom_constraints.NEED_A_CLOUD]):
         raise ValueError(f"there is no custom constraint '{rule}'.{hint(rule, names)}")
-    return Constraint(kind, plain(rule), None if description is None else str(description))
+    return Constraint(name, plain(rule), None if description is None else str(description))
 
 
-def _numbers(kind: str, rule: Any, keys: tuple[str, str]) -> dict[str, int | float]:
+def _numbers(name: str, rule: Any, keys: tuple[str, str]) -> dict[str, int | float]:
     if isinstance(rule, dict) and (wrong := [key for key in rule if key not in keys]):
-        raise ValueError(f"{kind} takes {' and '.join(keys)}, not '{wrong[0]}'")
+        raise ValueError(f"{name} takes {' and '.join(keys)}, not '{wrong[0]}'")
     if not isinstance(rule, dict) or all(value is None for value in rule.values()):
-        raise ValueError(f"{kind} must be a map with {' or '.join(keys)}")
+        raise ValueError(f"{name} must be a map with {' or '.join(keys)}")
     try:
         return {key: to_number(value) for key, value in rule.items() if value is not None}
     except ValueError:
-        raise ValueError(f"the {' and '.join(keys)} of {kind} must be numbers") from None
+        raise ValueError(f"the {' and '.join(keys)} of {name} must be numbers") from None
 
 
 def _check_allowed_values(rule: Any, parameter_type: str) -> None:
@@ -89,25 +89,25 @@ def violations(schema: ParameterSchema, value: Any, *, custom: bool = True) -> I
         return
     value = reveal(value)
     for constraint in schema.constraints:
-        if (custom or constraint.kind != "custom_constraint") and (demand := _unmet(constraint, schema, value)):
+        if (custom or constraint.name != "custom_constraint") and (demand := _unmet(constraint, schema, value)):
             yield f"{demand}: {constraint.description}" if constraint.description else demand
 
 
 def _unmet(constraint: Constraint, schema: ParameterSchema, value: Any) -> str | None:
-    kind, rule = constraint.kind, constraint.rule
+    name, rule = constraint.name, constraint.rule
     items = [item for item in (value if isinstance(value, list) else [value]) if is_known(item)]
-    if kind in ("range", "length"):
-        size = value if kind == "range" else len(value) if isinstance(value, str | list | dict) else None
+    if name in ("range", "length"):
+        size = value if name == "range" else len(value) if isinstance(value, str | list | dict) else None
         if size is not None and rule.get("min", size) <= size <= rule.get("max", size):
             return None
         bounds = ", ".join(f"{key}: {bound}" for key, bound in rule.items())
-        return f"is out of range ({bounds})" if kind == "range" else f"has a length that is out of range ({bounds})"
-    if kind == "modulo":
+        return f"is out of range ({bounds})" if name == "range" else f"has a length that is out of range ({bounds})"
+    if name == "modulo":
         fits = value % int(rule["step"]) == rule["offset"]
         return None if fits else f"must be a multiple of {rule['step']} with an offset of {rule['offset']} (modulo)"
-    if kind == "allowed_pattern":
+    if name == "allowed_pattern":
         return None if isolation.matches(rule, value) else f"must match the pattern {rule}"
-    if kind == "allowed_values":
+    if name == "allowed_values":
         as_written = isinstance(value, list)
         allowed = {
             each if as_written else convert(schema.type, each) for each in rule if not isinstance(each, list | dict)

@@ -28,7 +28,7 @@ _CLOUD = {
     "trove": "flavor",
     "zaqar": "queue",
 }
-NEED_A_CLOUD = frozenset(f"{service}.{kind}" for service, kinds in _CLOUD.items() for kind in kinds.split())
+NEED_A_CLOUD = frozenset(f"{service}.{name}" for service, names in _CLOUD.items() for name in names.split())
 
 _LONGEST_DNS_NAME = 255
 _MAC = re.compile(

@@ -153,7 +153,7 @@ class _Reader:
             self._report(f"the resource name '{name}' must not be empty or hold a slash", place)
         if isinstance(parts.get("depends_on"), str):
             parts["depends_on"] = [parts["depends_on"]]
-        for key, kinds, expected in (
+        for key, classes, expected in (
             ("type", str, "a string"),
             ("description", str, "a string"),
             ("properties", dict, "a map"),
@@ -164,7 +164,7 @@ class _Reader:
             ("external_id", (str, dict), "a string"),
             ("condition", (str, bool, dict), "a condition's name, a boolean or a function"),
         ):
-            if key in parts and not isinstance(parts[key], kinds):
+            if key in parts and not isinstance(parts[key], classes):
                 message = (
                     f"{self.dialect.word(key)} of resource '{name}' must be {expected}, not {type_name(parts[key])}"
                 )
@@ -173,14 +173,14 @@ class _Reader:
 
     def _parameter(self, name: str, written: Any, place: Place) -> ParameterSchema | None:
         hot, word = self.dialect.hot, self.dialect.word
-        types = {word(kind): kind for kind in PARAMETER_TYPES}
+        types = {word(type): type for type in PARAMETER_TYPES}
         if not isinstance(written, Marked) or word("type") not in written:
             self._report(f"parameter '{name}' must be a map with the key '{word('type')}'", place)
             return None
         tagged = ("tags",) if self.dialect.since("2018-03-02") else ()
         keys = (*_HOT_PARAMETER_KEYS, *tagged) if hot else _CFN_PARAMETER_KEYS
         self._check_keys(written, keys, f"key of parameter '{name}'")
-        if (kind := types.get(str(written[word("type")]))) is None:
+        if (type := types.get(str(written[word("type")]))) is None:
             self._report(f"parameter '{name}' has the type '{written[word('type')]}': use {', '.join(types)}", place)
             return None
         hidden = bool(written.get("hidden")) if hot else str(written.get("NoEcho")).lower() == "true"
@@ -188,23 +188,23 @@ class _Reader:
         if not isinstance(tags, list):
             self._report(f"the tags of parameter '{name}' must be a list", self._place(written, "tags"))
         schema = ParameterSchema(
-            type=kind,
+            type=type,
             place=place,
             label=_text(written.get(word("label"))),
             description=_text(written.get(word("description"))),
             default=Secret(default) if hidden and default is not None else default,
             hidden=hidden,
             immutable=bool(written.get("immutable")),
-            constraints=tuple(self._constraints(name, written, kind)),
+            constraints=tuple(self._constraints(name, written, type)),
         )
         return schema if self._default_holds(name, schema, self._place(written, word("default"))) else None
 
     def _default_holds(self, name: str, schema: ParameterSchema, place: Place) -> bool:
         """Heat holds a default against the constraints even where a value is given."""
-        if schema.default is None or all(each.kind == "custom_constraint" for each in schema.constraints):
+        if schema.default is None or all(each.name == "custom_constraint" for each in schema.constraints):
             return True
         on_text = schema.type == "string" and any(
-            each.kind in ("length", "allowed_pattern") for each in schema.constraints
+            each.name in ("length", "allowed_pattern") for each in schema.constraints
         )
         try:
             if on_text and isinstance(reveal(schema.default), int | float):
@@ -220,9 +220,9 @@ class _Reader:
 
     def _constraints(self, name: str, written: Marked, parameter_type: str) -> Iterator[Constraint]:
         entries = self._hot_rules(name, written) if self.dialect.hot else self._cfn_rules(written)
-        for kind, rule, description, place in entries:
+        for check, rule, description, place in entries:
             try:
-                yield read_constraint(kind, rule, description, parameter_type)
+                yield read_constraint(check, rule, description, parameter_type)
             except ValueError as error:
                 self._report(f"parameter '{name}': {error}", place)
 
@@ -232,27 +232,27 @@ class _Reader:
             message = f"the constraints of parameter '{name}' must be a list of maps"
             self._report(message, self._place(written, "constraints"))
             return
-        usable = [kind for kind in CONSTRAINT_NAMES if kind != "modulo" or self.dialect.since("2017-02-24")]
+        usable = [check for check in CONSTRAINT_NAMES if check != "modulo" or self.dialect.since("2017-02-24")]
         for entry in entries:
             self._check_keys(entry, [*usable, "description"], f"constraint of parameter '{name}'")
-            kinds, place = [kind for kind in usable if kind in entry], self._place(entry)
-            if len(kinds) > 1:
+            checks, place = [check for check in usable if check in entry], self._place(entry)
+            if len(checks) > 1:
                 self.document.warnings.append(
-                    f"{place}: as in Heat, only {kinds[0]} counts here: give each constraint its own list item"
+                    f"{place}: as in Heat, only {checks[0]} counts here: give each constraint its own list item"
                 )
-            if kinds:
-                yield kinds[0], entry[kinds[0]], entry.get("description"), place
+            if checks:
+                yield checks[0], entry[checks[0]], entry.get("description"), place
             elif entry.keys() <= {"description"}:
                 self._report(f"parameter '{name}' has a constraint with no rule", place)
 
     def _cfn_rules(self, written: Marked) -> Iterator[tuple[str, Any, Any, Place]]:
         description = written.get("ConstraintDescription")
-        for kind, (low, high) in _CFN_BOUNDS.items():
+        for check, (low, high) in _CFN_BOUNDS.items():
             if low in written or high in written:
-                yield kind, {"min": written.get(low), "max": written.get(high)}, description, self._place(written, low)
-        for kind, key in _CFN_RULES.items():
+                yield check, {"min": written.get(low), "max": written.get(high)}, description, self._place(written, low)
+        for check, key in _CFN_RULES.items():
             if key in written:
-                yield kind, written[key], description, self._place(written, key)
+                yield check, written[key], description, self._place(written, key)
 
     def _groups(self, groups: Any, place: Place) -> None:
         if not isinstance(groups, list):

@@ -112,19 +112,19 @@ class _Merger:
             message = f"the merge strategy {strategy} for parameter '{name}' conflicts with the earlier {earlier}"
             self._report(message, new.place)
         old = merged.get(name, Given(None)).value
-        if strategy != "overwrite" and old is not None and (kind := self.type_of(name)):
+        if strategy != "overwrite" and old is not None and (type := self.type_of(name)):
             try:
-                new = Given(_merge(kind, old, new.value, deep=strategy == "deep_merge"), new.place)
+                new = Given(_merge(type, old, new.value, deep=strategy == "deep_merge"), new.place)
             except (ValueError, TooMuch) as error:
                 self._report(f"cannot merge parameter '{name}': {error}", new.place)
         merged[name] = new
 
 
-def _merge(kind: str, old: Any, new: Any, *, deep: bool) -> Any:
-    if kind in ("number", "boolean"):
-        raise ValueError(f"a {kind} can only be overwritten")
-    old, new = convert(kind, old), convert(kind, new)
-    if kind != "json":
+def _merge(type: str, old: Any, new: Any, *, deep: bool) -> Any:
+    if type in ("number", "boolean"):
+        raise ValueError(f"a {type} can only be overwritten")
+    old, new = convert(type, old), convert(type, new)
+    if type != "json":
         return old + new
     if old and not (isinstance(old, dict) and isinstance(new, dict)):
         raise ValueError("both values must be maps")

@@ -47,7 +47,7 @@ _NONE = "OS::Heat::None"
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Inherited:
     registry: Registry
     identity: Identity
     files: tuple[str, ...]
@@ -92,7 +92,7 @@ class Expander:
 
     def top(self, scope: Scope) -> Iterator[Leaf | Container]:
         registry = Registry(self.library.environment.rules)
-        return self._stack(scope, Surroundings(registry, self.identity, (scope.document.file,)))
+        return self._stack(scope, Inherited(registry, self.identity, (scope.document.file,)))
 
     def _report(self, problems: list[Problem]) -> None:
         if problems and self.mode is not Mode.FIRST_LOOK:
@@ -100,7 +100,7 @@ class Expander:
         self.problems += problems
         stop_if_many(self.problems)
 
-    def _stack(self, scope: Scope, around: Surroundings) -> Iterator[Leaf | Container]:
+    def _stack(self, scope: Scope, around: Inherited) -> Iterator[Leaf | Container]:
         document = scope.document
         self.library.warn(*document.warnings)
         self.scopes[scope.address] = scope
@@ -132,7 +132,7 @@ class Expander:
     def _note_constraints(self, scope: Scope) -> None:
         for name, schema in scope.document.parameters.items():
             for constraint in schema.constraints:
-                if constraint.kind == "custom_constraint" and constraint.rule in NEED_A_CLOUD:
+                if constraint.name == "custom_constraint" and constraint.rule in NEED_A_CLOUD:
                     value = scope.parameters(self.now)[name]
                     for item in value if isinstance(value, list) else [value]:
                         # In Heat no key is a valid key, but no image is not a valid image.
@@ -140,7 +140,7 @@ class Expander:
                             entry = (constraint.rule, item, name, schema.place)
                             self.constraints.setdefault((constraint.rule, name, repr(reveal(item))), entry)
 
-    def _expand(self, resource: Declaration, around: Surroundings) -> Expanding:
+    def _expand(self, resource: Declaration, around: Inherited) -> Expanding:
         self._count += around.copies
         if self._count > limits.RESOURCES:
             message = f"the stack passes the limit of {limits.RESOURCES} resources, groups and nested stacks"
@@ -149,14 +149,14 @@ class Expander:
         restricted = around.restricted | around.registry.restricted_actions(resource.name)
         if resource.update_policy and target.name not in (GROUP, _NONE) and not target.name.endswith(_OTHER_GROUPS):
             raise _error(
-                resource, f"{resource.type} takes no update_policy, but it has {', '.join(resource.update_policy)}"
+                resource, f"{resource.type} takes no update_policy; it has {', '.join(resource.update_policy)}"
             )
         if not target.is_file and target.name not in CONTAINER_TYPES:
             yield self._leaf(resource, target.name, around.retained, restricted)
             return LeafNode(resource.address, target.name)
         if resource.external_id or resource.deletion_policy == "Snapshot":
             raise _error(resource, "a group or a nested stack takes no external_id and no deletion_policy Snapshot")
-        inside = Surroundings(
+        inside = Inherited(
             registry=around.registry.inside(resource.name, target),
             identity=self._nested_identity(resource, around.identity),
             files=around.files,
@@ -167,11 +167,11 @@ class Expander:
         )
         if inside.depth > limits.NESTING_DEPTH:
             raise _too_deep(resource, around.files)
-        kind = resource.type if target.is_file else target.name
-        container = Container(resource.address, kind, resource.place, resource.depends_on, inside.identity.id)
-        if target.is_file or kind in (STACK, CFN_STACK):
+        type = resource.type if target.is_file else target.name
+        container = Container(resource.address, type, resource.place, resource.depends_on, inside.identity.id)
+        if target.is_file or type in (STACK, CFN_STACK):
             return (yield from self._nested_stack(resource, target, container, inside))
-        if kind == CHAIN:
+        if type == CHAIN:
             steps, chain = read_chain(resource, self.now), ChainNode(container.id)
             yield container
             for step in steps:
@@ -185,9 +185,9 @@ class Expander:
         name, key = self.identity.nested.get(resource.address, default)
         return replace(parent, name=name, id=key)
 
-    def _leaf(self, resource: Declaration, kind: str, retained: bool, restricted: frozenset[str]) -> Leaf:
+    def _leaf(self, resource: Declaration, type: str, retained: bool, restricted: frozenset[str]) -> Leaf:
         def properties(values: Values) -> dict[str, Any]:
-            if kind == _NONE:
+            if type == _NONE:
                 return {}
             reading = self.reading(values)
             try:
@@ -200,14 +200,14 @@ class Expander:
                     return {}
                 raise _too_late(what, resource.place, resource.address) from None
 
-        if resource.metadata and kind != _NONE:
+        if resource.metadata and type != _NONE:
             message = "a resource's `metadata` section is served by Heat's API alone, so here it has no effect"
             self.library.warn(str(Problem(message, resource.place)))
         if self.mode is Mode.FIRST_LOOK:
             properties(self.values)
         return Leaf(
             address=resource.address,
-            type=kind,
+            type=type,
             place=resource.place,
             depends_on=resource.depends_on,
             properties=properties,
@@ -219,7 +219,7 @@ class Expander:
         )
 
     def _nested_stack(
-        self, resource: Declaration, target: Target, container: Container, inside: Surroundings
+        self, resource: Declaration, target: Target, container: Container, inside: Inherited
     ) -> Expanding:
         key = None if target.is_file else "parameters" if target.name == STACK else "Parameters"
         if key:
@@ -266,15 +266,15 @@ class Expander:
         yield from self._stack(scope, replace(inside, files=(*inside.files, document.file)))
         return TemplateNode(scope) if not key else StackNode(scope) if target.name == STACK else CfnStackNode(scope)
 
-    def _group(self, resource: Declaration, container: Container, inside: Surroundings) -> Expanding:
-        kind = container.type
-        pattern = read_pattern(resource, kind, self.now)
+    def _group(self, resource: Declaration, container: Container, inside: Inherited) -> Expanding:
+        type = container.type
+        pattern = read_pattern(resource, type, self.now)
         try:
-            group = read_group(resource, kind, self.now)
+            group = read_group(resource, type, self.now)
         except NotKnown:
             if self.mode is Mode.EXACT:
                 raise
-            group = Group(resource.address, resource.place, kind == AUTOSCALING_GROUP, size=1)
+            group = Group(resource.address, resource.place, type == AUTOSCALING_GROUP, size=1)
         if self.mode is Mode.FIRST_LOOK:
             self._try_member(pattern, group, inside)
             return Node()
@@ -288,7 +288,7 @@ class Expander:
             yield from self._expand(pattern.member(name, name), inside)
         return node
 
-    def _try_member(self, pattern: Pattern, group: Group, inside: Surroundings) -> None:
+    def _try_member(self, pattern: Pattern, group: Group, inside: Inherited) -> None:
         """Heat deploys an empty group whatever is wrong with its member, so there a mistake is a warning."""
         if not group.size and len(set(inside.files)) < len(inside.files):
             return

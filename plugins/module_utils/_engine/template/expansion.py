@@ -129,11 +129,11 @@ def _position(problem: Problem, top: str) -> tuple[str, int]:
     return ("" if place.file == top else place.file, place.line or 0) if place else ("", 0)
 
 
-def _as_text(kind: str, value: Any) -> Any:
+def _as_text(type: str, value: Any) -> Any:
     if isinstance(value, Secret):
-        return Secret(_as_text(kind, value.value))
+        return Secret(_as_text(type, value.value))
     if isinstance(value, Unknown):
         return value
-    if kind == "json":
+    if type == "json":
         return json.dumps(value)
-    return ",".join(value) if kind == "comma_delimited_list" else str(value)
+    return ",".join(value) if type == "comma_delimited_list" else str(value)

@@ -93,11 +93,11 @@ def properties_of(resource: Declaration, reading: Reading) -> dict[str, Any]:
     return reading.once(resource, lambda: resource.properties(reading))
 
 
-def read_pattern(resource: Declaration, kind: str, now: Reading) -> Pattern:
-    fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[kind][0])
-    key = "resource_def" if kind == GROUP else "resource"
+def read_pattern(resource: Declaration, type: str, now: Reading) -> Pattern:
+    fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[type][0])
+    key = "resource_def" if type == GROUP else "resource"
     fields.require(key)
-    member = fields.map(key, _MEMBER_KEYS if kind == GROUP else _AUTOSCALING_MEMBER_KEYS)
+    member = fields.map(key, _MEMBER_KEYS if type == GROUP else _AUTOSCALING_MEMBER_KEYS)
     if "depends_on" in member.data:
         message = "as in Heat, depends_on inside `resource` has no effect: put it on the group"
         resource.written.scope.library.warn(str(Problem(message, fields.place(key))))
@@ -111,16 +111,16 @@ def read_pattern(resource: Declaration, kind: str, now: Reading) -> Pattern:
     with placed(fields.place(key), resource.address):
         pattern.deletion_policy = deletion_policy(member.data.get("deletion_policy"), small_letters=False)
         pattern.update_policy = as_map(member.data.get("update_policy"), "update_policy")
-    if kind == GROUP:
+    if type == GROUP:
         pattern.index_var = fields.get("index_var", to_string, "%index%")
         if len(pattern.index_var) < 3:
             raise fields.error("index_var", "must have a length of at least 3")
     return pattern
 
 
-def read_group(resource: Declaration, kind: str, now: Reading) -> Group:
-    fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[kind][0])
-    return _autoscaling_group(fields) if kind == AUTOSCALING_GROUP else _resource_group(fields)
+def read_group(resource: Declaration, type: str, now: Reading) -> Group:
+    fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[type][0])
+    return _autoscaling_group(fields) if type == AUTOSCALING_GROUP else _resource_group(fields)
 
 
 def _size(fields: Fields, key: str, default: int) -> int:
@@ -210,13 +210,13 @@ def read_chain(resource: Declaration, now: Reading) -> list[Declaration]:
     return steps
 
 
-def document_of_stack(resource: Declaration, kind: str, now: Reading, region: str) -> Document:
+def document_of_stack(resource: Declaration, type: str, now: Reading, region: str) -> Document:
     scope = resource.written.scope
-    fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[kind][0])
+    fields = Fields(resource, properties_of(resource, now), CONTAINER_TYPES[type][0])
     for key in ("timeout", "TimeoutInMinutes"):
         if fields.data.get(key):
             scope.library.warn(str(Problem(f"{key} has no effect: the run's own timeout applies", fields.place(key))))
-    if kind == STACK:
+    if type == STACK:
         _check_context(fields.map("context", ("region_name", "credential_secret_id", "ca_cert", "insecure")), region)
         return scope.library.inline_document(fields.text("template"), scope.document)
     url = fields.text("TemplateURL")

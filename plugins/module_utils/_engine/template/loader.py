@@ -103,13 +103,13 @@ def key_text(key: Any) -> str:
     return key if isinstance(key, str) else json.dumps(key)
 
 
-def _error(message: str, file: str, line: int | None = None, kind: type[TemplateError] = TemplateError) -> Exception:
-    return kind([Problem(message, Place(file, line))])
+def _error(message: str, file: str, line: int | None = None, cls: type[TemplateError] = TemplateError) -> Exception:
+    return cls([Problem(message, Place(file, line))])
 
 
 def _decode(content: str | bytes, file: str) -> str:
     if len(content) > limits.FILE_BYTES:
-        raise _error(f"is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB", file, kind=LimitError)
+        raise _error(f"is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB", file, cls=LimitError)
     raw = content.encode(errors="surrogatepass") if isinstance(content, str) else content
     encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), "utf-8")
     if encoding == "utf-8" and b"\0" in raw[:2]:
@@ -236,30 +236,30 @@ class _Yaml:
         root = _Node([], 0)
         open_nodes = [root]
         for event in events:
-            kind, line = type(event).__name__, event.start_mark.line + 1
-            if kind in ("MappingStartEvent", "SequenceStartEvent"):
+            what, line = type(event).__name__, event.start_mark.line + 1
+            if what in ("MappingStartEvent", "SequenceStartEvent"):
                 if event.tag not in (None, "!", _TAG + "map", _TAG + "seq"):
                     raise self._bad_tag(event.tag, line)
-                open_nodes.append(_Node(Marked(line) if kind == "MappingStartEvent" else [], line, event.anchor))
+                open_nodes.append(_Node(Marked(line) if what == "MappingStartEvent" else [], line, event.anchor))
                 self._count(1, 0, len(open_nodes) - 1, line)
                 continue
-            if kind == "ScalarEvent":
+            if what == "ScalarEvent":
                 is_key = isinstance(open_nodes[-1].value, Marked) and open_nodes[-1].key is _NO_KEY
                 node = _Node(self._scalar(event, line, is_key), line, event.anchor, characters=len(event.value))
                 self._count(1, node.characters, 0, line)
-            elif kind == "AliasEvent":
+            elif what == "AliasEvent":
                 if event.anchor not in anchors:
                     raise _error("has an alias (*) whose anchor is not complete before it", self.file, line)
                 node = anchors[event.anchor]
                 self.loaded.aliased.append(node.value)
                 self._count(node.items, node.characters, node.depth + len(open_nodes) - 1, line)
-            elif kind in ("MappingEndEvent", "SequenceEndEvent"):
+            elif what in ("MappingEndEvent", "SequenceEndEvent"):
                 node = self._close(open_nodes.pop())
             else:
                 continue
-            if node.anchor and kind != "AliasEvent":
+            if node.anchor and what != "AliasEvent":
                 anchors[node.anchor] = node
-            self._add(open_nodes[-1], node, line if kind == "AliasEvent" else node.line)
+            self._add(open_nodes[-1], node, line if what == "AliasEvent" else node.line)
             if len(root.value) > 1 and root.value.pop() is not None:
                 raise _error("holds more than one YAML document", self.file, node.line)
         self.loaded.data = root.value[0] if root.value else None
@@ -280,19 +280,19 @@ class _Yaml:
         tag = event.tag
         if tag in (None, "!"):
             tag = self.resolver.resolve(self.yaml.ScalarNode, event.value, event.implicit)
-        kind = tag.removeprefix(_TAG)
-        if kind in ("str", "timestamp", "value", "merge"):
-            return _MERGE if kind == "merge" and is_key else event.value
-        if kind not in ("null", "bool", "int", "float"):
+        type = tag.removeprefix(_TAG)
+        if type in ("str", "timestamp", "value", "merge"):
+            return _MERGE if type == "merge" and is_key else event.value
+        if type not in ("null", "bool", "int", "float"):
             raise self._bad_tag(tag, line)
         try:
             if len(event.value) <= _LONGEST_NUMBER:
-                value = getattr(self.constructor, f"construct_yaml_{kind}")(self.yaml.ScalarNode(tag, event.value))
-                if kind != "float" or math.isfinite(value):
+                value = getattr(self.constructor, f"construct_yaml_{type}")(self.yaml.ScalarNode(tag, event.value))
+                if type != "float" or math.isfinite(value):
                     return value
         except (ValueError, LookupError, OverflowError):
             pass
-        raise _error(f"has a value that YAML reads as {kind}, but that is no usable one: quote it", self.file, line)
+        raise _error(f"has a value that YAML reads as {type}, but that is no usable one: quote it", self.file, line)
 
     def _add(self, parent: _Node, node: _Node, line: int) -> None:
         parent.items += node.items

@@ -19,7 +19,7 @@ _TRUE, _FALSE = ("1", "t", "true", "on", "y", "yes"), ("0", "f", "false", "off",
 
 @dataclass(frozen=True)
 class Constraint:
-    kind: str
+    name: str
     """`length`, `range`, `modulo`, `allowed_values`, `allowed_pattern` or `custom_constraint`."""
     rule: Any
     """As HOT writes it: {min, max}, {step, offset}, a list, a pattern or a name."""
@@ -51,25 +51,25 @@ def parse_json(text: str) -> Any:
     return value
 
 
-def convert(kind: str, value: Any) -> Any:
+def convert(type: str, value: Any) -> Any:
     """What `get_param` gives for a value from the caller, an environment or a default."""
     if isinstance(value, Secret):
-        return Secret(convert(kind, value.value))
+        return Secret(convert(type, value.value))
     if isinstance(value, Unknown):
-        return _unknown_as(kind, value)
-    if kind == "json":
+        return _unknown_as(type, value)
+    if type == "json":
         return parse_json(value) if value and isinstance(value, str) else plain(value)
-    if kind == "comma_delimited_list":
+    if type == "comma_delimited_list":
         if isinstance(value, list):
             return [convert("string", item) for item in value]
         if not isinstance(value, str):
             raise ValueError(f"must be a list or a comma-delimited string, not {type_name(value)}")
         return _split(value) if value else []
-    if kind == "string":
+    if type == "string":
         if isinstance(value, list | dict) and (has_secret(value) or not is_known(value)):
             return Secret(str(reveal(value))) if is_known(value) else UNKNOWN
         return str(value)
-    if kind == "number":
+    if type == "number":
         return to_number(value)
     word = str(value).strip().lower()
     if word not in _TRUE + _FALSE:
@@ -77,25 +77,25 @@ def convert(kind: str, value: Any) -> Any:
     return word in _TRUE
 
 
-def from_property(kind: str, value: Any) -> Any:
+def from_property(type: str, value: Any) -> Any:
     """What `get_param` gives in a nested template. Heat treats the value as a property first, which is stricter."""
     if isinstance(value, Secret):
-        return conceal(from_property(kind, value.value))
+        return conceal(from_property(type, value.value))
     if isinstance(value, Unknown):
-        return _unknown_as(kind, value)
-    if kind == "json":
+        return _unknown_as(type, value)
+    if type == "json":
         if not isinstance(value, dict | list | str | None):
             raise ValueError(f"must be a map, not {type_name(value)}")
-        return {} if value is None else convert(kind, value) if isinstance(value, str) else value
-    if kind == "comma_delimited_list":
-        return _list_from_property(value) if isinstance(value, list) else convert(kind, "" if value is None else value)
-    return {"string": to_string, "number": to_number, "boolean": to_boolean}[kind](value)
+        return {} if value is None else convert(type, value) if isinstance(value, str) else value
+    if type == "comma_delimited_list":
+        return _list_from_property(value) if isinstance(value, list) else convert(type, "" if value is None else value)
+    return {"string": to_string, "number": to_number, "boolean": to_boolean}[type](value)
 
 
-def _unknown_as(kind: str, value: Unknown) -> Any:
-    if kind == "comma_delimited_list" and value.source:
+def _unknown_as(type: str, value: Unknown) -> Any:
+    if type == "comma_delimited_list" and value.source:
         return [value]
-    return value if kind in ("string", "json") else UNKNOWN
+    return value if type in ("string", "json") else UNKNOWN
 
 
 def _split(text: str) -> list[str]:

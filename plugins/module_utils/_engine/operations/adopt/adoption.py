@@ -133,9 +133,7 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
     for sentence in expansion.warnings:
         session.console.warn(sentence)
     if missing := [step.address for step in plan.steps.values() if step.missing]:
-        session.console.warn(
-            f"These are gone from the cloud, and the next deploy makes them again: {', '.join(missing)}."
-        )
+        session.console.warn(f"These are gone from the cloud. The next deploy makes them again: {', '.join(missing)}.")
     session.warn_of_plain_secrets(expansion, revision.records)
     return revision, preview
 

@@ -94,9 +94,7 @@ class Release:
         self._stale = dict(self._stale_attributes())
         template = heat.get("template")
         # An update of the outermost stack restores the templates of all others, so only its own can be mended.
-        if lost := [
-            key for key, value in self._stale.items() if "/" in key[0] or frozen(template, *key, value) is None
-        ]:
+        if lost := [key for key, old in self._stale.items() if "/" in key[0] or frozen(template, *key, old) is None]:
             raise HearthError(
                 f"{refusal}: other resources read {', '.join(f'{name} of {at}' for at, name in lost[:10])}, "
                 f"which changed after the adoption. Heat would apply that to them. {_WAY_OUT}"

@@ -343,9 +343,7 @@ class Volume(ResourceType, HasMarker, HasHealth, HasSnapshots, Importer):
         done = resource.cache.until(BACKUPS, backup["id"], _is_at_rest, f"backup {name}")
         if done is None or done["status"] != "available":
             reason = done.get("fail_reason") if done else "it was deleted"
-            resource.context.warn(
-                f"{resource.record.address}: kept, because its backup {backup['id']} failed: {reason}"
-            )
+            resource.context.warn(f"{resource.record.address}: kept, since its backup {backup['id']} failed: {reason}")
             return False
         return True
 

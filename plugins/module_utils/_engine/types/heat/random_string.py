@@ -77,7 +77,5 @@ class RandomString(StateOnly, Importer):
 
     def adopt(self, resource: Resource, origin: Origin) -> None:
         if not (value := origin.attribute("value")):
-            raise HearthError(
-                f"Heat does not tell the value of {resource.record.address}, so the stack cannot be adopted."
-            )
+            raise HearthError(f"Heat does not tell the value of {resource.record.address}, so it cannot be adopted.")
         resource.data["value"] = Secret(value)

@@ -66,9 +66,7 @@ def why_gateway_stays(subnet: Resource, wanted: Any) -> str | None:
         return f"{held}, and port {taken['id']} has the new address. Choose one that is free"
     cidr = ipaddress.ip_network(subnet.body["cidr"])
     routes = (subnet.cache.get(ROUTERS, router) or {}).get("routes", [])
-    leaning = [
-        f"the route to {each['destination']}" for each in routes if ipaddress.ip_address(each["nexthop"]) in cidr
-    ]
+    leaning = [f"the route to {one['destination']}" for one in routes if ipaddress.ip_address(one["nexthop"]) in cidr]
     leaning += [
         f"floating IP {each['floating_ip_address']}" for each in floating_ips_behind(subnet.cloud, router, [subnet.id])
     ]

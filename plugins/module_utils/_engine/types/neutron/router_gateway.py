@@ -74,6 +74,4 @@ class RouterGateway(OnRouter, HasOrder, HasClaims, HasCascade):
 
     def obstacles(self, resource: Resource) -> dict[ObjectId, str]:
         floating = FLOATING_IPS.search(resource.cloud, router_id=self.router_id(resource))
-        return {
-            ("floatingip", each["id"]): f"floating IP {each['floating_ip_address']} ({each['id']})" for each in floating
-        }
+        return {("floatingip", ip["id"]): f"floating IP {ip['floating_ip_address']} ({ip['id']})" for ip in floating}

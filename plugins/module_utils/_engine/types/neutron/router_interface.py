@@ -89,9 +89,7 @@ class RouterInterface(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
 
     def reserve(self, resource: Resource) -> None:
         if resource.refresh():
-            raise Invalid(
-                f"the router has this interface already (port {resource.body['id']}), and not from this stack"
-            )
+            raise Invalid(f"the router has this interface already (port {resource.body['id']}), not from this stack")
 
     def create(self, resource: Resource) -> Body:
         path = f"{ROUTERS.url(resource.properties['router'])}/add_router_interface"

@@ -51,9 +51,7 @@ def check_asked_addresses(port: Resource) -> None:
     entries = port.properties["fixed_ips"] if isinstance(port.properties["fixed_ips"], list) else []
     named = [entry.get("ip_address") for entry in entries if isinstance(entry, dict)]
     held = [ip["ip_address"] for ip in port.live["fixed_ips"]] if port.live else []
-    asked = [
-        ipaddress.IPv6Address(each) for each in named if isinstance(each, str) and ":" in each and each not in held
-    ]
+    asked = [ipaddress.IPv6Address(ip) for ip in named if isinstance(ip, str) and ":" in ip and ip not in held]
     # A new port cannot even name the address that it will get: Neutron would allocate it twice.
     mac = (port.live or {}).get("mac_address")
     is_routers = any("router" in str(each.get("device_owner")) for each in (port.properties, port.live or {}))

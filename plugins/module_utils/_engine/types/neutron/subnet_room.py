@@ -71,9 +71,7 @@ class _Room:
         self._new = [_new_subnet(step) for step in plan.acting() if step.type.kind == "subnet" and self._is_made(step)]
         self._gone = {plan.observed[key].object_id for key in plan.early}
         self._may_free = {plan.observed[key].object_id for key in (*plan.early, *plan.yielding)}
-        self._may_free |= {
-            id for id, names in context.outlook.changing.items() if names & {"fixed_ips", "no_fixed_ips"}
-        }
+        self._may_free |= {id for id, keys in context.outlook.changing.items() if keys & {"fixed_ips", "no_fixed_ips"}}
         self._asked: defaultdict[Any, list[Body | None]] = defaultdict(list)
         """By network, an entry of `fixed_ips` for each address; None for a port that leaves them all to Neutron."""
         for step in plan.acting():

@@ -115,9 +115,7 @@ class KeyPair(ResourceType, HasOrder, HasClaims, Importer):
 
     def delete(self, resource: Resource) -> None:
         if self._is_anothers(resource):
-            raise HearthError(
-                f"the keypair belongs to user {resource.data['user']}: only that user's run can delete it"
-            )
+            raise HearthError(f"the keypair belongs to user {resource.data['user']}: only that user can delete it")
         super().delete(resource)
         resource.cache.forget(_KEYS, resource.id)
 

@@ -79,9 +79,7 @@ def _is_ours(context: Context, source: Objects, id: str) -> bool:
 
 def not_ours(context: Context, objects: Iterable[tuple[Objects, str]]) -> dict[ObjectId, str]:
     """Those that the stack may not delete."""
-    return {
-        (source.singular, id): f"{source.singular} {id}" for source, id in objects if not _is_ours(context, source, id)
-    }
+    return {(each.singular, id): f"{each.singular} {id}" for each, id in objects if not _is_ours(context, each, id)}
 
 
 class OctaviaType(RestType, HasOrder, HasHealth):
@@ -177,9 +175,7 @@ class OctaviaType(RestType, HasOrder, HasHealth):
         if self._outcome(resource) is None:
             raise HearthError("it was deleted by someone else")
         if _failed(resource.live):
-            raise HearthError(
-                f"Octavia put {self.source(resource).singular} {resource.id} in ERROR, and gives no reason"
-            )
+            raise HearthError(f"Octavia put {self.source(resource).singular} {resource.id} in ERROR, with no reason")
         self._note_filled_in(resource)
 
     def put(self, resource: Resource, body: Body) -> None:

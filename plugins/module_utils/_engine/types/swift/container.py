@@ -246,9 +246,7 @@ class SwiftContainer(ResourceType, HasMarker, HasClaims, Importer):
         with suppress(NotFound):
             while page := list(itertools.islice(held, PAGE)):
                 if not resource.applied["PurgeOnDelete"]:
-                    raise HearthError(
-                        f"container '{resource.id}' is not empty: empty it, or deploy it with PurgeOnDelete"
-                    )
+                    raise HearthError(f"container '{resource.id}' is not empty: empty it, or set PurgeOnDelete")
                 side_by_side(lambda name: swift.delete(_url(resource.id, name)), page)
         swift.delete(_url(resource.id))
         resource.cache.forget(_HEADS, resource.id)

@@ -61,9 +61,7 @@ def _boot_devices(resource: Resource) -> list[Body]:
         spared = boots_unflagged(resource)
         return [each | {"delete_on_termination": False} if each.get("uuid") in spared else each for each in declared]
     flags = {"volume": False}
-    if not any(
-        device["delete_on_termination"] for device in declared if device["source_type"] in ("image", "snapshot")
-    ):
+    if not any(each["delete_on_termination"] for each in declared if each["source_type"] in ("image", "snapshot")):
         flags |= {"image": True, "snapshot": True}
     return [
         device | {"delete_on_termination": flags.get(device["source_type"], device["delete_on_termination"])}

@@ -173,9 +173,7 @@ def _is_stuck(resource: Resource, volume: str) -> bool:
 def volumes_at_risk(resource: Resource) -> list[str]:
     """Those that are to outlive the server, and that Nova would delete with it."""
     going = volumes_that_go(resource)
-    return [
-        id for id, flag in volumes_of(resource.body).items() if flag and id not in going and _is_stuck(resource, id)
-    ]
+    return [id for id, on in volumes_of(resource.body).items() if on and id not in going and _is_stuck(resource, id)]
 
 
 def _has_permit(resource: Resource, volume: str) -> bool:

@@ -117,6 +117,4 @@ class ServerImporter(Importer):
             super().take_over(resource)
         else:
             address = resource.record.address
-            resource.context.warn(
-                f"{address} gets no marker, as Nova allows no change to it now. The stack knows its id."
-            )
+            resource.context.warn(f"{address} gets no marker, as Nova refuses changes now. The stack knows its id.")

@@ -96,9 +96,7 @@ def check(given: Properties) -> None:
             if entry["port"] and entry[name]:
                 raise Invalid(f"{name} cannot go with port in networks: set it on the port", "networks")
         if entry["port"] and given["security_groups"]:
-            raise Invalid(
-                "security_groups do not reach a port given in networks: set them on the port", "security_groups"
-            )
+            raise Invalid("security_groups do not reach a port in networks: set them on the port", "security_groups")
 
 
 def _entries(value: Any) -> list[Body]:

@@ -213,9 +213,7 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         nova = self._note_giving_way(resource, "partly")
         ports = [str(claim[1]) for claim in claims if claim[0] == "port"]
         if made := set(ports) & set(resource.data.get("nova_ports", [])):
-            raise HearthError(
-                f"Nova would delete port {', '.join(made)} if it were detached from {resource.record.address}"
-            )
+            raise HearthError(f"Nova would delete port {', '.join(made)} if it is taken off {resource.record.address}")
         nova.detach_ports(ports)
         for claim in claims:
             if claim[0] == "volume":

@@ -107,7 +107,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
                 options = validated("stack_info", common | {"name": name, "tags": self.get_option("tags")})
             except HearthError as error:
                 raise AnsibleParserError(str(error)) from None
-            result = execute(partial(stack_info, network=self.get_option("network")), Job(options))
+            result = execute(partial(stack_info, network=self.get_option("network"), always=()), Job(options))
             for warning in result["warnings"]:
                 self.display.warning(warning)
             if result.get("failed"):

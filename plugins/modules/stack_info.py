@@ -37,7 +37,7 @@ options:
   owner:
     description:
       - Accepted for playbooks written for C(openstack.cloud).
-      - It matches no stack, since a nested stack is part of its parent and shows in that one's resources.
+      - It matches no stack, since a nested stack is part of its parent and shows in that one's RV(stacks[].nested_stacks).
     type: str
     aliases: [owner_id]
 extends_documentation_fragment:
@@ -79,6 +79,12 @@ stacks:
     revision: {description: "See RV(hearth.openstack.stack#module:revision).", type: int}
     resources:
       description: Its resources, each with C(address), C(type), C(id), C(status) and whether it is C(retired) or C(external).
+      type: list
+      elements: dict
+    nested_stacks:
+      description:
+        - Its groups, chains and nested stacks, at every depth. What is inside them is in RV(stacks[].resources).
+        - Each has C(address), C(type), C(id) and C(parent), the address of the one around it. A group has the names of its C(members).
       type: list
       elements: dict
     servers: {description: "See RV(hearth.openstack.stack#module:servers).", type: list, elements: dict}

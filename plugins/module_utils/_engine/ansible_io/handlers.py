@@ -72,11 +72,11 @@ def _base(job: Job) -> Bundle:
     return base.with_parameters(secret_parameters={name: secrets[name] for name in secrets if name in declared})
 
 
-def stack_info(job: Job, network: str | None = None) -> Result:
-    """`network` is the inventory's option."""
+def stack_info(job: Job, network: str | None = None, always: tuple[str, ...] = ("nested_stacks",)) -> Result:
+    """`network` is the inventory's option. `always` is included unasked, and the inventory needs none of it."""
     options = job.options
     if options["owner"]:
-        job.console.warn("owner matches nothing: a nested stack is part of its parent, and listed in its resources.")
+        job.console.warn("owner matches nothing: a nested stack is part of its parent, and listed in nested_stacks.")
         return {"changed": False, "stacks": []}
     stacks = describe_stacks(
         job.access(),
@@ -84,7 +84,7 @@ def stack_info(job: Job, network: str | None = None) -> Result:
         name=options["name"],
         status=options["status"],
         tags=options["tags"] or (),
-        include=options["include"] or (),
+        include=(*always, *(options["include"] or ())),
         network=network,
     )
     project = options["project"]

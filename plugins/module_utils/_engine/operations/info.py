@@ -19,6 +19,7 @@ from ..state.ledger import Ledger
 from ..state.records import Record, Revision
 from ..template.bundle import Bundle
 from ..values import secret_texts, shown, taint
+from .nested import nested_stacks
 from .opening import reach, read_session
 
 
@@ -62,6 +63,8 @@ def _describe(session: Session, include: Collection[str], network: str | None) -
         "state_store": ledger.store.location,
         "lock_holder": ledger.holder(),
     }
+    if "nested_stacks" in include:
+        facts["nested_stacks"] = nested_stacks(session)
     if "drift" in include:
         facts["drift"] = _drift(session, revision)
     if "events" in include:

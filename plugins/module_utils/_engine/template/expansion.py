@@ -64,13 +64,7 @@ class Expansion:
         if not self._immutable:
             return
         before = Expansion(earlier, self._identity)
-        expander = Expander(
-            before._library,
-            self._identity,
-            Mode.SKETCH,
-            _NothingKnown(),
-            lambda group: Members(tuple(members.get(group.address, ()))),
-        )
+        expander = before._sketcher(_NothingKnown(), members)
         for _ in expander.top(before._scope()):
             pass
         problems = []
@@ -81,6 +75,16 @@ class Expansion:
                 problems.append(Problem(f"parameter '{name}' is immutable, and cannot be changed", place, address))
         if problems:
             raise TemplateError(problems)
+
+    def containers(self, values: Values, members: Mapping[str, Sequence[str]]) -> list[Container]:
+        """The groups and nested stacks, as far as `values` tell. `members` are by group."""
+        return [node for node in self._sketcher(values, members).top(self._scope()) if isinstance(node, Container)]
+
+    def _sketcher(self, values: Values, members: Mapping[str, Sequence[str]]) -> Expander:
+        def stored(group: Group) -> Members:
+            return Members(tuple(members.get(group.address, ())))
+
+        return Expander(self._library, self._identity, Mode.SKETCH, values, stored)
 
     def _scope(self) -> Scope:
         return Scope(self._library, self._library.top, self._identity, "", lambda _: self.parameter_values)

@@ -19,6 +19,10 @@ DIRECTORY = "The folder that relative paths start from. The collection's playboo
 CONCLUSION = {
     "verify": "A file of tasks that runs before the commit and sees the result as C(hearth_result). "
     "If it fails, the run is rolled back.",
+    "host_keys": "How SSH knows the servers that your tasks log in to. V(by_address) is SSH's own way, in which a "
+    "replaced server has a changed key. With V(by_server) each server is a host of its own, trusted on first use. "
+    "V(console) accepts only the keys that cloud-init printed to the console. By default the inventory's "
+    "C(host_keys), or else V(by_address).",
     "publish": "Whether to publish the outputs as C(hearth_outputs) with C(set_stats). By default true. "
     "Turn it off where an output is secret.",
 }

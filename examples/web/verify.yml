@@ -1,5 +1,6 @@
 ---
 # For hearth_verify. If a new server does not serve, the old ones come back.
+# Use it with hearth_host_keys=by_server, since a new server has the old address and a new key.
 - name: Wait for the new servers
   ansible.builtin.wait_for_connection:
     timeout: 300

@@ -37,6 +37,18 @@ options:
     description: Prefer a floating IP to a fixed one for C(ansible_host). IPv4 goes before IPv6.
     type: bool
     default: true
+  host_keys:
+    description:
+      - How SSH knows a server. A replaced or rebuilt one has its old address and a new key.
+      - All but V(by_address) set C(ansible_ssh_extra_args), C(ansible_sftp_extra_args) and C(ansible_scp_extra_args) on
+        each host. Keep SSH arguments of your own in C(ansible_ssh_common_args).
+    type: str
+    default: by_address
+    choices:
+      by_address: SSH's own way, so a new key at an old address is refused.
+      by_server: Each server is a host of its own to SSH, and its key is trusted on first use.
+      console: Only the keys that cloud-init printed to the server's console are accepted. It needs OpenSSH 8.5.
+    version_added: 1.1.0
 extends_documentation_fragment:
   - hearth.openstack.options
   - ansible.builtin.constructed
@@ -48,6 +60,7 @@ EXAMPLES = r"""
 plugin: hearth.openstack.stacks
 cloud: production
 stacks: [shop]
+host_keys: by_server
 compose:
   ansible_user: "'ubuntu'"
 keyed_groups:
@@ -55,6 +68,7 @@ keyed_groups:
     prefix: tag
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -63,11 +77,12 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._engine.ansible_io.dispatch import execute
-from ..module_utils._engine.ansible_io.handlers import stack_info
-from ..module_utils._engine.ansible_io.job import Job
+from ..module_utils._engine.ansible_io.handlers import stack_host_keys, stack_info
+from ..module_utils._engine.ansible_io.job import Job, Result
 from ..module_utils._engine.ansible_io.specs import COMMON, plain, validated
 from ..module_utils._engine.errors import HearthError, did_you_mean
 from ..plugin_utils.hosts import hosts_of
+from ..plugin_utils.ssh_options import options_for, variables_with
 
 _COMMON_NAMES = [name for main, option in COMMON.items() for name in (main, *option.get("aliases", ()))]
 _CACHED = ("name", "status", "tags", "servers")
@@ -90,7 +105,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
 
         key, caching = self.get_cache_key(path), self.get_option("cache")
         stacks = self._cache.get(key) if cache and caching else None
-        if stacks is None:
+        if stacks is None or (self.get_option("host_keys") == "console" and any("keys" not in each for each in stacks)):
             stacks = self._read_stacks(settings)
             if caching:
                 self._cache[key] = stacks
@@ -107,13 +122,20 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
                 options = validated("stack_info", common | {"name": name, "tags": self.get_option("tags")})
             except HearthError as error:
                 raise AnsibleParserError(str(error)) from None
-            result = execute(partial(stack_info, network=self.get_option("network"), always=()), Job(options))
-            for warning in result["warnings"]:
-                self.display.warning(warning)
-            if result.get("failed"):
-                raise AnsibleParserError(result["msg"])
+            result = self._ask(partial(stack_info, network=self.get_option("network"), always=()), Job(options))
             stacks += [{key: stack[key] for key in _CACHED} for stack in result["stacks"]]
+        for stack in stacks if self.get_option("host_keys") == "console" else ():
+            job = Job(validated("stack_host_keys", common | {"name": stack["name"]}), check_mode=True)
+            stack["keys"] = self._ask(stack_host_keys, job)["host_keys"]
         return list(plain(stacks))
+
+    def _ask(self, handler: Callable[[Job], Result], job: Job) -> Result:
+        result = execute(handler, job)
+        for warning in result["warnings"]:
+            self.display.warning(warning)
+        if result.get("failed"):
+            raise AnsibleParserError(result["msg"])
+        return result
 
     def _add_stack(self, stack: dict[str, Any]) -> None:
         strict = self.get_option("strict")
@@ -130,5 +152,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             for variable, value in variables.items():
                 self.inventory.set_variable(name, variable, value)
             self._set_composite_vars(self.get_option("compose"), variables, name, strict=strict)
+            keys = stack.get("keys", {}).get(host["hearth"]["id"], ())
+            if options := options_for(self.get_option("host_keys"), host["host_key_alias"], keys):
+                for variable, value in variables_with(options, self.inventory.get_host(name).vars.get).items():
+                    self.inventory.set_variable(name, variable, value)
             self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict=strict)
             self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict=strict)

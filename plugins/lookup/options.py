@@ -14,6 +14,7 @@ description:
   - A blank value is unset, except in C(hearth_plan_digest). Lists and dicts may be given as text, as an AWX survey does.
   - Relative paths start from C(hearth_directory) if that is set. Otherwise they are found as the calling play or role
     would find them.
+  - It warns of a C(hearth_) variable that no role knows and that is close to one that a role takes.
   - With C(hearth_verify), C(finalize) is false.
 options:
   _terms:
@@ -48,10 +49,13 @@ from typing import Any
 from ansible.errors import AnsibleError, AnsibleLookupError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
+from ansible.utils.display import Display
 
 from ..module_utils._engine.ansible_io.specs import COMMON, SPECS, Options, Spec, plain
 from ..module_utils._engine.ansible_io.variables import PARAMETER_PREFIX, PREFIX, is_blank, options_from
 from ..module_utils._engine.errors import HearthError, did_you_mean
+from ..plugin_utils.spelling import misspelt
+from ..plugin_utils.ssh_options import chosen_way
 
 _VERIFY: Spec = {"verify": {"type": "str"}, "rollback": {"type": "bool"}, "finalize": {"type": "bool"}}
 _TERMS = SPECS | {"common": COMMON, "verify": _VERIFY}
@@ -62,6 +66,9 @@ _OWN_ROLES = Path(__file__).resolve().parents[2] / "roles"
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any], **kwargs: Any) -> list[Options]:
+        # Every role begins by asking for its module's options.
+        for sentence in misspelt(variables) if SPECS.keys() & terms else ():
+            Display().warning(sentence)
         try:
             return [self._for_term(term, variables) for term in terms]
         except HearthError as error:
@@ -73,6 +80,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         spec = _TERMS[term]
         values = self._values(spec, variables)
         options = options_from(values, spec)
+        chosen_way(values.get("hearth_host_keys"))
         directory = None if is_blank(values.get("hearth_directory")) else str(values["hearth_directory"])
         folders = [os.path.abspath(os.path.expanduser(directory))] if directory else self._folders(variables)
 
@@ -90,7 +98,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         return options
 
     def _values(self, spec: Spec, variables: dict[str, Any]) -> dict[str, Any]:
-        wanted = {PREFIX + name for name in (*spec, "directory", "verify")}
+        wanted = {PREFIX + name for name in (*spec, "directory", "host_keys", "verify")}
         names = [
             name for name in variables if name in wanted or (name.startswith(PARAMETER_PREFIX) and "parameters" in spec)
         ]

@@ -139,6 +139,7 @@ servers:
     group: {description: "The address of the innermost group around it.", type: str}
     member: {description: "Its member's name in that group.", type: str}
     addresses: {description: "Its IP addresses by network name, as Nova gives them.", type: dict}
+    rebuilt_at: {description: "When the stack last rebuilt it, in milliseconds since 1970. Left out if it never did.", type: int}
     action: {description: "What this run does to it, if anything. A run that is resumed includes what its earlier tries did.", type: str}
 revision: {description: "The number of the stack's last good revision.", returned: when a plan was made, type: int}
 awaits_finalize: {description: "Whether a run has stopped before its commit.", returned: when a plan was made, type: bool}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..module_utils._engine.text import printable
 from ..module_utils._engine.values import MASK
+from .ssh_options import alias_of
 
 _FACTS = ("address", "id", "name", "group", "member", "addresses")
 
@@ -22,6 +23,7 @@ def hosts_of(
                 re.sub(r"\W", "_", name) for name in (stack, *(f"{stack}/{group}" for group in _groups(server)))
             ],
             "ansible_host": _best_address(server, network, floating),
+            "host_key_alias": alias_of(server.get("id"), server.get("rebuilt_at")),
             "action": server.get("action"),
             # One dict, because flat names such as hearth_name and hearth_group are the roles' variables.
             "hearth": {"stack": stack} | {fact: server.get(fact) for fact in _FACTS},

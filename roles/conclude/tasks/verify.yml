@@ -24,6 +24,9 @@
             label: "{{ hearth_host.name }}"
           changed_when: false
 
+        - name: Tell SSH about their host keys
+          ansible.builtin.import_tasks: host_keys.yml
+
         - name: Run the tasks of hearth_verify
           ansible.builtin.include_tasks: "{{ hearth_verification.tasks }}"
 
@@ -40,6 +43,7 @@
           ansible.builtin.fail:
             msg: >-
               Verification failed: {{ ansible_failed_result.msg | default('see the task above') | hearth.openstack.printable }}.
+              {{ ansible_failed_result | hearth.openstack.host_key_advice }}
               {{ ('The run was rolled back' ~ (', except for this:' if hearth_undone.not_undone else '.'))
               if hearth_verification.rollback
               else 'The run is not committed: undo it with the rollback role, or commit it with hearth_state=finalized.' }}

@@ -78,6 +78,13 @@ argument_specs:
         description:
           - The group's address. Needed unless C(hearth_policy) is given.
         type: raw
+      hearth_host_keys:
+        description:
+          - How SSH knows the servers that your tasks log in to. V(by_address) is SSH's own way, in which a replaced
+            server has a changed key. With V(by_server) each server is a host of its own, trusted on first use.
+            V(console) accepts only the keys that cloud-init printed to the console. By default the inventory's
+            C(host_keys), or else V(by_address).
+        type: raw
       hearth_interface:
         description:
           - Which endpoints of the catalog to use. By default those that the cloud's settings name, or the public

@@ -12,6 +12,7 @@ from ..operations.compare import compare_files
 from ..operations.delete import delete
 from ..operations.deploy import deploy
 from ..operations.finalize import finalize
+from ..operations.host_keys import host_keys
 from ..operations.info import describe_stacks
 from ..operations.move_state import move_to
 from ..operations.opening import open_session
@@ -94,6 +95,11 @@ def stack_info(job: Job, network: str | None = None, always: tuple[str, ...] = (
     return {"changed": False, "stacks": [_with_familiar_keys(stack) for stack in chosen]}
 
 
+def stack_host_keys(job: Job) -> Result:
+    keys, is_news = host_keys(job.access(), job.request(), job.console)
+    return {"changed": is_news, "host_keys": keys}
+
+
 def state_move(job: Job) -> Result:
     name, target, lock_source = (job.options[key] for key in ("name", "target_state_store", "lock_source"))
     moved, location = move_to(target, name, job.access(), job.console, lock_source, job.check_mode)
@@ -107,6 +113,7 @@ HANDLERS: dict[str, Callable[[Job], Result]] = {
     "stack_rollback": partial(change_stack, rollback),
     "stack_adopt": partial(change_stack, adopt_stack),
     "stack_diff": stack_diff,
+    "stack_host_keys": stack_host_keys,
     "stack_info": stack_info,
     "state_move": state_move,
     "template_info": template_info,

@@ -105,6 +105,7 @@ SPECS: dict[str, Spec] = {
         "project": {"type": "str", "aliases": ["project_id"]},
         **COMMON,
     },
+    "stack_host_keys": {**_NAME, **COMMON},
     "stack_adopt": {
         **_NAME,
         "heat_stack": {"type": "str"},

@@ -29,6 +29,8 @@ class Data(TypedDict, total=False):
     nova_ports: list[str]  # made by Nova, which deletes them when they are detached
     inherited: Body  # the ports and volumes that others had attached to its predecessor
     gave_way: str  # `wholly` or `partly`: it has let go of ports or volumes for another
+    rebuilt_at: int  # when its last rebuild was asked for, in milliseconds since the epoch: a name for its disk
+    host_keys: Body  # the `keys` that its console showed, their `mark`, and the `rebuilt_at` of their disk
     # Keypairs and server groups
     user: str
     public_key: str

@@ -55,7 +55,9 @@ def describe_servers(context: Context, records: list[Record], network: str | Non
         given = secret_texts([resource.declared, *(by_id[port].properties for port in ports if port in by_id)])
         plain = addresses(context, ports)
         masked = _masked(plain, hidden_networks, given | floating)
-        facts = {"address": resource.record.address, "id": resource.id, "addresses": masked}
+        facts: dict[str, Any] = {"address": resource.record.address, "id": resource.id, "addresses": masked}
+        if "rebuilt_at" in resource.data:
+            facts["rebuilt_at"] = resource.data["rebuilt_at"]
         if network:
             # The keys of `addresses` do not tell this if the network's name is hidden.
             wanted = {entry["addr"] for entry in plain.get(network, ())}

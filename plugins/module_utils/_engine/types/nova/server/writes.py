@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Hashable
 
 from ....cloud.call_errors import CloudError, NotAuthenticated, OutcomeUnknown, Unavailable
@@ -187,7 +188,18 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
             request["preserve_ephemeral"] = True
         if "user_data" in resource.changed:
             request["user_data"] = server_table.encoded(given["user_data"]) or None
-        nova.rebuild(request, "2.57" if "user_data" in request else None)
+        # Noted first: a run that dies here must not leave a new disk under the old one's name.
+        earlier = resource.data.get("rebuilt_at")
+        resource.data["rebuilt_at"] = time.time_ns() // 1_000_000
+        resource.save()
+        try:
+            nova.rebuild(request, "2.57" if "user_data" in request else None)
+        except CloudError as error:
+            if 400 <= error.status < 500:
+                del resource.data["rebuilt_at"]
+                resource.data.update({"rebuilt_at": earlier} if earlier else {})
+                resource.save()
+            raise
 
     def _note_giving_way(self, resource: Resource, extent: str) -> NovaServer:
         if resource.data.get("gave_way") not in (extent, "wholly"):

@@ -23,7 +23,7 @@ $(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(2)
 touch $@
 endef
 
-.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke lint generated bench dist
+.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests lint generated bench dist
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{printf "%-16s%s\n", $$1, $$2}'
@@ -48,12 +48,17 @@ test-lab-smoke: $(VENV)/.installed | $(LINK) ## Run a few of them, and adopt one
 	tests/lab/lab up --heat
 	$(call inside,$(VENV)) pytest --cloud lab -m lab_smoke $(PYTEST_ARGS)
 
+test-guests: $(VENV)/.installed | $(LINK) ## Run the tests that boot real guests, on the lab (needs root)
+	tests/lab/lab up
+	$(call inside,$(VENV)) pytest --cloud lab --guests tests/guests $(PYTEST_ARGS)
+
 lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansible's sanity tests
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy -p $(PACKAGE).plugins
 	$(VENV)/bin/mypy tests/sandbox tools
 	MYPYPATH=tests/lab $(VENV)/bin/mypy tests/lab/*.py
+	$(VENV)/bin/mypy --follow-imports silent tests/guests/fleet.py tests/guests/machines.py tests/guests/mirror.py
 	$(call inside,$(VENV)) tools/lint-collection
 
 generated: $(VENV)/.installed | $(LINK) ## Write the roles' argument specs and the types page anew

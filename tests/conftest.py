@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 
 def pytest_addoption(parser):
     parser.addoption("--cloud", choices=("sandbox", "lab"), default="sandbox", help="where `project` lives")
+    parser.addoption("--guests", action="store_true", help="runs tests/guests, which needs root")
     parser.addoption("--trait", action="append", default=[], help="gives every sandbox this trait")
 
 

@@ -18,6 +18,7 @@ from ..module_utils._engine.ansible_io.job import SealedInputs, absolute, gather
 from ..module_utils._engine.ansible_io.specs import SEALED, SENSITIVE, validated
 from ..module_utils._engine.errors import HearthError
 from ..module_utils._engine.text import printable_lines
+from ..plugin_utils.previews import Previews
 from ..plugin_utils.relay import relayed, tied_to_ansible
 
 display = Display()
@@ -39,6 +40,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
         given = {name: value for name, value in options.items() if value is not None}
         inputs = SealedInputs({key: given.pop(key) for key in SENSITIVE if key in given}, bundles, palette=_palette())
+        previews, is_preview = Previews(constants.DEFAULT_LOCAL_TMP), self._task.check_mode or module == "stack_diff"
+        inputs.coming = previews.coming(but=options.get("name")) if is_preview else []
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
         with contextlib.ExitStack() as on_exit:
             if not in_background:
@@ -51,6 +54,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             result |= self._execute_module(
                 f"hearth.openstack.{module}", arguments, task_vars=task_vars, wrap_async=in_background
             )
+        previews.note(result, is_preview=is_preview, ends_stack=options.get("state") in ("absent", "abandoned"))
         if module == "stack_diff" and "diff" in result:
             # Ansible itself prints a diff only for a task that changed something.
             self._show(result.pop("diff")["prepared"])

@@ -13,6 +13,8 @@ description:
   - Names hosts by stack and address (C(shop.workers.0)), and groups them by stack (C(shop)) and by group (C(shop_workers)).
   - Sets C(ansible_host), and the dict C(hearth) with the server's C(stack), C(address), C(id), C(name), C(group), C(member)
     and C(addresses), and the stack's C(status) and C(tags).
+  - That dict also has the server's C(metadata), C(server_tags), C(flavor), C(image) and C(zone). What comes from a hidden
+    parameter, and metadata that looks like a credential, is left out.
   - The connection and state options may be Jinja expressions.
 options:
   plugin:
@@ -66,6 +68,8 @@ compose:
 keyed_groups:
   - key: hearth.tags
     prefix: tag
+  - key: hearth.metadata.role | default('none')
+    prefix: role
 """
 
 from collections.abc import Callable

@@ -16,11 +16,13 @@ description:
     would find them.
   - It warns of a C(hearth_) variable that no role knows and that is close to one that a role takes.
   - With C(hearth_verify), C(finalize) is false.
+  - For the module C(stack), the stack's digest in C(hearth_plans) goes before C(hearth_plan_digest).
 options:
   _terms:
     description:
       - A module of this collection, by its short name.
       - V(common) gives the options that all modules share.
+      - V(plans) gives C(hearth_plans) as a dict, with each plan's text as it is.
       - V(verify) gives C(tasks), the path of C(hearth_verify), and the booleans C(rollback) and C(finalize).
     type: list
     elements: str
@@ -54,6 +56,7 @@ from ansible.utils.display import Display
 from ..module_utils._engine.ansible_io.specs import COMMON, SPECS, Options, Spec, plain
 from ..module_utils._engine.ansible_io.variables import PARAMETER_PREFIX, PREFIX, is_blank, options_from
 from ..module_utils._engine.errors import HearthError, did_you_mean
+from ..plugin_utils.plans import approving_digest, published_plans
 from ..plugin_utils.spelling import misspelt
 from ..plugin_utils.ssh_options import chosen_way
 
@@ -75,12 +78,16 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             raise AnsibleLookupError(str(error)) from None
 
     def _for_term(self, term: str, variables: dict[str, Any]) -> Options:
+        if term == "plans":
+            return published_plans(variables, self._templar.template)
         if term not in _TERMS:
             raise HearthError(f"hearth.openstack has no module '{term}'.{did_you_mean(term, _TERMS)}")
         spec = _TERMS[term]
         values = self._values(spec, variables)
         options = options_from(values, spec)
         chosen_way(values.get("hearth_host_keys"))
+        if term == "stack" and (plans := published_plans(variables, self._templar.template)):
+            options["plan_digest"] = approving_digest(plans, str(options.get("name")), options.get("plan_digest"))
         directory = None if is_blank(values.get("hearth_directory")) else str(values["hearth_directory"])
         folders = [os.path.abspath(os.path.expanduser(directory))] if directory else self._folders(variables)
 

@@ -140,6 +140,11 @@ servers:
     member: {description: "Its member's name in that group.", type: str}
     addresses: {description: "Its IP addresses by network name, as Nova gives them.", type: dict}
     rebuilt_at: {description: "When the stack last rebuilt it, in milliseconds since 1970. Left out if it never did.", type: int}
+    metadata: {description: "Its metadata, without what is hidden or looks like a credential.", type: dict, version_added: 1.1.0}
+    tags: {description: "Its tags, without hidden ones.", type: list, elements: str, version_added: 1.1.0}
+    flavor: {description: "Its flavor's name, or null if that is hidden.", type: str, version_added: 1.1.0}
+    image: {description: "Its image as the template names it, or null if that is hidden or it has none.", type: str, version_added: 1.1.0}
+    zone: {description: "Its availability zone, or null if that is hidden.", type: str, version_added: 1.1.0}
     action: {description: "What this run does to it, if anything. A run that is resumed includes what its earlier tries did.", type: str}
 revision: {description: "The number of the stack's last good revision.", returned: when a plan was made, type: int}
 awaits_finalize: {description: "Whether a run has stopped before its commit.", returned: when a plan was made, type: bool}

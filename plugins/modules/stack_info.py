@@ -70,6 +70,10 @@ stacks:
     parameters: {description: "See RV(hearth.openstack.stack#module:stack.parameters).", type: dict}
     tags: {description: "See RV(hearth.openstack.stack#module:stack.tags).", type: list, elements: str}
     outputs: {description: "See RV(hearth.openstack.stack#module:stack.outputs).", type: list, elements: dict}
+    output_values:
+      description: Its outputs by name, as P(hearth.openstack.outputs#lookup) gives them.
+      type: dict
+      version_added: 1.1.0
     project_id:
       description: The project that it belongs to.
       type: str

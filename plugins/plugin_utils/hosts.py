@@ -10,7 +10,7 @@ from ..module_utils._engine.text import printable
 from ..module_utils._engine.values import MASK
 from .ssh_options import alias_of
 
-_FACTS = ("address", "id", "name", "group", "member", "addresses")
+_FACTS = ("address", "id", "name", "group", "member", "addresses", "metadata", "flavor", "image", "zone")
 
 
 def hosts_of(
@@ -26,7 +26,8 @@ def hosts_of(
             "host_key_alias": alias_of(server.get("id"), server.get("rebuilt_at")),
             "action": server.get("action"),
             # One dict, because flat names such as hearth_name and hearth_group are the roles' variables.
-            "hearth": {"stack": stack} | {fact: server.get(fact) for fact in _FACTS},
+            # In the inventory, `tags` are the stack's.
+            "hearth": {"stack": stack, "server_tags": server.get("tags")} | {fact: server.get(fact) for fact in _FACTS},
         }
         for server in sorted(servers, key=lambda server: _in_counting_order(server["address"]))
     ]

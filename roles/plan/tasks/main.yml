@@ -18,3 +18,19 @@
       hearth_plan: "{{ hearth_result.plan }}"
       hearth_plan_markdown: "{{ hearth_result.markdown }}"
       hearth_has_changes: "{{ hearth_result.has_changes }}"
+
+- name: Publish the plan beside those of other stacks
+  when: hearth_base_template | default('', true) | trim | length == 0
+  block:
+    - name: Add the plan to those of this job
+      ansible.builtin.set_fact:
+        hearth_new_plans: >-
+          {{ hearth_new_plans | default({}) | combine({hearth_name | string | trim: {
+               'digest': hearth_result.plan_digest, 'text': hearth_result.plan, 'has_changes': hearth_result.has_changes}}) }}
+
+    # AWX replaces an artifact as a whole, so the plans of earlier jobs are published again.
+    - name: Publish all the plans
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          hearth_plans: "{{ lookup('hearth.openstack.options', 'plans') | combine(hearth_new_plans) }}"

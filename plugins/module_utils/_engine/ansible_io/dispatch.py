@@ -15,12 +15,12 @@ from ..errors import HearthError
 from ..run.request import Console
 from ..template.problems import TemplateError
 from ..text import printable, printable_lines
-from ..values import MASK, leaves, scrub, watching_secrets
+from ..values import MASK, scrub, watching_secrets
 from .console import watched_console
 from .failures import failure
 from .handlers import HANDLERS
 from .job import Job, Result, SealedInputs, gather_bundles, with_environment
-from .masking import Mask, named_secrets
+from .masking import Mask, named_secrets, secret_parameters
 from .specs import SEALED, SENSITIVE, SPECS, validated
 
 
@@ -30,7 +30,7 @@ def serve(name: str) -> None:
     inputs = SealedInputs.unseal(module.params[SEALED]) if module.params[SEALED] else SealedInputs()
     options = {option: module.params[option] for option in SPECS[name]} | inputs.options
     console = watched_console(inputs.progress_file)
-    job = Job(options, inputs.bundles, module.check_mode, module._diff, inputs.palette, console)
+    job = Job(options, inputs.bundles, module.check_mode, module._diff, inputs.palette, console, coming=inputs.coming)
     result = execute(HANDLERS[name], job)
 
     for warning in result.pop("warnings"):
@@ -88,7 +88,7 @@ def execute(handler: Callable[[Job], Result], job: Job) -> Result:
             result, is_masked = failure(error), isinstance(error, TemplateError)
         if "msg" in result and not is_masked:
             result["msg"] = scrub(result["msg"], foreign=False)
-    _mask_outputs(result, Mask(leaves(job.options.get("secret_parameters"))))
+    _mask_outputs(result, Mask(secret_parameters(job.options)))
     result |= {key: safe(result[key]) for key in ("msg", "exception") if key in result}
     if result.get("failed"):
         result = _escaped(result)

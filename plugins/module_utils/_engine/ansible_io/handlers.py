@@ -15,7 +15,7 @@ from ..operations.finalize import finalize
 from ..operations.host_keys import host_keys
 from ..operations.info import describe_stacks
 from ..operations.move_state import move_to
-from ..operations.opening import open_session
+from ..operations.opening import foresee, open_session
 from ..operations.replace_server import replace_server
 from ..operations.rollback import rollback
 from ..operations.scale import scale
@@ -40,6 +40,7 @@ _BY_STATE: dict[str, Operation] = {
 
 def _run(operation: Operation, job: Job) -> Outcome:
     with open_session(job.access(), job.request(), job.console) as session:
+        foresee(session, job.coming)
         return operation(session)
 
 

@@ -72,6 +72,8 @@ class SealedInputs:
     progress_file: str | None = None
     palette: dict[str, str] = field(default_factory=dict)
     """For each style of line in a plan, a format string that colours it."""
+    coming: list[list[str]] = field(default_factory=list)
+    """The type and the name of each object that an earlier preview of another stack would make."""
 
     def seal(self) -> str:
         data: dict[str, Any] = dict(vars(self))
@@ -97,6 +99,7 @@ class Job:
     palette: dict[str, str] = field(default_factory=dict)
     console: Console = field(default_factory=Console)
     pace: Pace | None = None
+    coming: list[list[str]] = field(default_factory=list)
 
     def bundle(self, option: str = "template") -> Bundle:
         return (self.bundles or {})[option]

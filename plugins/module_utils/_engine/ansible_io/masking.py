@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..quoting import alone
-from ..values import MASK, leaves
+from ..values import KNOWN_LATER, MASK, leaves
 from .specs import Options
 
 _CREDENTIAL_KEY = re.compile(r"password|passcode|secret|token(?!_endpoint|_type)")
@@ -41,7 +41,11 @@ class Mask:
 
 
 def named_secrets(options: Options) -> list[object]:
-    return [*_credentials(options), *leaves(options.get("secret_parameters"))]
+    return [*_credentials(options), *secret_parameters(options)]
+
+
+def secret_parameters(options: Options) -> list[object]:
+    return [leaf for leaf in leaves(options.get("secret_parameters")) if leaf != KNOWN_LATER]
 
 
 def _credentials(options: Options) -> Iterator[object]:

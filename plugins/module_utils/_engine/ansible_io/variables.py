@@ -33,7 +33,7 @@ def is_blank(value: Any) -> bool:
 
 def options_from(variables: Mapping[str, Any], spec: Spec) -> Options:
     options = {
-        name: _typed(PREFIX + name, variables[PREFIX + name], option["type"])
+        name: typed(PREFIX + name, variables[PREFIX + name], option["type"])
         for name, option in spec.items()
         if not is_blank(variables.get(PREFIX + name))
     }
@@ -50,7 +50,7 @@ def options_from(variables: Mapping[str, Any], spec: Spec) -> Options:
     return options
 
 
-def _typed(variable: str, value: Any, type: str) -> Any:
+def typed(variable: str, value: Any, type: str) -> Any:
     if type == "dict":
         mapping = _mapping(value) if isinstance(value, str) else value
         if not isinstance(mapping, dict):

@@ -18,6 +18,7 @@ from ..cloud.waiting import Waiter
 from ..errors import HearthError
 from ..state.records import Record
 from .cache import CloudCache
+from .foresight import Foresight
 from .index import ObjectId, RecordIndex
 from .markers import STACK_KEY, stack_label, stack_tag
 
@@ -55,6 +56,7 @@ class Context:
         self.servers = Servers.like(KINDS["server"], filters=(("tags", self.tag),))
         self.volumes = Endpoint.like(KINDS["volume"], filters=(("metadata", json.dumps({STACK_KEY: self.label})),))
         self.cache, self.index, self.outlook = CloudCache(self), RecordIndex(types), Outlook()
+        self.foresight = Foresight()
         self.save: Callable[[Record], None] = _read_only
         """Returns once the record is durable."""
         self.offline = cloud is None

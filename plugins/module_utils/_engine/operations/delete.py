@@ -10,7 +10,10 @@ from ..run.request import Outcome
 from ..run.session import Session
 from ..types.lost_objects import records_of_lost_objects
 from .goals import goal_for, unchanged
+from .in_the_way import in_the_way
 from .ownership import marked_objects, refuse_if_taken
+
+_TOLD = 10
 
 
 def _warn_if_heat_holds(session: Session) -> None:
@@ -34,4 +37,8 @@ def delete(session: Session, abandons: bool = False) -> Outcome:
         _warn_if_heat_holds(session)
     goal = goal_for(session, Operation.DELETE, None)
     outcome = pursue(session, replace(goal, abandons=abandons, state_is_lost=is_lost))
+    if not abandons and outcome.preview and (session.request.check_mode or outcome.failure):
+        notes = in_the_way(session)
+        outcome.preview.notes += notes
+        outcome.failure = outcome.failure and " ".join([outcome.failure, *notes[:_TOLD]])
     return Outcome(outcome.changed, outcome.failure, outcome.preview) if abandons or is_lost else outcome

@@ -8,6 +8,7 @@ from ..errors import HearthError
 from ..plan.goal import Operation
 from ..run import leftovers
 from ..run.engine import pursue
+from ..run.provisional import refuse_placeholders
 from ..run.request import Outcome
 from ..run.session import Session
 from ..state.records import Revision
@@ -41,6 +42,8 @@ def _latest_inputs(session: Session) -> Revision:
 def deploy(session: Session) -> Outcome:
     request = session.request
     bundle, moved = request.bundle, request.moved
+    if not request.check_mode:
+        refuse_placeholders((bundle or request).parameters, (bundle or request).secret_parameters)
     if bundle is None:
         if not session.exists:
             raise HearthError(f"There is no stack '{request.name}' yet, so a template is needed.")

@@ -53,6 +53,7 @@ def _describe(session: Session, include: Collection[str], network: str | None) -
     facts = report.stack_facts(stack, revision) | {
         "project_id": session.cloud.project_id,
         "project_name": session.cloud.project_name,
+        "output_values": report.plain_outputs(revision.outputs) if revision else {},
         "revision": stack.revision,
         "awaits_finalize": bool(stack.pending and stack.pending.unfinalized),
         "protect": stack.protect,

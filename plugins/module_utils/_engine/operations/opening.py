@@ -11,6 +11,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from ..cloud.client import Cloud
 from ..cloud.connection import connect
+from ..cloud.kinds import KINDS
+from ..model.foresight import mark_of_name
 from ..run.recorder import now
 from ..run.request import Access, Console, Request
 from ..run.session import Session
@@ -85,3 +87,9 @@ def open_session(access: Access, request: Request, console: Console) -> Iterator
         session = read_session(access, request, console, cloud, ledger)
         session.start_clock()
         yield session
+
+
+def foresee(session: Session, coming: list[list[str]]) -> None:
+    """Lets a preview name objects that other stacks have yet to make. Each is given as its type and its name."""
+    kinds = ((TYPES.by_name[type].kind, name) for type, name in coming if type in TYPES.by_name)
+    session.request.coming = frozenset(mark_of_name(kind, name) for kind, name in kinds if kind in KINDS)

@@ -123,6 +123,8 @@ def check_parameters(plan: Plan, context: Context) -> None:
     }
     for constraint, value, name, place in plan.expansion.custom_constraints if not context.offline else ():
         digest, plain = short_hash(constraint, reveal(value)), reveal(value)
+        if digest not in met and context.foresight.awaits(CONSTRAINTS.get(constraint, ""), plain):
+            continue
         try:
             if digest not in met and not (isinstance(plain, str) and (CONSTRAINTS.get(constraint), plain) in ours):
                 context.lookups.check_constraint(constraint, plain)

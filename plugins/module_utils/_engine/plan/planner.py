@@ -48,7 +48,8 @@ def expansion_of(bundle: Bundle, stack: Stack, context: Context) -> Expansion:
         return [zone["zoneName"] for zone in listed]
 
     name = stack.adopted.get("name", stack.name)
-    return Expansion(bundle, Identity(name, stack.id, *place, nested=nested, availability_zones=zones))
+    identity = Identity(name, stack.id, *place, nested=nested, availability_zones=zones)
+    return Expansion(bundle, identity, previews=context.offline or context.foresight.previews)
 
 
 def evaluate_outputs(expansion: Expansion | None, values: Values, warn: Callable[[str], None]) -> dict[str, Any]:

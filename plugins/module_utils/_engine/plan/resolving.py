@@ -13,7 +13,7 @@ from ..model.resource_type import ResourceType
 from ..model.schema import Checker, Invalid, LookUp, Properties
 from ..template.nodes import Leaf, Values
 from ..template.problems import Problem, TemplateError
-from ..values import Unknown, scrub, secret_texts
+from ..values import UNKNOWN, Unknown, scrub, secret_texts
 
 
 class Resolver:
@@ -56,6 +56,8 @@ class Resolver:
             pinned and not (self._doubts(kind) and has_gone(context, kind_of(kind), pinned))
         ):
             return pinned
+        if promised is None and context.foresight.awaits(kind, name):
+            return UNKNOWN
         try:
             id = context.lookups.id_of(kind, name)
         except (NoSuchObject, Ambiguous, Unsupported) as error:

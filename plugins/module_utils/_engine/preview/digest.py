@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ..plan.steps import Plan
+from ..template.placeholders import MARK_LENGTH
 from .changes import Change
 
 _WHOLE, _PART = 32, 4
@@ -19,6 +20,8 @@ _PARTS = {
     "ids": "a name stands for another object, such as an image that was uploaded anew",
     "changes": "the changes differ, through the options or through the state of the cloud",
 }
+DIGEST_LENGTH = _WHOLE + _PART * len(_PARTS)
+"""That of a provisional plan is followed by its marks."""
 
 
 def _hash(value: Any) -> str:
@@ -50,9 +53,9 @@ def plan_digest(plan: Plan, changes: list[Change], salt: str, revision: int) -> 
 
 
 def what_differs(approved: str, digest: str) -> str:
-    if len(approved) != len(digest) or len(digest) != _WHOLE + _PART * len(_PARTS):
+    if any(len(each) < DIGEST_LENGTH or (len(each) - DIGEST_LENGTH) % MARK_LENGTH for each in (approved, digest)):
         return "The digest was not copied whole, or is of another module or release, or the stack has changed"
-    starts = range(_WHOLE, len(digest), _PART)
+    starts = range(_WHOLE, DIGEST_LENGTH, _PART)
     found = [
         part for part, at in zip(_PARTS, starts, strict=True) if approved[at : at + _PART] != digest[at : at + _PART]
     ]

@@ -9,14 +9,20 @@ from typing import TYPE_CHECKING
 from ..errors import HearthError
 from ..model.markers import short_hash
 from ..plan.permits import permits_of
+from ..plan.steps import Plan
+from ..preview.changes import Change
 from ..preview.describing import Describer
-from ..preview.digest import what_differs
+from ..preview.digest import DIGEST_LENGTH, what_differs
 from ..preview.render_text import summary
 from ..state.records import Approval
+from .messages import some
+from .provisional import as_previewed
 from .session import Session
 
 if TYPE_CHECKING:
     from .proposal import Proposal
+
+_LESSER = {"replace": ("rebuild", "update", "move"), "rebuild": ("update", "move"), "update": ("move",)}
 
 
 def require_approval(session: Session, digest: str, now: str = "") -> None:
@@ -37,9 +43,42 @@ def approve(proposal: Proposal) -> Approval | None:
     if stored and (stored.digest, stored.task) == (given, proposal.goal.task) and _is_rest_of(proposal, stored):
         return stored
     if given != preview.digest and given != _digest_with_sweeps(proposal):
-        require_approval(session, preview.digest, f"Now: {summary(preview)} ")
+        if marks := given[DIGEST_LENGTH:]:
+            _require_within(proposal, type(proposal)(*as_previewed(session, proposal.goal, marks)), given)
+        else:
+            require_approval(session, preview.digest, f"Now: {summary(preview)} ")
     lookups = (short_hash(*parts) for name, id in _lookups(proposal) for parts in ([name], [name, id]))
     return Approval(given, proposal.goal.task, sorted({*_entries(proposal), *lookups}))
+
+
+def _require_within(proposal: Proposal, previewed: Proposal, given: str) -> None:
+    """A provisional plan approves whatever values it lacked, as long as they lead to nothing that it did not show."""
+    now = f"Now: {summary(proposal.preview)} "
+    if given != _digest_with_sweeps(previewed):
+        require_approval(proposal.session, previewed.preview.digest, now)
+    shown = {change.address: change for change in previewed.preview.changes}
+    more = [
+        change.address
+        for change in proposal.preview.changes
+        if not _is_covered(change, shown.get(change.address), proposal.plan)
+    ]
+    if more:
+        raise HearthError(
+            f"This is not the approved plan, and nothing was changed: with the outputs of the other stack, it does "
+            f"more than was shown at {some(more)}. {now}Review the plan again."
+        )
+
+
+def _is_covered(change: Change, shown: Change | None, plan: Plan) -> bool:
+    if (step := plan.steps.get(change.address)) and step.resource.record.external and not change.permits:
+        return True
+    if shown is None or change.action not in (shown.action, *_LESSER.get(shown.action, ())):
+        return False
+    deleted = {each.id for each in shown.permits if each.act == "delete"}
+    return all(
+        each in shown.permits or (each.id in deleted and (each.act != "delete" or not each.before_commit))
+        for each in change.permits
+    )
 
 
 def _digest_with_sweeps(proposal: Proposal) -> str | None:

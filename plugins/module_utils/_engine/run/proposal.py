@@ -14,7 +14,7 @@ from ..preview.changes import Change
 from ..preview.describing import describe
 from ..preview.digest import plan_digest
 from ..state.records import Record
-from . import messages
+from . import messages, provisional
 from .revisions import target_of
 from .session import Session
 
@@ -48,6 +48,7 @@ class Proposal:
         self._note_earlier_run()
         for check in () if goal.undoing else session.checks.of_room:
             check(plan, context)
+        self.preview.notes += provisional.notes_of(goal, context)
         self.preview.quotas = plan.quotas
         self.preview.digest = self.digest_of(self.preview.changes)
         self.actions = self._actions()
@@ -60,7 +61,8 @@ class Proposal:
 
     def digest_of(self, changes: list[Change]) -> str:
         stack = self.session.stack
-        return plan_digest(self.plan, changes, stack.salt or stack.id, stack.revision)
+        marks = provisional.marks_of(self.goal, self.context)
+        return plan_digest(self.plan, changes, stack.salt or stack.id, stack.revision) + marks
 
     def _actions(self) -> dict[str, Action]:
         actions = dict(self.done_earlier)

@@ -41,6 +41,8 @@ class Request:
 
     name: str = ""
     check_mode: bool = False
+    coming: frozenset[str] = frozenset()
+    """No option: see `Foresight`."""
 
     bundle: Bundle | None = None
     """Holds the caller's parameters already. Without it, the two below are merged into the stored bundle."""

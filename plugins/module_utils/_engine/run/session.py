@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ..cloud.client import Cloud
 from ..errors import HearthError
 from ..model.context import Context
+from ..model.foresight import Foresight
 from ..model.type_registry import TypeRegistry
 from ..plan.guards import Checks
 from ..state.ledger import Ledger
@@ -34,7 +35,9 @@ class Session:
     checks: Checks
 
     def context(self, offline: bool = False) -> Context:
-        return Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)
+        context = Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)
+        context.foresight = Foresight(self.request.check_mode, self.request.coming)
+        return context
 
     def start_clock(self) -> None:
         self.cloud.deadline = time.monotonic() + self.request.timeout

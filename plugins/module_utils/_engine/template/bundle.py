@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import HearthError
+from .placeholders import with_placeholders
 from .redaction import masked_inputs
 
 
 def as_json(parameters: Mapping[str, Any] | None) -> dict[str, Any]:
     """A caller's parameters as Heat's API would receive them: a date is text, and so is every key."""
     try:
-        return dict(json.loads(json.dumps(dict(parameters or {}), default=str, allow_nan=False)))
+        return with_placeholders(json.loads(json.dumps(dict(parameters or {}), default=str, allow_nan=False)))
     except (TypeError, ValueError, RecursionError):
         raise HearthError("Parameters must be text, finite numbers, booleans, lists and maps.") from None
 

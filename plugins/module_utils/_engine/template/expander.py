@@ -274,6 +274,9 @@ class Expander:
         except NotKnown:
             if self.mode is Mode.EXACT:
                 raise
+            if self.library.is_open:
+                message = "its size is not known yet, so the plan shows one member"
+                self.library.warn(str(Problem(message, resource.place, resource.address)))
             group = Group(resource.address, resource.place, type == AUTOSCALING_GROUP, size=1)
         if self.mode is Mode.FIRST_LOOK:
             self._try_member(pattern, group, inside)

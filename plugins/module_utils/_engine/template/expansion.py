@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..values import UNKNOWN, Secret, Unknown, is_known, reveal
+from ..values import UNKNOWN, Secret, Unknown, conceal, is_known, reveal
 from .binding import bind
 from .bundle import Bundle
 from .environment import Given
@@ -14,6 +14,7 @@ from .expander import CustomConstraint, Expander
 from .library import Library
 from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
 from .parameters import ParameterSchema
+from .placeholders import with_unknowns
 from .problems import LimitError, Place, Problem, TemplateError
 from .scope import Mode, Scope
 
@@ -21,11 +22,15 @@ from .scope import Mode, Scope
 class Expansion:
     """Making one raises a TemplateError with every mistake that shows before any resource is known."""
 
-    def __init__(self, bundle: Bundle, identity: Identity, *, unknown_parameters: bool = False) -> None:
+    def __init__(
+        self, bundle: Bundle, identity: Identity, *, unknown_parameters: bool = False, previews: bool = False
+    ) -> None:
+        """Where it only `previews`, a parameter may be another stack's output that is not known yet."""
         self._library = library = Library(bundle)
         self._identity = identity
-        self._mode = Mode.SKETCH if unknown_parameters else Mode.EXACT
-        self.parameter_values, problems = _first_look(library, identity, unknown_parameters)
+        is_open = previews and library.is_open
+        self._mode = Mode.SKETCH if unknown_parameters or is_open else Mode.EXACT
+        self.parameter_values, problems = _first_look(library, identity, unknown_parameters, is_open)
         """As `get_param` gives them."""
         if problems:
             raise TemplateError(sorted(problems, key=lambda problem: _position(problem, bundle.template)))
@@ -97,13 +102,17 @@ def missing_templates(bundle: Bundle) -> list[tuple[str, str, Place]]:
     return [(*key, place) for key, place in library.missing.items()]
 
 
-def _first_look(library: Library, identity: Identity, unknown_parameters: bool) -> tuple[dict[str, Any], list[Problem]]:
+def _first_look(
+    library: Library, identity: Identity, unknown_parameters: bool, is_open: bool = False
+) -> tuple[dict[str, Any], list[Problem]]:
     """The top-level parameters' values, and the mistakes."""
-    bundle = library.bundle
+    plain, secret = library.bundle.parameters, library.bundle.secret_parameters
+    if unknown_parameters or is_open:
+        plain, secret = with_unknowns(plain), with_unknowns(secret)
     given = {
         **library.environment.parameters,
-        **{name: Given(value) for name, value in bundle.parameters.items() if value is not None},
-        **{name: Given(Secret(value)) for name, value in bundle.secret_parameters.items() if value is not None},
+        **{name: Given(value) for name, value in plain.items() if value is not None},
+        **{name: Given(conceal(value)) for name, value in secret.items() if value is not None},
     }
     values, problems = bind(library, library.top, given, may_lack=unknown_parameters)
     problems += library.environment.problems
@@ -136,8 +145,8 @@ def _position(problem: Problem, top: str) -> tuple[str, int]:
 def _as_text(type: str, value: Any) -> Any:
     if isinstance(value, Secret):
         return Secret(_as_text(type, value.value))
-    if isinstance(value, Unknown):
-        return value
+    if not is_known(value):
+        return value if isinstance(value, Unknown) else UNKNOWN
     if type == "json":
         return json.dumps(value)
     return ",".join(value) if type == "comma_delimited_list" else str(value)

@@ -11,6 +11,7 @@ from .document import Document, read_document
 from .environment import read_environment
 from .fetch import is_url, public_form
 from .loader import template_in
+from .placeholders import open_paths
 from .problems import Place, TemplateError
 
 
@@ -23,6 +24,8 @@ class Library:
         """Checked defaults, which all members of a group share."""
         self.missing: dict[tuple[str, str], Place] = {}
         """Templates whose names were computed: by the file that wants one, and its reference."""
+        self.is_open = bool(open_paths(bundle.parameters, bundle.secret_parameters))
+        """A parameter holds the placeholder of another stack's output."""
         self._warned: set[str] = set()
         self._texts: dict[str, str] = {}
         self.top = self.document(bundle.template)

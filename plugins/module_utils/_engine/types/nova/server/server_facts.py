@@ -14,6 +14,7 @@ from ...neutron.net import Net
 from ...neutron.port import Port
 from .server_addresses import addresses, read_ahead
 from .server_table import declared_ports
+from .server_traits import read_servers, traits_of
 
 
 def _hidden_networks(records: list[Record]) -> set[str]:
@@ -49,6 +50,8 @@ def describe_servers(context: Context, records: list[Record], network: str | Non
     hidden_networks = _hidden_networks(records)
     floating = secret_texts([each.properties.get("floating_ip_address") for each in records])
     by_id = {each.id: each for each in records if each.type == Port.name}
+    live = read_servers(context, [resource.id for resource in resources])
+    secrets = secret_texts([[each.properties, each.data] for each in records])
 
     def describe(resource: Resource) -> dict[str, Any]:
         ports, name = declared_ports(resource.applied), resource.declared.get("name")
@@ -58,6 +61,7 @@ def describe_servers(context: Context, records: list[Record], network: str | Non
         facts: dict[str, Any] = {"address": resource.record.address, "id": resource.id, "addresses": masked}
         if "rebuilt_at" in resource.data:
             facts["rebuilt_at"] = resource.data["rebuilt_at"]
+        facts |= traits_of(resource, live.get(resource.id, {}), secrets)
         if network:
             # The keys of `addresses` do not tell this if the network's name is hidden.
             wanted = {entry["addr"] for entry in plain.get(network, ())}

@@ -263,7 +263,7 @@ def test_image_whose_download_glance_refuses_serves_once_its_owner_uploads_it(st
 @pytest.mark.parametrize(
     ("type", "first", "second", "action", "attribute", "values"),
     [
-        ("Value", {"value": "1", "type": "number"}, {"value": 2}, "update", "value", [1, 2]),
+        ("Value", {"value": "1", "type": "number"}, {"value": 2}, "update", "value", ["1", 2]),
         ("TestResource", {}, {"value": "b"}, "update", "output", ["test_string", "b"]),
         ("TestResource", {"update_replace": True}, {"value": "b"}, "replace", "output", ["test_string", "b"]),
         (

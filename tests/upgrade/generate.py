@@ -204,6 +204,19 @@ def encrypted(stack: Released) -> None:
     stack.save("encrypted", inputs=inputs, outputs=stack.deploy(**inputs))
 
 
+def typed_values(stack: Released) -> None:
+    """The release converted these, and built a server from what came out."""
+    given = {"share": ("number", param("share")), "code": ("string", 404), "on": ("boolean", "true")}
+    words = {name.upper(): attr(name, "value") for name in given}
+    template = hot(
+        {name: attr(name, "value") for name in given},
+        {"share": STRING | {"default": "0.1250"}},
+        **{name: resource("Heat::Value", type=type, value=value) for name, (type, value) in given.items()},
+        web=server("web", user_data={"str_replace": {"template": "SHARE CODE ON", "params": words}}),
+    )
+    stack.save("typed_values", inputs={"template": template}, outputs=stack.deploy(template=template))
+
+
 def before_replacement(stack: Released) -> dict:
     """A server with a port of the template's, one of its own, a floating IP and a volume."""
     networks = [{"port": ref("port")}, {"network": "private"}]
@@ -243,6 +256,7 @@ def main() -> None:
             "every_type": lambda stack: every_type(stack, set(supported.split())),
             "update_handle": update_handle,
             "encrypted": encrypted,
+            "typed_values": typed_values,
             "unfinalized": unfinalized,
             "killed_at_detach": lambda stack: killed(stack, "killed_at_detach", "nova DELETE .*/os-interface/"),
             "killed_at_boot": lambda stack: killed(stack, "killed_at_boot", "nova POST .*/servers$"),

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from tests.sandbox.server import Sandbox
-from tests.support.hot import SITE_COUNTS
+from tests.support.hot import SITE_COUNTS, resource
 from tests.support.project import Project
 from tests.support.site import Site
 from tests.support.stacks import InProcess
@@ -87,7 +87,7 @@ def assert_serves(stack, frozen, version):
     assert stack.deploy(frozen[version]).unchanged().outputs["server"] == now
 
 
-@having("every_type", "encrypted")
+@having("every_type", "encrypted", "typed_values")
 def test_plans_and_reruns_as_unchanged_and_is_then_deleted(stack, project, frozen):
     with no_write(project):
         assert stack.deploy(**frozen["inputs"], flags=("--check",)).unchanged().actions() == {}
@@ -136,6 +136,25 @@ def test_secrets_need_the_passphrase_and_reach_a_new_server(stack, project, froz
     assert new != old and project.user_data(new) == user_data and user_data.startswith("hunter2 ")
     assert "hunter2" not in replaced.printed
     stack.delete(state_passphrase=passphrase).succeeded()
+
+
+@having("typed_values")
+def test_converted_value_holds_until_the_template_gives_another(stack, project, frozen):
+    def user_data():
+        return project.user_data(project.servers()["web"]["id"])
+
+    template, before = frozen["inputs"]["template"], project.picture()
+    assert user_data() == "0.125 404 True"
+    failing = template | {
+        "resources": template["resources"] | {"probe": resource("Heat::TestResource", ["web"], fail=True)}
+    }
+    assert stack.deploy(failing, parameters={"share": "0.50"}).failed("probe").returned["not_undone"] == []
+    assert stack.deploy(template).unchanged().outputs == frozen["outputs"] and project.picture() == before
+    assert stack.deploy(template, parameters={"share": "0.50"}).succeeded().outputs["share"] == "0.50"
+    assert user_data() == "0.50 404 True"
+    assert stack.call("stack_rollback", revision=1).succeeded().outputs == frozen["outputs"]
+    assert stack.deploy(template, replace=["share", "code", "on"]).succeeded().outputs["code"] == 404
+    assert user_data() == "0.1250 404 true"
 
 
 @having("update_handle")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import quoting
@@ -26,6 +26,10 @@ class Unknown:
     source: str | None = None
     trace: str = field(default="", compare=False)
     """Where two sets of files are compared with no cloud: equal traces stand for equal values."""
+    late: bool = field(default=False, compare=False)
+    """Where parameters may lack values too: it would be unknown whatever values they got."""
+    may_be_absent: bool = field(default=False, compare=False)
+    """Not even the key that it stands under is sure to be in its map."""
 
 
 UNKNOWN = Unknown()
@@ -96,6 +100,20 @@ def leaves(value: Any) -> Iterator[Any]:
 
 def is_known(value: Any) -> bool:
     return not any(isinstance(leaf, Unknown) for leaf in leaves(value))
+
+
+def is_late(value: Any) -> bool:
+    """It has unknown parts, and none of them is unknown for want of a parameter."""
+    unknowns = [leaf for leaf in leaves(value) if isinstance(leaf, Unknown)]
+    return bool(unknowns) and all(each.late for each in unknowns)
+
+
+def as_late(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: as_late(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_late(item) for item in value]
+    return replace(value, late=True) if isinstance(value, Unknown) else value
 
 
 def has_secret(value: Any) -> bool:

@@ -81,7 +81,7 @@ def test_a_function_that_is_too_new_is_data_with_a_warning():
         ("rocky", "{make_url: {hots: a}}", "not 'hots'"),
         ("rocky", "{get_resource: prot}", "Did you mean 'port'?"),
         ("rocky", "{resource_facade: metadata}", "only a nested template"),
-        ("rocky", "{yaql: {expression: 'range(500).toList()'}}", "200"),
+        ("rocky", "{yaql: {expression: '[1] * 250001'}}", "250000"),
     ],
 )
 def test_refusals(version, expression, words):
@@ -102,6 +102,18 @@ def test_refusals(version, expression, words):
         (f"{{list_concat: [[a], [{PASSWORD}]]}}", ["a", Secret("hunter2")]),
         (f"{{list_join: ['', [a, {PASSWORD}]]}}", Secret("ahunter2")),
         (f"{{yaql: {{expression: $.data.len(), data: {PASSWORD}}}}}", Secret(7)),
+        (f"{{yaql: {{expression: $.data.a + 1, data: {{a: 1, b: {IP}}}}}}}", 2),
+        (f"{{yaql: {{expression: '$.data.skip(1)', data: [a, {ID}, {IP}, b]}}}}", [PORT, UNKNOWN, "b"]),
+        (f"{{yaql: {{expression: $.data.keys(), data: {{a: {IP}}}}}}}", ["a"]),
+        *(
+            (f"{{yaql: {{expression: '{expression}', data: [a, {IP}]}}}}", UNKNOWN)
+            for expression in (
+                *("$.data.where($ != null).len()", "$.data.where($).len()", "$.data.where(isString($)).len()"),
+                *("$.data.flatten().len()", "$.data.distinct().len()", "$.data.toSet().len()", "str($.data)"),
+                *("b in $.data", "$.data.orderBy($).first()", "$.data.join(x)", "$.data[1]?.x", "$.data.all()"),
+                *("$.data = [a, null]", "$.data.indexOf(null)", "isList(coalesce($.data[1], []))"),
+            )
+        ),
         ("{get_param: [vault, hunter2, 0]}", Secret("x")),
         ("{map_merge: [{get_param: vault}]}", Secret({"hunter2": ["x"]})),
     ],
@@ -180,3 +192,24 @@ def test_equal_traces_give_equal_results_and_different_ones_do_not():
         len({"", trace("A:80", "ips", 0), trace("A:81", "ips", 0), trace("A:80", "ips", 1), trace("A:80", "mac", 0)})
         == 5
     )
+
+
+def test_yaql_does_not_count_a_key_that_may_be_left_out():
+    inner = hot("""
+        parameters: {ip: {type: string}}
+        resources:
+          it:
+            type: OS::Heat::Value
+            properties:
+              value: {yaql: {expression: $.data.len(), data: {a: 1, b: {if: [{equals: [{get_param: ip}, x]}, 2]}}}}
+    """)
+    outer = hot(f"resources: {{port: {{type: OS::Neutron::Port}}, part: {{type: a.yaml, properties: {{ip: {IP}}}}}}}")
+    found = [expand(outer, files={"a.yaml": inner}, known=known).properties["part/it"] for known in (False, True)]
+    assert found == [{"value": UNKNOWN}, {"value": 1}]
+
+
+def test_yaql_takes_long_lists_and_texts():
+    names = [f"node-{number:04}" for number in range(5000)]
+    joined = {"yaql": {"expression": "$.data.distinct().join(',')", "data": names + names[:5]}}
+    template = hot({"resources": {"it": {"type": "OS::Heat::Value", "properties": {"value": joined}}}})
+    assert expand(template).properties["it"]["value"] == ",".join(names)

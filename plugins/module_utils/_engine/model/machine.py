@@ -42,7 +42,7 @@ class Machine(ABC):
     def parts(
         self, address: str, given: Properties, held: list[Resource], look_up: LookUp, context: Context
     ) -> list[Part]:
-        """In order, and last the machine itself. `held` are the parts that it has."""
+        """In order, and last the machine itself. `held` are the objects at its address, and their parts."""
 
     @abstractmethod
     def ports(self, properties: Properties) -> list[Any]:

@@ -39,6 +39,8 @@ class Effect:
     downtime: bool = False
     reversible: bool = True
     reason: str = ""
+    stops: bool = True
+    """False if the object keeps running through its downtime, and is only cut off."""
 
 
 class ResourceType:

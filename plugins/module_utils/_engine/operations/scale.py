@@ -41,7 +41,8 @@ def _policy(session: Session, revision: Revision, address: str) -> tuple[Record,
 def _by_policy(session: Session, record: Record, name: str, group: GroupState) -> Resize | str:
     """The size that the policy asks for, or why it asks for none."""
     address, policy = record.address, reveal(record.properties)
-    left = (group.scaled_at or 0) + max(policy["cooldown"] or 0, group.cooldown) - time.time()
+    after_scale = (group.scaled_at or 0) + max(policy["cooldown"] or 0, group.cooldown)
+    left = max(after_scale, (group.deployed_at or 0) + group.cooldown) - time.time()
     if left > 0:
         return f"{address} was not applied: {name} is in its cooldown for another {math.ceil(left)} s."
     size = cast(ScalesGroup, session.types.named(record.type)).adjusted(policy, len(group.members))

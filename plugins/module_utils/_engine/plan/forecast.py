@@ -11,7 +11,7 @@ from ..model.resource import Resource
 from ..model.resource_type import ResourceType
 from ..state.records import Record
 from ..template.nodes import NoSuchAttribute
-from ..values import UNKNOWN, Unknown, is_known, secret_texts, taint
+from ..values import UNKNOWN, Unknown, as_late, is_known, is_late, secret_texts, taint
 from .steps import Plan, Step
 
 
@@ -29,6 +29,16 @@ def read_attribute(resource: Resource, name: str) -> Any:
         return None
     value = resource.type.attribute(resource, name)
     return taint(value, secret_texts(resource.declared)) if resource.type.service else value
+
+
+def _late(step: Step, name: str, predicted: Any) -> Any:
+    """With no cloud, marks what is unknown of a new resource as late, unless a parameter's value may tell it."""
+    resource = step.resource
+    if not resource.context.offline:
+        return predicted
+    sources = (name, name.removesuffix("_id")) if step.type.service else resource.declared
+    given = [resource.declared.get(each) for each in sources]
+    return as_late(predicted) if is_known(given) or is_late(given) else predicted
 
 
 class StepValues:
@@ -53,7 +63,7 @@ class Forecast(StepValues):
         if not step.is_new:
             return step.type.reference(step.resource)
         predicted = step.type.predict(step.resource, None)
-        return Unknown(address) if predicted == UNKNOWN else predicted
+        return _late(step, "name", Unknown(address) if predicted == UNKNOWN else predicted)
 
     def attribute(self, address: str, name: str) -> Any:
         step = self.steps.get(address)
@@ -75,7 +85,7 @@ class Forecast(StepValues):
         if step.is_new or resource.record.phase == "creating":
             machine = type.machine if previous and previous.type is type else None
             if not (previous and machine and name in machine.outlives(previous, resource)):
-                return type.predict(resource, name)
+                return _late(step, name, type.predict(resource, name))
             # What outlives an object can be told without it.
             return self._read(replace(previous, live=previous.live or {}), name)
         edited = replace(resource, changed=step.difference.edited)

@@ -160,7 +160,8 @@ class Pass:
             properties = part.derive(given, self.values, resolver)
             return self._add(part.address, part.type, leaf, function, properties, [*after, *part.after])
 
-        return list(map(add, machine.parts(leaf.address, given, self._owned[leaf.address], resolver, self.context)))
+        held = [*self._held[leaf.address], *self._owned[leaf.address]]
+        return list(map(add, machine.parts(leaf.address, given, held, resolver, self.context)))
 
     def unsupported(self) -> list[Problem]:
         advice_for = self.context.types.advice_for

@@ -113,7 +113,9 @@ class _Issuer:
         resource, record = step.resource, step.resource.record
         if effect.action == "rebuild":
             yield Permit("rebuild", resource, entry, loses_data=True)
-        if effect.downtime or (step.type.machine and step.type.machine.stops_for(resource, "update")):
+        if (effect.downtime and effect.stops) or (
+            step.type.machine and step.type.machine.stops_for(resource, "update")
+        ):
             yield Permit("stop", resource, entry)
         # What an earlier run began to take away is not among the differences any more.
         unfinished = record.phase != "ready" or record.attempted or resource.undoing

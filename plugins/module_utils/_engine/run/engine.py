@@ -27,7 +27,7 @@ from .progress import Failure, Progress
 from .proposal import Proposal
 from .recorder import Recorder, now
 from .request import Outcome
-from .revisions import commit, commit_records
+from .revisions import commit, commit_records, start_cooldowns
 from .session import Session
 from .twins import Unanswered, find_twins
 from .writing import Writer
@@ -213,6 +213,7 @@ class Run:
         """If not `is_new`, the last good revision is stored again, with the records as they are now."""
         revision, base = self.target, self.session.base
         revision.records = commit_records(self.plan, self.builder.key_of, self.recorder)
+        start_cooldowns(self.plan, revision, is_new)
         if not self._has_retired() and not self.stack.status.endswith("COMPLETE"):
             self._set_final_status()
         if is_new:

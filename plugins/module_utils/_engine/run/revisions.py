@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -89,6 +90,17 @@ def commit_records(plan: Plan, key_of: Callable[[Step], str], recorder: Recorder
         elif not (record.retired and record.key in plan.spared):
             recorder.put(_retired(plan, record))
     return committed
+
+
+def start_cooldowns(plan: Plan, revision: Revision, is_new: bool) -> None:
+    """As in Heat, a group rests once the stack is created or updated. A deploy that changes nothing is neither."""
+    if plan.goal.action not in (Operation.DEPLOY, Operation.ROLLBACK) or plan.goal.undoing:
+        return
+    for address, group in revision.groups.items():
+        before = plan.base.groups.get(address) if plan.base else None
+        edited = before is None or (before.cooldown, before.limits) != (group.cooldown, group.limits)
+        if is_new or edited:
+            group.deployed_at = time.time() if group.cooldown else None
 
 
 def commit(session: Session, recorder: Recorder, revision: Revision) -> None:

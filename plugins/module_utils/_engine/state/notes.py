@@ -49,6 +49,7 @@ class Data(TypedDict, total=False):
     # Values and configs
     value: Any
     config: Any
+    converted: list[Any]  # what 1.0.0, which left no such note, had made of a typed value; else empty
     # Wait conditions and their handles
     start: Body
     latest: Body

@@ -66,6 +66,8 @@ class GroupState:
     """How many members an AutoScalingGroup has ever named."""
     scaled_at: float | None = None
     """When a policy last changed the size, in seconds since the epoch."""
+    deployed_at: float | None = None
+    """When a deploy last made or changed the stack. Only a group with a cooldown notes it."""
 
 
 @dataclass

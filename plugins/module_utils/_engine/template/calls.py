@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, leaves, reveal
+from ..values import UNKNOWN, Secret, Unknown, as_late, conceal, has_secret, leaves, reveal
 from .coercion import type_name
 
 
@@ -88,8 +88,13 @@ def follow(value: Any, path: Sequence[Any], missing: Any = None, *, text_indexes
 
 
 def traced(result: Any, *origin: Any) -> Any:
-    """Gives each unknown part of a result a trace of its own, if all unknown parts of its origin have one."""
+    """Gives each unknown part of a result a trace of its own, if all unknown parts of its origin have one.
+
+    In the same way they are late if all of those are.
+    """
     unknowns = [leaf for leaf in leaves(origin) if isinstance(leaf, Unknown)]
+    if unknowns and all(each.late for each in unknowns):
+        result = as_late(result)
     if not unknowns or not all(each.trace for each in unknowns):
         return result
     text = json.dumps(origin, default=lambda part: [part.value] if isinstance(part, Secret) else {"": part.trace})
@@ -101,4 +106,4 @@ def _with_trace(value: Any, trace: str) -> Any:
         return {key: _with_trace(item, f"{trace} {key!r}") for key, item in value.items()}
     if isinstance(value, list):
         return [_with_trace(item, f"{trace} {position}") for position, item in enumerate(value)]
-    return Unknown(trace=trace) if isinstance(value, Unknown) and not value.source and not value.trace else value
+    return replace(value, trace=trace) if isinstance(value, Unknown) and not value.source and not value.trace else value

@@ -10,7 +10,7 @@ from ..values import UNKNOWN, Unknown
 from .calls import Misuse, follow
 from .document import Definition
 from .evaluation import Evaluator, placed
-from .problems import hint
+from .problems import LimitError, TemplateError, hint
 from .scope import Node, Reading, Scope
 
 GROUP = "OS::Heat::ResourceGroup"
@@ -64,7 +64,9 @@ class TemplateNode(Node):
 
     def reference(self, reading: Reading) -> Any:
         stands_for = "OS::stack_id"
-        return self.output(reading, stands_for) if stands_for in self.scope.document.outputs else self.scope.arn
+        if stands_for not in self.scope.document.outputs:
+            return self.scope.arn
+        return self.output_or(reading, stands_for, self.scope.arn)
 
     def attribute(self, reading: Reading, name: str, path: Sequence[Any]) -> Any:
         if name.startswith("resource."):
@@ -80,6 +82,17 @@ class TemplateNode(Node):
             raise Misuse(f"{document.file} has no output '{name}'.{hint(name, document.outputs)}")
         return output_value(self.scope, document.outputs[name], reading)
 
+    def output_or(self, reading: Reading, name: str, instead: str | None) -> Any:
+        """For the places where Heat passes over an output that cannot be computed."""
+        try:
+            return self.output(reading, name)
+        except LimitError:
+            raise
+        except TemplateError as error:
+            meaning = "the stack's ARN" if instead else "null"
+            self.scope.library.warn(f"The output '{name}' cannot be computed, and is {meaning}: {error}")
+            return instead
+
 
 class StackNode(TemplateNode):
     def reference(self, reading: Reading) -> Any:
@@ -92,7 +105,7 @@ class StackNode(TemplateNode):
             raise Misuse(f"{STACK} has the attributes outputs and stack_name, not '{name}'")
         outputs = self.scope.document.outputs
         wanted = [path[0]] if path and isinstance(path[0], str) and path[0] in outputs else outputs
-        return follow({each: self.output(reading, each) for each in wanted}, path)
+        return follow({each: self.output_or(reading, each, None) for each in wanted}, path)
 
     def attribute_names(self, reading: Reading) -> Sequence[str]:
         return CONTAINER_TYPES[STACK][1]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
-import json
 import math
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, is_known, reveal
@@ -61,7 +61,9 @@ def map_replace(arguments: Any) -> Any:
             raise Misuse("a new key collides with another", f"'{new}'")
         if isinstance(value, str):
             value = values.get(value, value)
-        result[new] = UNKNOWN if values and isinstance(source[key], Unknown) else value
+        elif values and isinstance(value, Unknown):
+            value = Unknown(may_be_absent=value.may_be_absent)
+        result[new] = value
     return result
 
 
@@ -250,17 +252,16 @@ def member_list_to_map(arguments: list[Any]) -> Any:
 def check_yaql(written: Any) -> None:
     takes_map(("expression",), ("data",))(written)
     if not is_call(written["expression"]):
-        yaql({"expression": written["expression"], "data": UNKNOWN})
+        _ask_yaql(isolation.parse_yaql, written["expression"])
 
 
 def yaql(arguments: dict[str, Any]) -> Any:
-    expression, data = arguments["expression"], arguments.get("data", {})
+    return _ask_yaql(partial(isolation.yaql, data=arguments.get("data", {})), arguments["expression"])
+
+
+def _ask_yaql(ask: Callable[[str], Any], expression: Any) -> Any:
     expect(expression, str, "the expression must be a string")
-    if isinstance(expression, Unknown):
-        return UNKNOWN
-    known = is_known(data)
     try:
-        result = isolation.yaql(expression, json.dumps(data) if known else None)
+        return UNKNOWN if isinstance(expression, Unknown) else ask(expression)
     except isolation.Failed as failure:
         raise Misuse("the expression is not valid or fails", str(failure)) from None
-    return result if known else UNKNOWN

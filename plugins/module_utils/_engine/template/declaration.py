@@ -79,7 +79,7 @@ def declaration_of(definition: Definition, scope: Scope, needs: Collection[str],
 
 def known_text(value: Any, what: str) -> str | None:
     if isinstance(value, Unknown):
-        raise NotKnown(what)
+        raise NotKnown(what, value)
     if isinstance(value, Secret):
         raise Misuse(f"{what} cannot come from a hidden value, since every plan shows it")
     if not isinstance(value, str | None):
@@ -130,7 +130,7 @@ class Fields:
     def get(self, key: str, conversion: Callable[[Any], T], default: T) -> T:
         value = self.data.get(key)
         if not is_known(value):
-            raise NotKnown(self.label(key))
+            raise NotKnown(self.label(key), value)
         try:
             return default if reveal(value) is None else conversion(reveal(value))
         except ValueError as error:
@@ -158,7 +158,7 @@ class Fields:
     def items(self, key: str) -> list[Any]:
         value = self.data.get(key)
         if isinstance(value, Unknown):
-            raise NotKnown(self.label(key))
+            raise NotKnown(self.label(key), value)
         if isinstance(value, Secret):
             raise self.error(key, "cannot come from a hidden value, since every plan shows it")
         if not isinstance(value, list | None):

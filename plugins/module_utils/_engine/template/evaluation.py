@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, is_known, reveal
+from ..values import UNKNOWN, Secret, Unknown, conceal, has_secret, is_known, is_late, reveal
 from .calls import Function, Misuse, follow, traced
 from .coercion import type_name
 from .limits import TooMuch
@@ -39,7 +39,7 @@ def as_map(value: Any, what: str) -> dict[str, Any]:
     if isinstance(value, Secret) and isinstance(value.value, dict):
         return {key: Secret(item) for key, item in value.value.items()}
     if isinstance(value, Unknown):
-        raise NotKnown(f"the keys of {what}")
+        raise NotKnown(f"the keys of {what}", value)
     if value is None or value == Secret(None):
         return {}
     if not isinstance(value, dict):
@@ -49,6 +49,10 @@ def as_map(value: Any, what: str) -> dict[str, Any]:
 
 class NotKnown(Exception):
     """Something that shapes the stack depends on what only the run will learn. Its text names that."""
+
+    def __init__(self, what: str, value: Any) -> None:
+        super().__init__(what)
+        self.is_late = is_late(value)
 
 
 class Evaluator:
@@ -138,7 +142,7 @@ class Evaluator:
             result = {}
             for key, item in data.items():
                 if (value := self._evaluate(item, table)) is not OMITTED:
-                    result[key] = UNKNOWN if value is _MAY_BE_OMITTED else value
+                    result[key] = Unknown(may_be_absent=True) if value is _MAY_BE_OMITTED else value
             return result
         if isinstance(data, list):
             items = [value for item in data if (value := self._evaluate(item, table)) is not OMITTED]
@@ -253,7 +257,7 @@ class Evaluator:
     def _if(self, name: str, written: list[Any], table: Functions) -> Any:
         holds = self.condition(written[0])
         if isinstance(holds, Unknown):
-            return _MAY_BE_OMITTED if self._may_omit(written) else UNKNOWN
+            return _MAY_BE_OMITTED if self._may_omit(written) else Unknown(late=holds.late)
         if not holds and len(written) == 2:
             return OMITTED
         return self._evaluate(written[1 if holds else 2], table)
@@ -270,17 +274,17 @@ class Evaluator:
 
     def _junction(self, name: str, written: list[Any], table: Functions) -> Any:
         decisive = table[name] is Special.OR
-        result: bool | Unknown = not decisive
+        undecided = []
         for each in self.value(written, table):
             if (holds := self._truth(each)) is decisive:
                 return decisive
-            result = UNKNOWN if isinstance(holds, Unknown) else result
-        return result
+            undecided += [holds] if isinstance(holds, Unknown) else []
+        return Unknown(late=is_late(undecided)) if undecided else not decisive
 
     def _truth(self, value: Any) -> bool | Unknown:
         name, conditions = reveal(value), self.scope.document.conditions
         if isinstance(name, Unknown):
-            return UNKNOWN
+            return Unknown(late=name.late)
         if name is None or isinstance(name, bool):
             return name is not False
         if isinstance(name, str) and name in conditions:

@@ -113,8 +113,8 @@ class Expander:
             scope.nodes[name] = Node()
             with collecting(problems):
                 try:
-                    if name in survey.undecided and self.mode is not Mode.SKETCH:
-                        raise NotKnown("its condition")
+                    if (holds := survey.undecided.get(name)) and (self.mode is not Mode.SKETCH or holds.late):
+                        raise NotKnown("its condition", holds)
                     if name not in survey.faulty:
                         resource = declaration_of(definition, scope, survey.needs[name], self.now)
                         scope.nodes[name] = yield from self._expand(resource, around)
@@ -124,7 +124,7 @@ class Expander:
         self._report(survey.wrong_attributes(self._checked_calls))
 
     def _not_known(self, what: NotKnown, place: Place, address: str) -> None:
-        if self.mode is Mode.EXACT:
+        if self.mode is Mode.EXACT or what.is_late:
             raise _too_late(what, place, address)
         if self.mode is Mode.SKETCH:
             self.library.warn(str(Problem(f"it is left out, since nothing is known of {what}", place, address)))
@@ -271,8 +271,8 @@ class Expander:
         pattern = read_pattern(resource, type, self.now)
         try:
             group = read_group(resource, type, self.now)
-        except NotKnown:
-            if self.mode is Mode.EXACT:
+        except NotKnown as what:
+            if self.mode is Mode.EXACT or what.is_late:
                 raise
             if self.library.is_open:
                 message = "its size is not known yet, so the plan shows one member"

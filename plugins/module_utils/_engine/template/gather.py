@@ -13,11 +13,11 @@ from urllib.parse import unquote, urljoin
 from . import limits
 from .bundle import Bundle
 from .fetch import Absent, TooSlow, Unreadable, is_url, public_form, read_file, read_url
-from .loader import load, place_in, template_in
+from .loader import is_template, load, place_in, template_in
 from .problems import LimitError, Place, Problem, TemplateError, collecting
 from .resource_registry import TEMPLATE_SUFFIXES, registered_files
 
-Role = Literal["template", "environment", "file"]
+Role = Literal["template", "nested", "environment", "file"]
 
 
 def gather(
@@ -160,7 +160,7 @@ class _Gathering:
         locations = {name: location for location, name in self.names.items()}
         missing = [each for each in missing_templates(bundle) if each[0] in locations]
         for file, text, place in missing:
-            self._link(locations[file], _Reference(text, "template", place))
+            self._link(locations[file], _Reference(text, "nested", place))
         return bool(missing)
 
     def _take(self, location: str, name: str, role: Role) -> str:
@@ -190,9 +190,17 @@ class _Gathering:
         name = self.names[location]
         if role == "file" and not template_in(self.files[name], name):
             return
-        loaded = load(self.files[name], name, strip=role != "environment")
+        try:
+            loaded = load(self.files[name], name, strip=role != "environment")
+        except TemplateError as error:
+            # As in Heat, a broken template does no harm until a resource uses it. The expansion then reports it.
+            if role != "nested" or isinstance(error, LimitError):
+                raise
+            return
         self.items += loaded.items
         self._check_size(name)
+        if role == "nested" and not is_template(loaded.data):
+            return
         find = _in_environment if role == "environment" else _in_template
         for reference in find(loaded.data, name):
             if reference:
@@ -233,7 +241,7 @@ def _text_if_possible(content: str | bytes) -> str | bytes:
 def _in_environment(data: Any, file: str) -> Iterator[_Reference]:
     registry = data.get("resource_registry") if isinstance(data, dict) else None
     for text, place in registered_files(registry, file):
-        yield _Reference(text, "template", place)
+        yield _Reference(text, "nested", place)
 
 
 def _in_template(data: Any, file: str) -> Iterator[_Reference | None]:
@@ -248,14 +256,14 @@ def _in_template(data: Any, file: str) -> Iterator[_Reference | None]:
             if key == "get_file":
                 yield _Reference(value, "file", place_in(file, data, key))
             elif key == "TemplateURL" or (key in ("type", "Type") and value.endswith(TEMPLATE_SUFFIXES)):
-                yield _Reference(value, "template", place_in(file, data, key), optional=key == "Type")
+                yield _Reference(value, "nested", place_in(file, data, key), optional=key == "Type")
             continue
         if _may_compute_a_type(key, value):
             yield None
         if key == "resources" and isinstance(value, list):
             for step in value:
                 if isinstance(step, str) and step.endswith(TEMPLATE_SUFFIXES):
-                    yield _Reference(step, "template", place_in(file, data, key), optional=True)
+                    yield _Reference(step, "nested", place_in(file, data, key), optional=True)
         yield from _in_template(value, file)
 
 

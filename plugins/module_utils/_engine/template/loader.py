@@ -83,7 +83,11 @@ def template_in(content: str | bytes, file: str) -> Marked | None:
         data = load(text, file, strip=True).data if any(key in text for key in VERSION_KEYS) else None
     except TemplateError:
         return None
-    return data if isinstance(data, Marked) and any(key in data for key in VERSION_KEYS) else None
+    return data if is_template(data) else None
+
+
+def is_template(data: Any) -> bool:
+    return isinstance(data, Marked) and any(key in data for key in VERSION_KEYS)
 
 
 def dump_yaml(data: Any, *, sort_keys: bool = True) -> str:

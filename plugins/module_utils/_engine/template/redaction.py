@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..quoting import UNMISTAKABLE
 from ..values import MASK
-from .loader import Loaded, Marked, dump_yaml, load, template_in
+from .loader import VERSION_KEYS, Loaded, Marked, dump_yaml, load, template_in
+from .resource_registry import TEMPLATE_SUFFIXES
 
 if TYPE_CHECKING:
     from .bundle import Bundle
@@ -37,6 +38,10 @@ def masked_inputs(bundle: Bundle) -> tuple[dict[str, str], dict[str, Any]]:
         name: content if isinstance(content, str) else f"({len(content)} bytes that are not UTF-8 text)"
         for name, content in files.items()
     }
+    for name, text in shown.items():
+        # Nothing tells which values a template hides if it cannot be read.
+        if name not in documents and name.endswith(TEMPLATE_SUFFIXES) and any(key in text for key in VERSION_KEYS):
+            shown[name] = f"({len(text)} characters that are not a valid template)"
     for file, document in documents.items():
         masked = hidden.masked(document.data, file)
         if masked != document.data or isinstance(files[file], bytes):

@@ -31,7 +31,8 @@ class Scan:
     problems: list[Problem] = field(default_factory=list)
     needs: dict[str, list[str]] = field(default_factory=dict)
     """For each resource that exists, its siblings that must come first."""
-    undecided: set[str] = field(default_factory=set)
+    undecided: dict[str, Unknown] = field(default_factory=dict)
+    """The resources whose conditions are not known."""
     faulty: set[str] = field(default_factory=set)
     attributes_in_outputs: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """Each resource that an output reads, with the call."""
@@ -109,8 +110,8 @@ class Scan:
             self.faulty.add(definition.name)
         elif holds is False:
             self.scope.switched_off.add(definition.name)
-        elif holds is not True:
-            self.undecided.add(definition.name)
+        elif isinstance(holds, Unknown):
+            self.undecided[definition.name] = holds
 
     def _resource(self, definition: Definition) -> None:
         name, parts, document = definition.name, definition.parts, self.scope.document
@@ -137,6 +138,7 @@ class Scan:
         holds = None if definition.broken else self._holds(definition, address)
         if holds is True or (holds and self.mode is not Mode.FIRST_LOOK):
             scanner = self._scanner(address)
+            scanner.in_output = True
             scanner.scan(definition.parts["value"], self.scope.document.dialect.functions)
             self.attributes_in_outputs += scanner.attributes
 
@@ -146,6 +148,8 @@ class _Scanner:
         self.evaluator = evaluator
         self.problems = problems
         self.mode = mode
+        self.in_output = False
+        """There, Heat checks the resource of a `get_attr` only. With another that is missing, the output is null."""
         self.resources: dict[str, None] = {}
         self.attributes: list[tuple[str, dict[str, Any]]] = []
 
@@ -177,7 +181,8 @@ class _Scanner:
             elif function is Special.ATTRIBUTE:
                 self.attributes.append((self._refer(written[0]), call))
             elif function is Special.RESOURCE or (function is Special.REF and evaluator.names_resource(written)):
-                self._refer(written)
+                if not self.in_output:
+                    self._refer(written)
             elif (
                 function is Special.ZONES
                 and self.mode is Mode.EXACT

@@ -22,7 +22,9 @@ class Mode(Enum):
     FIRST_LOOK = auto()
     """No resource is known. It collects mistakes, passes over what is unknown, and tries one member of each group."""
     SKETCH = auto()
-    """Parameters may be unknown: such a count gives one member, and such a condition counts as true."""
+    """Parameters may be unknown: such a count gives one member, and such a condition counts as true.
+
+    What is late is refused, as in a plan."""
     EXACT = auto()
 
 

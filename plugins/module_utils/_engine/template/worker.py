@@ -13,9 +13,29 @@ import re
 import resource
 import signal
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 _SECONDS_EARNED_PER_REQUEST = 0.05
+GAP = "\0gap"
+"""The one key of a map that stands for a value which is not known. It holds the number of that value."""
+
+
+class _Needed(BaseException):
+    """Not an Exception, so that yaql does not take it for a function that does not fit."""
+
+
+class _Gap:
+    """An expression can count it and pass it on. Any look at it, even at its class, ends the evaluation."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+    def _look(self, *_: Any) -> NoReturn:
+        raise _Needed(self.number)
+
+    __class__ = property(_look)
+    __bool__ = __eq__ = __ne__ = __hash__ = __lt__ = __gt__ = __le__ = __ge__ = _look
+    __len__ = __iter__ = __getitem__ = __getattr__ = __repr__ = __str__ = __format__ = _look
 
 
 @functools.cache
@@ -27,6 +47,8 @@ def _engine(items: int, memory: int) -> tuple[Any, Any]:
 
 
 def _plain(value: Any) -> Any:
+    if type(value) is _Gap:
+        return {GAP: value.number}
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     if isinstance(value, datetime.datetime):
@@ -42,7 +64,26 @@ def _answer(request: dict[str, Any]) -> Any:
     statement = parse(request["expression"])
     if request["data"] is None:
         return None
+    if request["has_gaps"]:
+        return _around_gaps(statement, request["data"], context.create_child_context())
     return statement.evaluate({"data": json.loads(request["data"])}, context.create_child_context())
+
+
+def _around_gaps(statement: Any, data: str, context: Any) -> Any:
+    """yaql's own conversions of the data and of the result would look at each gap."""
+    from yaql.language import utils
+
+    def inward(value: Any, _: Any = None) -> Any:
+        return _Gap(value[GAP]) if isinstance(value, dict) and GAP in value else utils.convert_input_data(value, inward)
+
+    def outward(value: Any, *_: Any) -> Any:
+        return value if type(value) is _Gap else utils.convert_output_data(value, limited, statement.engine, outward)
+
+    def limited(items: Any) -> Any:
+        return utils.limit_iterable(items, statement.engine)
+
+    context["$"] = inward({"data": json.loads(data)})
+    return outward(statement.expression(utils.NO_VALUE, context, statement.engine))
 
 
 def serve(seconds: float, memory: int) -> None:
@@ -64,6 +105,8 @@ def serve(seconds: float, memory: int) -> None:
         try:
             reply = json.dumps({"result": _answer(request)}, default=_plain, allow_nan=False, ensure_ascii=False)
             reply = json.dumps(json.loads(reply.encode()))
+        except _Needed as needed:
+            reply = json.dumps({"needs": needed.args[0]})
         except MemoryError:
             return
         except Exception as error:

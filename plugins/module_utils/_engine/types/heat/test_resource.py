@@ -52,7 +52,9 @@ class TestResource(Predictable, HasHealth):
     def _act(self, resource: Resource, action: str) -> None:
         given = resource.properties
         seconds = (given["action_wait_secs"] or {}).get(action)
-        spend(resource, given["wait_secs"] if seconds is None else seconds)
+        # As in Heat, only a new value takes time, but any update can fail.
+        if action != "update" or "value" in resource.changed:
+            spend(resource, given["wait_secs"] if seconds is None else seconds)
         if given["fail"] and action != "delete" and not resource.undoing:
             raise HearthError("Test Resource failed, as its property fail asks")
 
@@ -60,8 +62,7 @@ class TestResource(Predictable, HasHealth):
         self._act(resource, "create")
 
     def update(self, resource: Resource) -> None:
-        if "value" in resource.changed:
-            self._act(resource, "update")
+        self._act(resource, "update")
 
     def delete(self, resource: Resource) -> None:
         self._act(resource, "delete")

@@ -18,6 +18,7 @@ from ....template.nodes import Values
 from ....values import UNKNOWN, Secret, Unknown, conceal, reveal
 from ...neutron.floating_ip_association import FloatingIPAssociation
 from ...neutron.port import Port
+from .interface_order import pair_in_place
 
 
 @dataclass(frozen=True)
@@ -116,10 +117,12 @@ def lay_out(address: str, server: Properties, held: list[Resource], look_up: Loo
         if _is_unnamed(entry)
     }
     ordered = sorted(
-        (each for each in held if isinstance(each.type, Port)), key=lambda each: natural_order(each.record.address)
+        (each for each in held if isinstance(each.type, Port) and each.record.owner),
+        key=lambda each: natural_order(each.record.address),
     )
     free = {each.record.address: each for each in sorted(ordered, key=lambda each: not each.record.retired)}
-    ports: dict[int, str] = {}
+    ports = pair_in_place(address, wanted, held)
+    free = {slot: port for slot, port in free.items() if slot not in ports.values()}
     for fits in (_is_alike, _shares_network):
         for index in [index for index in wanted if index not in ports]:
             if slot := next((slot for slot, port in free.items() if fits(wanted[index], port)), None):

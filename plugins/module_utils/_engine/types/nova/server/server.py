@@ -24,6 +24,7 @@ from .as_machine import ADDRESS_ATTRIBUTES
 from .boot import flavor_of, flavor_quota
 from .calls_to_nova import fault_of, is_soft_deleted, task_of
 from .hosts import is_metal_flavor
+from .interface_order import show_reattached
 from .server_addresses import address_lists, addresses
 from .server_import import ServerImporter
 from .server_table import boots_from_volume, declared_ports, given_volumes, per_port, user_data_text
@@ -84,6 +85,9 @@ class Server(ServerWrites, ServerImporter, HasComparison, HasCascade):
             effect.reversible, effect.reason = False, "Nova deletes the port that it made when that is detached"
         if changed & {"ports", "networks"} and resource.live:
             self._judge_interfaces(resource, effect)
+        if changed & {"ports", "networks"}:
+            bound = self.bound_ports(resource) if resource.live else declared_ports(resource.applied)
+            show_reattached(resource, bound, effect)
         return effect
 
     def _judge_interfaces(self, resource: Resource, effect: Effect) -> None:

@@ -52,7 +52,9 @@ ROLES = {
     "replace": Role("Replace a server and keep its ports", "server_replace", own=CONCLUSION),
     "rollback": Role("Undo a run, or return to an earlier revision", "stack_rollback"),
     "drift": Role(
-        "Fail if the cloud differs from what a stack, or every stack, records", "stack_info", "include owner"
+        "Fail if the cloud differs from what a stack, or every stack, records",
+        "stack_info",
+        "include owner view address output limit",
     ),
     "destroy": Role(
         "Delete a stack",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,14 @@ from ..module_utils._engine.ansible_io.job import SealedInputs, absolute, gather
 from ..module_utils._engine.ansible_io.specs import SEALED, SENSITIVE, validated
 from ..module_utils._engine.errors import HearthError
 from ..module_utils._engine.text import printable_lines
+from ..plugin_utils import last_words
 from ..plugin_utils.previews import Previews
 from ..plugin_utils.relay import relayed, tied_to_ansible
 
 display = Display()
+# Only the main process runs this at its exit. It loads an action by the task's own name, hence the other files here.
+# A redirect would not do: the task would get the module_defaults of `stack`.
+atexit.register(last_words.tell, constants.DEFAULT_LOCAL_TMP, display.display)
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -42,10 +47,15 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         inputs = SealedInputs({key: given.pop(key) for key in SENSITIVE if key in given}, bundles, palette=_palette())
         previews, is_preview = Previews(constants.DEFAULT_LOCAL_TMP), self._task.check_mode or module == "stack_diff"
         inputs.coming = previews.coming(but=options.get("name")) if is_preview else []
+        inputs.options |= self._job(task_vars or {})
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
         with contextlib.ExitStack() as on_exit:
             if not in_background:
                 on_exit.callback(lambda: self._remove_tmp_path(self._connection._shell.tmpdir))
+                # Only the modules that change a stack take a digest.
+                if "plan_digest" in options and not (self._task.check_mode or self._task.no_log):
+                    path = on_exit.enter_context(last_words.awaited(constants.DEFAULT_LOCAL_TMP, options["name"]))
+                    inputs.last_words_file = path if self._connection.transport == "local" else None
                 if self._connection.transport == "local":
                     inputs.progress_file = on_exit.enter_context(relayed(constants.DEFAULT_LOCAL_TMP, self._show))
                 else:
@@ -58,7 +68,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if module == "stack_diff" and "diff" in result:
             # Ansible itself prints a diff only for a task that changed something.
             self._show(result.pop("diff")["prepared"])
+        if options.get("view") and result.get("report"):
+            self._show(result["report"])
         return result
+
+    def _job(self, variables: dict[str, Any]) -> dict[str, str]:
+        """AWX gives every job these variables."""
+        number, user = (self._templar.template(variables.get(name, "")) for name in ("awx_job_id", "awx_user_name"))
+        return {"job": f"AWX job {number}" + (f" of {user}" if user else "")} if number else {}
 
     def _show(self, text: str) -> None:
         if not self._task.no_log:

@@ -166,7 +166,10 @@ options:
     description: Old addresses, each with its new one. A resource that is renamed this way is not touched.
     type: dict
   replace:
-    description: Addresses of resources, or of whole members of a group, to replace in this run.
+    description:
+      - Addresses or patterns, such as V(db) or V(web/*/server), of what to replace in this run.
+      - A member or a nested stack stands for all inside it, so its ports and floating IPs are replaced too and their addresses are lost.
+        M(hearth.openstack.server_replace) keeps them.
     type: list
     elements: str
   reset_sizes:
@@ -210,6 +213,9 @@ options:
       - Run only the plan with this digest, from M(hearth.openstack.stack_diff) or from check mode.
       - Any other plan is refused before a write, with what differs. An empty digest is an error.
       - If the run does not end, the same task with the same digest may finish it.
+    type: str
+  message:
+    description: Why the change is made, such as a ticket's number. The stack's history and events keep it, beside who made it.
     type: str
 """
 

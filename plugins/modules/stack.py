@@ -84,6 +84,8 @@ changes:
     reversible: {description: "Whether a rollback can undo it.", type: bool}
     properties: {description: "Each with C(name), C(before), C(after), C(forces_replacement) and C(drifted).", type: list, elements: dict}
     keeps: {description: "What outlives a replacement, such as ports and volumes.", type: list, elements: str}
+    loses: {description: "The IP addresses that a replacement gives up.", type: list, elements: str}
+    state_only: {description: "True for a V(create) of an external object, and a V(delete) that leaves the object in the cloud.", type: bool}
     deletes_first: {description: "Whether the old object goes before the new one exists.", type: bool}
     moved_from: {description: "The former address of a moved resource.", type: str}
     group: {description: "The address of the innermost group around it.", type: str}
@@ -106,7 +108,7 @@ drift:
   type: list
   elements: dict
 notes: {description: "Remarks on the plan, such as who owns a group's size.", returned: when a plan was made, type: list, elements: str}
-plan: {description: "The plan as text, as C(--diff) shows it.", returned: when a plan was made, type: str}
+plan: {description: "The plan as text, as C(--check --diff) shows it.", returned: when a plan was made, type: str}
 plan_digest: {description: "The same for the same inputs, base revision and actions. It reveals no secret.", returned: when a plan was made, type: str}
 stack:
   description: The stack.

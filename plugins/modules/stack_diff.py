@@ -33,6 +33,14 @@ options:
   base_parameters:
     description: The parameters of O(base_template).
     type: dict
+  base_revision:
+    description:
+      - Show what changed from this stored revision of the stack to O(target_revision), in place of a plan.
+      - A number, or V(previous) for the one before the current one.
+    type: raw
+  target_revision:
+    description: The revision to compare O(base_revision) with. By default the current one.
+    type: raw
   finalize:
     description: V(false) previews a run that stops before its commit.
     type: bool
@@ -57,6 +65,11 @@ EXAMPLES = r"""
     name: shop
     template: shop.yaml
     plan_digest: "{{ preview.plan_digest }}"
+
+- name: See what the last change was
+  hearth.openstack.stack_diff:
+    name: shop
+    base_revision: previous
 
 - name: Compare two checkouts, with no cloud
   hearth.openstack.stack_diff:

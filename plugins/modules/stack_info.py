@@ -30,6 +30,26 @@ options:
       drift: What others changed in the cloud.
       events: What the last runs did.
       bundle: The stored template, environments and files.
+  view:
+    description:
+      - What RV(report) shows. The task then prints it too.
+      - V(show), V(events) and V(outputs) need O(name), and fail if there is no such stack.
+    type: str
+    choices:
+      list: One line for each stack, in a few calls however many there are. RV(stacks) then has only C(name), C(status) and C(revision).
+      show: The status, an unfinished run, the resources as the cloud has them now, and the last revisions.
+      events: What the last runs did.
+      outputs: The outputs, with hidden values masked.
+      drift: What others changed in the cloud. It includes V(drift).
+  address:
+    description: With O(view=show) or O(view=events), only what is inside this address, in more detail.
+    type: str
+  output:
+    description: With O(view=outputs), only the value of this output, even if it is hidden.
+    type: str
+  limit:
+    description: With O(view=events), how many of the last lines to show. By default 40, and V(0) shows all.
+    type: raw
   project:
     description: Only stacks of the project with this id or name. The project of the login is the only one that is read.
     type: str
@@ -54,6 +74,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+report:
+  description: Aligned text for a person, as O(view) chooses. By default an overview of the named stack, or else a list.
+  returned: success
+  type: str
 stacks:
   description: The stacks that match. An unknown name gives an empty list.
   returned: success
@@ -93,7 +117,10 @@ stacks:
       elements: dict
     servers: {description: "See RV(hearth.openstack.stack#module:servers).", type: list, elements: dict}
     history:
-      description: Its revisions.
+      description:
+        - Its last ten revisions, oldest first, each with C(revision), C(action), C(created_at) and C(summary).
+        - C(by) is the cloud's user, with the AWX job if there was one. C(message) is the task's.
+        - C(changed_parameters) has the names of the parameters that differ from the revision before.
       type: list
       elements: dict
     state_store:

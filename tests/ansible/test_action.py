@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.specs import SPECS
 
 from tests.ansible.plays import NOVA_IS_BUSY, check, fake_ssh, start
 from tests.support.hot import hot, param, port, ref, server
@@ -113,11 +114,18 @@ def test_stopped_run_starts_nothing_new_and_frees_the_lock(playbook, stack, proj
         else:
             main.kill()
         assert not run.finish().ok
+        if how == "SIGINT":
+            assert "app: stopped. The stack is CREATE_FAILED." in run.printed() and "stack_rollback" in run.printed()
         # Well inside the lease of 60 s, after which a dead holder's lock would free itself too.
         until(lambda: not stack.call("stack_info").returned["stacks"][0]["lock_holder"], 30)
     assert project.counts() == {"ports": 1}
     stack.deploy(template).succeeded()
     assert project.counts() == {"ports": 2, "servers": 1}
+
+
+def test_ctrl_c_is_answered_for_every_module_that_changes_a_stack():
+    actions = {path.stem for path in (ROOT / "plugins/action").glob("*.py")}
+    assert actions == {module for module, spec in SPECS.items() if "plan_digest" in spec}
 
 
 def test_signal_that_another_thread_takes_stops_the_module():

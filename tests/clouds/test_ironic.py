@@ -229,7 +229,7 @@ def test_image_that_does_not_boot_is_tried_once_and_the_old_record_boots_again(s
     assert identity(project)[1] == ports and rack.wired("node") == ADDRESS
     assert "delete_old" not in run.message
     if project.sandbox:
-        assert WAITS not in run.printed.partition("Rolling back")[0]
+        assert WAITS not in run.printed.partition("rolling back")[0]
 
 
 @pytest.mark.sandbox_only

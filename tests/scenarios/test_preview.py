@@ -1,6 +1,7 @@
 """The preview shows every change and no false one, and drift is told from intent."""
 
 import json
+import re
 
 import pytest
 
@@ -203,7 +204,7 @@ def test_plan_shows_what_others_added_as_removed_only_if_the_run_removes_it(stac
     held = {key: value for key, value in project.servers()["web"]["metadata"].items() if key != "hearth"}
     [change] = run.returned["changes"][0]["properties"]
     assert change["after"] == held and ("owner" in held) == (drift == "repair")
-    assert ("- owner" in run.returned["plan"]) == (drift == "strict") and '+ owner: "ops"' in run.returned["plan"]
+    assert re.findall('([-+]) owner: "ops"', run.returned["plan"]) == ["-" if drift == "strict" else "+"]
 
 
 def test_rebuild_for_new_user_data_is_refused_if_its_image_is_retired(stack, project):

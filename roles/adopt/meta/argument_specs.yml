@@ -67,6 +67,11 @@ argument_specs:
           - Seconds to wait for another run on the same stack. By default E(HEARTH_LOCK_TIMEOUT), or else 300.
           - Type C(int), or text that reads as one.
         type: raw
+      hearth_message:
+        description:
+          - Why the change is made, such as a ticket's number. The stack's history and events keep it, beside who
+            made it.
+        type: raw
       hearth_name:
         description:
           - The stack's name.

@@ -97,6 +97,11 @@ argument_specs:
             all.
           - Type C(int), or text that reads as one.
         type: raw
+      hearth_message:
+        description:
+          - Why the change is made, such as a ticket's number. The stack's history and events keep it, beside who
+            made it.
+        type: raw
       hearth_moved:
         description:
           - Old addresses, each with its new one. A resource that is renamed this way is not touched.
@@ -149,7 +154,9 @@ argument_specs:
         type: raw
       hearth_replace:
         description:
-          - Addresses of resources, or of whole members of a group, to replace in this run.
+          - Addresses or patterns, such as V(db) or V(web/*/server), of what to replace in this run.
+          - A member or a nested stack stands for all inside it, so its ports and floating IPs are replaced too
+            and their addresses are lost. M(hearth.openstack.server_replace) keeps them.
           - Type C(list), or text that reads as one.
         type: raw
       hearth_replace_strategy:

@@ -71,6 +71,11 @@ argument_specs:
           - V(abandon) - Take the markers off, and leave the objects.
           - By default V(refuse).
         type: raw
+      hearth_message:
+        description:
+          - Why the change is made, such as a ticket's number. The stack's history and events keep it, beside who
+            made it.
+        type: raw
       hearth_name:
         description:
           - The stack's name.

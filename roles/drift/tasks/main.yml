@@ -1,7 +1,7 @@
 ---
 - name: Compare the cloud with the record
   hearth.openstack.stack_info:
-    include: [drift]
+    view: drift
   module_defaults:
     hearth.openstack.stack_info: "{{ lookup('hearth.openstack.options', 'stack_info') }}"
   register: hearth_result
@@ -27,18 +27,13 @@
 - name: Report the drift
   ansible.builtin.fail:
     msg: |-
-      The cloud has drifted:
-      {% for stack in hearth_result.stacks %}
-      {% if stack.awaits_finalize %}
-      - {{ stack.name | hearth.openstack.printable }}: a run waits for its commit
-      {% endif %}
-      {% for drift in stack.drift %}
-      - {{ stack.name | hearth.openstack.printable }}: {{ '{address} ({type}), {kind}: {detail}'.format(**drift) | hearth.openstack.printable }}
-      {% for property in drift.properties %}
-          {{ property.name | hearth.openstack.printable }}: {{ property.before | to_json }}
-      {{- '' if drift.kind == 'added' else ' -> ' ~ property.after | to_json }}
-      {% endfor %}
-      {% endfor %}
+      The cloud has drifted, as listed above.
+      {% for stack in hearth_drifted[:5] %}
+      {% set addresses = stack.drift | map(attribute='address') | unique | list %}
+      - {{ (stack.name ~ ': ' ~ addresses[:3] | join(', ')) | hearth.openstack.printable }}{{ ' and more' if addresses[3:] else '' }}
+      {{- '; a run also waits for its commit' if stack.awaits_finalize else '' }}
       {% endfor %}
       The deploy role repairs it. With hearth_drift=strict it also removes what others added.
+  vars:
+    hearth_drifted: "{{ hearth_result.stacks | selectattr('drift') | list }}"
   when: hearth_result.stacks | map(attribute='drift') | flatten | length > 0

@@ -35,6 +35,12 @@ argument_specs:
           - The parameters of C(hearth_base_template).
           - Type C(dict), or text that reads as one.
         type: raw
+      hearth_base_revision:
+        description:
+          - Show what changed from this stored revision of the stack to C(hearth_target_revision), in place of a
+            plan.
+          - A number, or V(previous) for the one before the current one.
+        type: raw
       hearth_base_template:
         description:
           - A template to compare with, in place of a deployed stack. No cloud is asked.
@@ -143,7 +149,9 @@ argument_specs:
         type: raw
       hearth_replace:
         description:
-          - Addresses of resources, or of whole members of a group, to replace in this run.
+          - Addresses or patterns, such as V(db) or V(web/*/server), of what to replace in this run.
+          - A member or a nested stack stands for all inside it, so its ports and floating IPs are replaced too
+            and their addresses are lost. M(hearth.openstack.server_replace) keeps them.
           - Type C(list), or text that reads as one.
         type: raw
       hearth_replace_strategy:
@@ -204,6 +212,10 @@ argument_specs:
         description:
           - Tags of the stack, as a list or joined with commas. They are stored until given again.
           - Type C(list), or text that reads as one.
+        type: raw
+      hearth_target_revision:
+        description:
+          - The revision to compare C(hearth_base_revision) with. By default the current one.
         type: raw
       hearth_template:
         description:

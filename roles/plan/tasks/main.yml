@@ -8,7 +8,9 @@
 - name: Show the digest that approves this plan
   ansible.builtin.debug:
     msg: hearth_plan_digest={{ hearth_result.plan_digest }}
-  when: hearth_base_template | default('', true) | trim | length == 0
+  when:
+    - hearth_base_template | default('', true) | trim | length == 0
+    - hearth_result.plan_digest | length > 0
 
 - name: Publish the plan to the workflow
   ansible.builtin.set_stats:

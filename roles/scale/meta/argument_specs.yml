@@ -102,6 +102,11 @@ argument_specs:
             all.
           - Type C(int), or text that reads as one.
         type: raw
+      hearth_message:
+        description:
+          - Why the change is made, such as a ticket's number. The stack's history and events keep it, beside who
+            made it.
+        type: raw
       hearth_name:
         description:
           - The stack's name.

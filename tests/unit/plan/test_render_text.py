@@ -69,8 +69,8 @@ def test_outputs_drift_and_notes_show_without_a_change():
         '  ~ url: "a" -> (known after the run)',
         "  + new: 1",
         "  - old: 2",
-        "Changed outside the stack:",
-        "  ? a and b (T): added; a rule",
+        "Changed outside the stack, and left as it is:",
+        "  ? a and b (T): a rule",
         "Note: Mind this.",
         "No resource changes.",
     ]
@@ -157,8 +157,7 @@ def test_members_fold_although_each_has_its_own_addresses_and_ids():
     ]
     changes[0].keeps, changes[1].keeps = ["port 10.0.0.1"], ["port 10.0.0.2"]
     assert shown(*changes)[:-1] == [
-        "-/+ workers/k3x9qa and workers/p0w7zb (OS::Nova::Server): replaced; "
-        "each keeps its own, as workers/k3x9qa keeps port 10.0.0.1",
+        "-/+ workers/k3x9qa and workers/p0w7zb (OS::Nova::Server): replaced; each keeps its IP addresses",
         '      peer: "<id>" -> (known after the run)',
         '      name: "" -> "<member>"',
     ]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import select
 import signal
 import sys
 import threading
+from collections.abc import Callable, Iterator
 
 from ..run.request import Console
 
@@ -38,6 +40,19 @@ def watched_console(progress_file: str | None) -> Console:
         signal.signal(number, lambda *_: None)
     threading.Thread(target=_watch, args=(console.cancelled, signalled, progress_file), daemon=True).start()
     return console
+
+
+@contextlib.contextmanager
+def last_words(path: str | None) -> Iterator[Callable[[str], None]]:
+    """For when Ansible is interrupted, and reads no result. It waits for as long as the file is locked."""
+    try:
+        descriptor = os.open(path or os.devnull, os.O_WRONLY | os.O_APPEND)
+    except OSError:  # under `become`, it is another user's
+        descriptor, path = os.open(os.devnull, os.O_WRONLY), None
+    with open(descriptor, "wb"):
+        if path:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield lambda line: _append(descriptor, line)
 
 
 def _append(descriptor: int, line: str) -> None:

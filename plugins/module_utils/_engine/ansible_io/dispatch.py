@@ -16,7 +16,7 @@ from ..run.request import Console
 from ..template.problems import TemplateError
 from ..text import printable, printable_lines
 from ..values import MASK, scrub, watching_secrets
-from .console import watched_console
+from .console import last_words, watched_console
 from .failures import failure
 from .handlers import HANDLERS
 from .job import Job, Result, SealedInputs, gather_bundles, with_environment
@@ -31,7 +31,9 @@ def serve(name: str) -> None:
     options = {option: module.params[option] for option in SPECS[name]} | inputs.options
     console = watched_console(inputs.progress_file)
     job = Job(options, inputs.bundles, module.check_mode, module._diff, inputs.palette, console, coming=inputs.coming)
-    result = execute(HANDLERS[name], job)
+    with last_words(inputs.last_words_file) as say:
+        result = execute(HANDLERS[name], job)
+        say(_state_of(options.get("name"), result))
 
     for warning in result.pop("warnings"):
         module.warn(warning)
@@ -40,6 +42,15 @@ def serve(name: str) -> None:
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)
+
+
+def _state_of(name: str | None, result: Result) -> str:
+    stack = result.get("stack")
+    revision = f", and its last good revision is {result['revision']}" if result.get("revision") else ""
+    state = f" The stack is {stack['status']}{revision}." if stack else ""
+    if not result.get("failed"):
+        return printable(f"{name}: the run came to its end before it could be stopped.{state}")
+    return printable(f"{name}: stopped.{state} {result['msg']}")
 
 
 def run_module(

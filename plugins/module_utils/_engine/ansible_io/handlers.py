@@ -9,6 +9,7 @@ from typing import Any
 
 from ..operations.adopt.adoption import adopt_stack
 from ..operations.compare import compare_files
+from ..operations.compare_revisions import compare_revisions
 from ..operations.delete import delete
 from ..operations.deploy import deploy
 from ..operations.finalize import finalize
@@ -27,6 +28,7 @@ from ..run.session import Session
 from ..template.bundle import Bundle
 from ..template.library import Library
 from .job import Job, Result
+from .reporting import refuse_unknown_stack, reporter_for, short_list
 from .template_info import template_info
 
 Operation = Callable[[Session], Outcome]
@@ -51,7 +53,11 @@ def change_stack(operation: Operation, job: Job) -> Result:
 def stack_diff(job: Job) -> Result:
     job = replace(job, check_mode=True, diff=True)
     request = job.request()
-    if job.options["base_template"]:
+    if job.options["base_revision"] is not None:
+        with open_session(job.access(), request, job.console) as session:
+            preview = compare_revisions(session, job.options["base_revision"], job.options["target_revision"])
+        result = _of_preview(preview, job) | {"has_changes": bool(preview.changes or preview.outputs)}
+    elif job.options["base_template"]:
         name = request.name or "stack"
         preview = compare_files(name, _base(job), job.bundle(), request, job.console.warn)
         result = _of_preview(preview, job) | {"has_changes": bool(preview.changes or preview.outputs)}
@@ -79,21 +85,28 @@ def stack_info(job: Job, network: str | None = None, always: tuple[str, ...] = (
     options = job.options
     if options["owner"]:
         job.console.warn("owner matches nothing: a nested stack is part of its parent, and listed in nested_stacks.")
-        return {"changed": False, "stacks": []}
+        return {"changed": False, "stacks": [], "report": ""}
+    if options["view"] == "list":
+        return short_list(job)
+    reporter = reporter_for(job)
     stacks = describe_stacks(
         job.access(),
         job.console,
         name=options["name"],
         status=options["status"],
         tags=options["tags"] or (),
-        include=(*always, *(options["include"] or ())),
+        include=[*always, *(options["include"] or ()), *(["drift"] if options["view"] == "drift" else [])],
         network=network,
+        tell=reporter.add,
     )
     project = options["project"]
     chosen = [stack for stack in stacks if not project or project in (stack["project_id"], stack.get("project_name"))]
     if stacks and not chosen:
         job.console.warn(f"project matches nothing: only the login's project, {stacks[0]['project_id']}, is read.")
-    return {"changed": False, "stacks": [_with_familiar_keys(stack) for stack in chosen]}
+    if options["view"] in ("show", "events", "outputs") and not chosen:
+        refuse_unknown_stack(job)
+    report = reporter.text() if chosen else "No stacks."
+    return {"changed": False, "stacks": [_with_familiar_keys(stack) for stack in chosen], "report": report}
 
 
 def stack_host_keys(job: Job) -> Result:
@@ -121,7 +134,7 @@ HANDLERS: dict[str, Callable[[Job], Result]] = {
 }
 
 
-def _of_preview(preview: Preview, job: Job) -> Result:
+def _of_preview(preview: Preview, job: Job, as_done: Callable[[], Preview] | None = None) -> Result:
     text = render_text(preview)
     result: Result = {
         "changes": [asdict(change) for change in preview.changes],
@@ -133,14 +146,15 @@ def _of_preview(preview: Preview, job: Job) -> Result:
         "plan_digest": preview.digest,
     }
     if job.diff:
-        if job.palette:
-            text = render_text(preview, lambda line, style: job.palette[style].format(line))
+        if job.palette or as_done:
+            paint = (lambda line, style: job.palette[style].format(line)) if job.palette else None
+            text = render_text(as_done() if as_done else preview, paint)
         result["diff"] = {"prepared": text.rstrip("\n") + "\n"}
     return result
 
 
 def _of_outcome(outcome: Outcome, job: Job) -> Result:
-    result = _of_preview(outcome.preview or Preview(job.options["name"]), job) | {
+    result = _of_preview(outcome.preview or Preview(job.options["name"]), job, outcome.as_done) | {
         "changed": outcome.changed,
         "outputs": outcome.outputs,
         "servers": outcome.servers,

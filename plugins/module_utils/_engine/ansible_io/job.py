@@ -70,6 +70,7 @@ class SealedInputs:
     bundles: dict[str, Bundle] | None = None
     """None where the module is to read the files itself."""
     progress_file: str | None = None
+    last_words_file: str | None = None
     palette: dict[str, str] = field(default_factory=dict)
     """For each style of line in a plan, a format string that colours it."""
     coming: list[list[str]] = field(default_factory=list)

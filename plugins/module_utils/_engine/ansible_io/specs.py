@@ -60,7 +60,7 @@ _STRATEGY: Spec = {
     "drift": {"type": "str", "choices": ["repair", "strict", "ignore"], "default": "repair"},
 }
 _FINALIZE: Spec = {"finalize": {"type": "bool", "default": True}}
-_APPROVAL: Spec = {"plan_digest": {"type": "str"}}
+_APPROVAL: Spec = {"plan_digest": {"type": "str"}, "message": {"type": "str"}}
 _RUN: Spec = _STRATEGY | _FINALIZE | _APPROVAL | {"rollback": {"type": "bool", "default": True}}
 
 SPECS: dict[str, Spec] = {
@@ -79,6 +79,8 @@ SPECS: dict[str, Spec] = {
         "base_template": {"type": "str"},
         "base_environment": _STRINGS,
         "base_parameters": {"type": "dict"},
+        "base_revision": {"type": "raw"},
+        "target_revision": {"type": "raw"},
         **_TEMPLATE,
         **_INTENT,
         **_STRATEGY,
@@ -101,6 +103,10 @@ SPECS: dict[str, Spec] = {
         "status": {"type": "str"},
         "tags": _STRINGS,
         "include": _STRINGS | {"choices": ["drift", "events", "bundle"]},
+        "view": {"type": "str", "choices": ["list", "show", "events", "outputs", "drift"]},
+        "address": {"type": "str"},
+        "output": {"type": "str"},
+        "limit": {"type": "raw"},
         "owner": {"type": "str", "aliases": ["owner_id"]},
         "project": {"type": "str", "aliases": ["project_id"]},
         **COMMON,
@@ -144,7 +150,9 @@ _NEEDS = {
     "base_template": "template",
     "base_environment": "base_template",
     "base_parameters": "base_template",
+    "target_revision": "base_revision",
 }
+_LONGEST_MESSAGE = 1000
 
 
 def plain(value: Any) -> Any:
@@ -183,9 +191,13 @@ def _check_values(options: Options) -> None:
             raise HearthError(f"{name} is empty.")
     if not isinstance(options["cloud"], str | dict | None):
         raise HearthError("cloud must be the name of a cloud in clouds.yaml, or a dict like an entry of that file.")
-    revision = options.get("revision")
-    if revision not in (None, "previous") and not str(revision).isdecimal():
-        raise HearthError(f"revision must be a number or 'previous', not '{revision}'.")
+    for name in ("revision", "base_revision", "target_revision"):
+        if options.get(name) not in (None, "previous") and not str(options[name]).isdecimal():
+            raise HearthError(f"{name} must be a number or 'previous', not '{options[name]}'.")
+    if options.get("view") and options["limit"] is not None and not str(options["limit"]).isdecimal():
+        raise HearthError(f"limit must be a number of lines, or 0 for all, not '{options['limit']}'.")
+    if len(options.get("message") or "") > _LONGEST_MESSAGE:
+        raise HearthError(f"message is longer than {_LONGEST_MESSAGE} characters.")
 
 
 def _check_combination(module: str, options: Options) -> None:
@@ -197,6 +209,12 @@ def _check_combination(module: str, options: Options) -> None:
         raise HearthError("lost_state applies only with state: absent or state: abandoned.")
     if (state, options.get("lost_state")) == ("abandoned", "delete"):
         raise HearthError("state: abandoned keeps the resources, so lost_state cannot be delete. Use abandon.")
+    if options.get("base_revision") is not None and (
+        options["template"] or options["parameters"] or state != "present"
+    ):
+        raise HearthError("base_revision compares two stored revisions: leave template, parameters and state out.")
+    if options.get("view") in ("show", "events", "outputs") and not options["name"]:
+        raise HearthError(f"Give name (hearth_name in a playbook): {options['view']} is about one stack.")
     if module == "stack_diff" and not (options["name"] or options["base_template"]):
         raise HearthError("Give name, to compare with the deployed stack, or base_template, to compare with files.")
     if module == "stack_diff" and state == "absent" and options["base_template"]:

@@ -44,6 +44,7 @@ class Services(Control):
         self.project_id: str = access.project_id or ""
         self.project_name: str = access.project_name or ""
         self.user_id: str = access.user_id or ""
+        self.user_name: str = access.username or ""
         self.is_admin = "admin" in (role.lower() for role in access.role_names or ())
         self.region = catalog.region
         self.pace = pace

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..model.context import Context
 from ..model.resource import working_copy
 from ..plan import guards
+from ..plan.addresses import as_patterns
 from ..plan.goal import Goal, Operation
 from ..plan.permits import permits_of
 from ..plan.planner import Planner, expansion_of
@@ -51,7 +52,7 @@ def compare_files(name: str, base: Bundle, target: Bundle, request: Request, war
         Operation.DEPLOY,
         target,
         moved=request.moved,
-        replace=tuple(request.replace),
+        replace=as_patterns(request.replace, before.steps),
         protect=tuple(request.protect or ()),
         protects_anew=True,
         strategy=request.replace_strategy,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..errors import HearthError
+from ..plan.addresses import as_patterns
 from ..plan.goal import Operation
 from ..run import leftovers
 from ..run.engine import pursue
@@ -55,7 +56,7 @@ def deploy(session: Session) -> Outcome:
         session, Operation.DEPLOY, bundle, sorted(request.replace), sorted(request.moved.items()), request.reset_sizes
     )
     finishes = leftovers.has_committed(session, goal.action, goal.task)
-    asked = () if finishes else tuple(request.replace)
+    asked = () if finishes else as_patterns(request.replace, (each.address for each in session.stack.records.values()))
     return pursue(
         session, replace(goal, replace=asked, finishes=finishes, moved=moved, reset_sizes=request.reset_sizes)
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..plan.planner import Planner, expansion_of
 from ..preview.drift import drift_of
 from ..preview.wording import Wording
 from ..run import report
+from ..run.history import history_facts
 from ..run.request import Access, Console, Request
 from ..run.session import Session
 from ..state.ledger import Ledger
@@ -21,6 +22,7 @@ from ..template.bundle import Bundle
 from ..values import secret_texts, shown, taint
 from .nested import nested_stacks
 from .opening import reach, read_session
+from .reports.stack_list import has_status
 
 
 def _resource(record: Record) -> dict[str, Any]:
@@ -41,7 +43,7 @@ def _drift(session: Session, revision: Revision | None) -> list[dict[str, Any]]:
     context, bundle = session.context(), Bundle.from_data(revision.bundle)
     goal = Goal(Operation.INFO, bundle, groups=revision.groups)
     plan = Planner(goal, session.stack, session.base, context, expansion_of(bundle, session.stack, context)).plan()
-    return [asdict(drift) for drift in drift_of(plan, Wording(plan))]
+    return [asdict(drift) for drift in drift_of(plan, Wording.of(plan))]
 
 
 def _describe(session: Session, include: Collection[str], network: str | None) -> dict[str, Any]:
@@ -60,7 +62,7 @@ def _describe(session: Session, include: Collection[str], network: str | None) -
         "groups": {address: group.members for address, group in revision.groups.items()} if revision else {},
         "resources": [_resource(record) for record in records if not record.owner],
         "servers": servers,
-        "history": stack.history,
+        "history": history_facts(stack.history),
         "state_store": ledger.store.location,
         "lock_holder": ledger.holder(),
     }
@@ -84,6 +86,7 @@ def describe_stacks(
     tags: Collection[str] = (),
     include: Collection[str] = (),
     network: str | None = None,
+    tell: Callable[[Session, dict[str, Any]], None] = lambda session, facts: None,
 ) -> list[dict[str, Any]]:
     found = []
     with reach(access, console) as (cloud, store):
@@ -97,7 +100,7 @@ def describe_stacks(
                 console.warn(f"The stack '{each}' is left out: {error}")
                 continue
             stack = session.stack
-            has_status = not status or f"_{stack.status}".endswith(f"_{status.upper()}")
-            if session.exists and has_status and set(tags or ()) <= set(stack.tags):
+            if session.exists and has_status(stack.status, status) and set(tags or ()) <= set(stack.tags):
                 found.append(_describe(session, include or (), network))
+                tell(session, found[-1])
     return found

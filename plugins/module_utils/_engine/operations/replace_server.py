@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from dataclasses import replace
 
 from ..errors import HearthError, did_you_mean
@@ -44,5 +45,5 @@ def replace_server(session: Session) -> Outcome:
         return unchanged(session, f"Server {request.server} has been replaced already.")
     goal = goal_for(session, Operation.REPLACE, Bundle.from_data(revision.bundle), request.server)
     goal = aimed_at(session, goal, address or left[request.server])
-    asked = (address,) if address and not goal.finishes else ()
+    asked = (glob.escape(address),) if address and not goal.finishes else ()
     return pursue(session, replace(goal, replace=asked, groups=revision.groups))

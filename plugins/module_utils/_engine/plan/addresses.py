@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Container, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 
@@ -41,3 +42,16 @@ def membership(address: str, groups: Container[str]) -> tuple[str, str] | tuple[
 
 def natural_order(address: str) -> list[tuple[int, str]]:
     return [(len(name) if name.isdecimal() else 0, name) for name in address.split("/")]
+
+
+def pattern_of(address: str, groups: Container[str]) -> str:
+    """The address with `*` for the name of each member around it."""
+    return "/".join(
+        "*" if parent_of(outer) in groups else outer.rpartition("/")[2] for outer in reversed([*lineage(address)])
+    )
+
+
+def as_patterns(asked: Iterable[str], addresses: Iterable[str]) -> tuple[str, ...]:
+    """A name may hold `*` or `[`. What is an address means only that address."""
+    known = {outer for address in addresses for outer in lineage(address)}
+    return tuple(glob.escape(each) if each in known else each for each in asked)

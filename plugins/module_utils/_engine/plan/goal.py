@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from ..state.records import GroupState, Revision
 from ..template.bundle import Bundle
-from .addresses import is_within
+from .addresses import is_within, matches
 
 NOWHERE = "/"
 """An aim with no address inside it."""
@@ -48,6 +48,7 @@ class Goal:
     resize: Resize | None = None
     reset_sizes: bool = False
     replace: tuple[str, ...] = ()
+    """Patterns: see `as_patterns`."""
     resumes: bool = False
     """An unfinished run asked for the same: what that run replaced is not replaced again."""
     finishes: bool = False
@@ -88,4 +89,4 @@ class Goal:
         return self.aim is None or is_within(address, self.aim)
 
     def asks_to_replace(self, address: str) -> bool:
-        return any(is_within(address, asked) for asked in self.replace)
+        return any(is_within(address, asked) or matches(address, [asked]) for asked in self.replace)

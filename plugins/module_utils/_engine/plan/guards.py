@@ -13,7 +13,7 @@ from ..model.markers import short_hash
 from ..template.bundle import Bundle
 from ..template.problems import Problem, TemplateError
 from ..values import has_secret, reveal
-from .addresses import is_within, lineage
+from .addresses import is_within, lineage, matches
 from .goal import Operation
 from .permits import Permit
 from .steps import Plan
@@ -36,7 +36,7 @@ def check_nothing_staying_goes(plan: Plan, permits: list[Permit]) -> None:
 def check_addresses(plan: Plan) -> None:
     goal = plan.goal
     for asked in goal.replace:
-        if not any(is_within(address, asked) for address in plan.steps):
+        if not any(matches(address, [asked]) or is_within(address, asked) for address in plan.steps):
             raise HearthError(f"replace names '{asked}', which is not in the stack.{did_you_mean(asked, plan.steps)}")
     known = {*plan.steps, *plan.containers}
     for old, new in goal.moved.items():

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..errors import HearthError, did_you_mean
 from ..model.context import Context
 from ..state.records import Record
-from .addresses import matches, renamed
+from .addresses import is_within, matches, renamed
 from .permits import Permit
+from .renames import likely_renames, rename_hints
 from .steps import Plan, Step
 
+_TOLD = 10
 _VERBS = {"update": "updated", "rebuild": "rebuilt", "replace": "replaced", "delete": "deleted"}
 
 
@@ -49,12 +51,12 @@ class _Judge:
             addresses += filter(None, [plan.moves.get(record.key), earlier.address if earlier else None])
         return next(filter(None, (covering(address, plan.protect) for address in addresses)), None)
 
-    def violations(self, permits: list[Permit]) -> Iterator[str]:
+    def violations(self, permits: list[Permit]) -> Iterator[tuple[str, str]]:
         plan, judged = self._plan, set()
         for step in plan.acting():
             if step.owner is None and (words := self._of_step(step)):
                 judged.add(step.address)
-                yield words
+                yield step.address, words
         for permit in permits:
             record, heir = permit.resource.record, plan.steps.get(permit.resource.record.address)
             # A link that is made anew at its address has only moved.
@@ -64,7 +66,8 @@ class _Judge:
             if pattern := self.pattern_for(record):
                 judged.add(record.address)
                 cause = f" along with {permit.along_with.record.address}" if permit.along_with else ""
-                yield f"{record.address} would be {_VERBS[permit.act]}{cause}, but protect names '{pattern}'"
+                words = f"{record.address} would be {_VERBS[permit.act]}{cause}, but protect names '{pattern}'"
+                yield record.address, words
 
     def _of_step(self, step: Step) -> str | None:
         """A replacement counts even if it deletes nothing, as under `deletion_policy: Retain`."""
@@ -84,11 +87,13 @@ class _Judge:
 def check_protection(plan: Plan, permits: list[Permit], context: Context) -> None:
     if plan.goal.undoing:
         return
-    if found := list(_Judge(plan).violations(permits)):
-        raise HearthError(
-            f"Nothing was changed: {'; '.join(found)}. "
-            f"To allow it, give protect anew ([] lifts it) or drop the restriction."
-        )
+    if found := dict(_Judge(plan).violations(permits)):
+        renames = {old: new for old, new in likely_renames(plan).items() if any(is_within(at, old) for at in found)}
+        advice = rename_hints(plan, renames)
+        if any(renamed(address, renames) == address for address in found):
+            advice.append("To allow it, give protect anew ([] lifts it) or drop the restriction.")
+        told = [*found.values()][:_TOLD] + ([f"and {len(found) - _TOLD} more"] if len(found) > _TOLD else [])
+        raise HearthError(f"Nothing was changed: {'; '.join(told)}. {' '.join(advice)}")
     for pattern in plan.protect if plan.expansion else ():
         if not any(matches(address, [pattern]) for address in plan.steps):
             context.warn(f"protect names '{pattern}', which matches nothing.{did_you_mean(pattern, plan.steps)}")

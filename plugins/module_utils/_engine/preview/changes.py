@@ -8,6 +8,9 @@ from typing import Any, Literal
 from ..cloud.gate import Act
 from ..plan.steps import Action, QuotaUse
 
+ItemDefaults = dict[tuple[str, str], dict[str, Any]]
+"""By type and property: what the items of a list hold where the template does not say. The text leaves it out."""
+
 
 @dataclass
 class PropertyChange:
@@ -42,6 +45,10 @@ class Change:
     properties: list[PropertyChange] = field(default_factory=list)
     keeps: list[str] = field(default_factory=list)
     """What outlives a replacement: "port 10.0.0.7", "volume data"."""
+    loses: list[str] = field(default_factory=list)
+    """The IP addresses that a replacement gives up."""
+    state_only: bool = False
+    """The stack begins or ceases to know the object, which is neither made nor deleted."""
     deletes_first: bool = False
     moved_from: str | None = None
     group: str | None = None
@@ -81,3 +88,9 @@ class Preview:
     awaits_commit: bool = False
     """An earlier run has done its work, and waits for the commit."""
     digest: str = ""
+    done: str = ""
+    """For changes that have happened, the words before their count."""
+    groups: set[str] = field(default_factory=set)
+    item_defaults: ItemDefaults = field(default_factory=dict)
+    volume_losses: set[str] = field(default_factory=set)
+    """The addresses at which more than a server's own disk is lost."""

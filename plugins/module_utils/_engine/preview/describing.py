@@ -13,24 +13,27 @@ from ..plan.addresses import is_within, membership, natural_order
 from ..plan.observing import exists
 from ..plan.ordering import is_reversible
 from ..plan.permits import Permit, entry_of, is_stopped_to_stay, needs_snapshot
+from ..plan.renames import likely_renames, rename_hints
 from ..plan.steps import Plan, Step, is_retained
-from ..values import MASK, is_known, is_secret, reveal, scrub, secret_texts, shown, taint
+from ..values import MASK, is_secret, scrub, secret_texts, shown, taint
 from .changes import Change, OutputChange, Preview, PropertyChange, ShownPermit
 from .drift import drift_of
+from .losses import advice_on_addresses, lost_addresses
 from .render_folding import some_of
-from .wording import Wording
+from .wording import Wording, item_defaults
 
 
 class Describer:
     def __init__(self, plan: Plan, permits: list[Permit]) -> None:
-        self.plan, self.wording, self._permits = plan, Wording(plan), permits
+        self.plan, self.wording, self._permits = plan, Wording.of(plan), permits
         self._parts: defaultdict[str, list[Step]] = defaultdict(list)
         for step in plan.steps.values():
             if step.owner:
                 self._parts[step.owner].append(step)
         leaving = (each for each in plan.leaving() if not (plan.goal.abandons and each.record.external))
         self._leaving = [each for each in leaving if exists(each) and each.record.key in plan.stored]
-        self._groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
+        self.groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
+        self.volume_losses: set[str] = set()
 
     def changes(self) -> list[Change]:
         found: dict[str, Change] = {}
@@ -53,7 +56,7 @@ class Describer:
                 found[permit.entry] = self._of_permit(permit)
             self._show(permit, found[permit.entry])
         for change in found.values():
-            change.group, change.member = membership(change.address, self._groups)
+            change.group, change.member = membership(change.address, self.groups)
         return list(found.values())
 
     def _of_permit(self, permit: Permit) -> Change:
@@ -68,13 +71,21 @@ class Describer:
         resource, record, taker = permit.resource, permit.resource.record, permit.along_with
         id = MASK if is_secret(record.id) else shown(taint(record.id, secret_texts(record.properties)))
         change.permits.append(ShownPermit(permit.act, record.address or None, record.type, id, permit.early))
-        change.data_loss |= permit.loses_data
+        if permit.loses_data and not self._gives_way_to_the_old(permit):
+            change.data_loss = True
+            self.volume_losses |= set() if resource.type.machine else {change.address}
         if permit.act == "delete" and permit.early and record.committed and not resource.type.moves:
             change.reversible = False
         if permit.act == "stop" and is_stopped_to_stay(resource):
             _add_reason(change, "it is stopped, as a server in ERROR cannot lose its marker")
         if taker and (record.key or not taker.type.cascade.is_own_part(taker, record.id)):
             _add_reason(change, f"{record.address or f'{resource.type.kind} {id}'} goes with it")
+
+    def _gives_way_to_the_old(self, permit: Permit) -> bool:
+        """An unfinished run made it as a replacement, and the data that the stack had comes back."""
+        record = (permit.along_with or permit.resource).record
+        step = self.plan.steps.get(record.address)
+        return permit.act == "delete" and not record.committed and step is not None and _comes_back(step)
 
     def _goes_without_saying(self, resource: Resource, change: Change) -> bool:
         """A part of a server that is deleted, and the object that a step replaces."""
@@ -97,7 +108,9 @@ class Describer:
             return Change(record.owner, owner.type.name, "update", self._fate(resource))
         if self.plan.goal.state_is_lost:
             reason = "only forgotten: it loses its marker" if self.plan.goal.abandons else "found by its marker"
-            return Change(record.address, record.type, "delete", reason, reversible=False)
+            stays = self.plan.goal.abandons
+            return Change(record.address, record.type, "delete", reason, reversible=False, state_only=stays)
+        change.state_only = self.plan.goal.abandons or record.key in self.plan.released or is_retained(resource)
         if self.plan.goal.abandons:
             change.reason = "only forgotten: the stack is abandoned"
             return change
@@ -127,23 +140,16 @@ class Describer:
         change.reversible = all(is_reversible(self.plan, each) for each in (step, *parts) if each.action)
         change.downtime = step.takes_down and action != "create"
         if action == "create":
-            change.properties = self._initial(step)
+            change.properties = self.wording.initial(step.type, step.resource.declared)
+            change.state_only = step.resource.record.external
             return change
         change.properties = self._differences(step)
+        change.loses = [ip for each in (step, *parts) for ip in lost_addresses(each)]
         for part in parts if action != "replace" else ():
             self._add_part(change, part)
         if action == "replace" and step.previous is not None:
             self._add_replacement(change, step, step.previous)
         return change
-
-    def _initial(self, step: Step) -> list[PropertyChange]:
-        return [
-            PropertyChange(name, None, self.wording.value(value))
-            for name, prop in step.type.properties.items()
-            if not prop.internal
-            and (value := step.resource.declared.get(name)) is not None
-            and reveal(value) != prop.default
-        ]
 
     def _differences(self, step: Step, prefix: str = "") -> list[PropertyChange]:
         difference, old = step.difference, step.previous if step.is_new and step.previous else step.resource
@@ -190,16 +196,14 @@ class Describer:
             return
         if step.type.machine and previous.type is step.type and not step.resource.record.external:
             change.keeps = [scrub(each, foreign=False) for each in step.type.machine.keeps(previous, step.resource)]
+        if _comes_back(step):
+            data = ", with its data as it was" if step.type.holds_data else ""
+            change.reason = f"the old one comes back{data}; the new one goes"
+            return
+        if is_retained(previous) and not previous.record.external:
+            _add_reason(change, "the old one is retained, and stays in the cloud")
         if reason := self.plan.early.get(previous.record.key):
             change.deletes_first, change.reason = True, f"{change.reason}; the old one is deleted first: {reason}"
-
-    def outputs(self, before: Mapping[str, Any]) -> list[OutputChange]:
-        changes = []
-        for name in dict.fromkeys([*self.plan.outputs, *before]):
-            old, new = (each.get(name, {}).get("value") for each in (before, self.plan.outputs))
-            if (name in before) != (name in self.plan.outputs) or not same(Prop("any"), old, new):
-                changes.append(OutputChange(name, shown(old), shown(new)))
-        return changes
 
     def notes(self) -> list[str]:
         plan, notes = self.plan, [*self.plan.notes, *self.plan.not_undone()]
@@ -222,31 +226,13 @@ class Describer:
             if len(roll.batches) > 1:
                 size = max(map(len, roll.batches))
                 notes.append(f"{roll.group} goes in {len(roll.batches)} batches of at most {size}.")
-        return notes + self._twins()
+        return notes + rename_hints(plan, likely_renames(plan))
 
-    def _twins(self) -> list[str]:
-        """A resource that goes while its very like comes was probably renamed."""
-        new = [step for step in self.plan.acting() if step.action == "create" and not step.owner and not step.previous]
-        old = [
-            each
-            for each in self._leaving
-            if each.record.committed and not each.record.retired and not each.record.owner
-        ]
-        notes = []
-        for resource in old[:100] if not self.plan.goal.revision else ():
-            twin = next((step for step in new if _is_twin(resource, step)), None)
-            groups = (
-                {membership(address, self._groups)[0] for address in (resource.record.address, twin.address)}
-                if twin
-                else set()
-            )
-            if twin and (groups == {None} or len(groups) > 1):
-                new.remove(twin)
-                notes.append(
-                    f"{twin.address} looks like {resource.record.address} renamed. "
-                    f"To keep the object, give moved: {{{resource.record.address}: {twin.address}}}."
-                )
-        return notes
+
+def _comes_back(step: Step) -> bool:
+    new = step.previous
+    is_old = not step.is_new and step.resource.record.committed
+    return step.action == "replace" and is_old and new is not None and not new.record.committed
 
 
 def _add_reason(change: Change, words: str) -> None:
@@ -254,19 +240,23 @@ def _add_reason(change: Change, words: str) -> None:
         change.reason = "; ".join(filter(None, [change.reason, words]))
 
 
-def _is_twin(resource: Resource, step: Step) -> bool:
-    given = step.resource.properties
-    return resource.type is step.type and all(
-        prop.internal or not is_known(given[name]) or same(prop, given[name], resource.applied[name])
-        for name, prop in step.type.properties.items()
-    )
+def output_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[OutputChange]:
+    changes = []
+    for name in dict.fromkeys([*after, *before]):
+        old, new = (each.get(name, {}).get("value") for each in (before, after))
+        if (name in before) != (name in after) or not same(Prop("any"), old, new):
+            changes.append(OutputChange(name, shown(old), shown(new)))
+    return changes
 
 
 def describe(plan: Plan, permits: list[Permit], name: str) -> Preview:
     describer = Describer(plan, permits)
     preview = Preview(name, describer.changes(), drift=drift_of(plan, describer.wording), notes=describer.notes())
+    preview.notes += advice_on_addresses(plan, preview.changes, describer.groups)
+    preview.groups, preview.volume_losses = describer.groups, describer.volume_losses
+    preview.item_defaults = item_defaults({step.type for step in plan.steps.values()})
     base, bundle = plan.base, plan.goal.bundle
     # An output such as `show` moves by itself, and that alone is no change.
     if preview.changes or base is None or bundle is None or base.bundle != bundle.to_data():
-        preview.outputs = describer.outputs(base.outputs if base else {})
+        preview.outputs = output_changes(base.outputs if base else {}, plan.outputs)
     return preview

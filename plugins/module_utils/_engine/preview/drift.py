@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..plan.diffing import without
 from ..plan.observing import exists, fault
 from ..plan.steps import Plan, Step
-from .changes import Drift
+from .changes import Change, Drift, Preview, PropertyChange
 from .wording import Wording
 
 
@@ -46,3 +47,25 @@ def _of_step(step: Step, wording: Wording) -> Iterator[Drift]:
     if unapplied and exists(old):
         detail = f"its {', '.join(unapplied)} refers to a deleted object; replace this resource to use the new one"
         yield Drift(address, type, "changed", detail)
+
+
+def unrepaired(preview: Preview) -> Iterator[Drift]:
+    """What the plan's own entries do not show already."""
+    changes = {change.address: change for change in preview.changes if change.action != "delete"}
+    for drift in preview.drift:
+        change = changes.get(drift.address)
+        if change is None:
+            yield drift
+        elif drift.properties:
+            if left := [item for item in drift.properties if not _is_shown(item, drift, change)]:
+                yield replace(drift, properties=left)
+        elif not (change.action in ("create", "replace") or (drift.kind == "missing" and "someone" in change.reason)):
+            yield drift
+
+
+def _is_shown(item: PropertyChange, drift: Drift, change: Change) -> bool:
+    shown = [each for each in change.properties if each.name.rpartition(".")[2] == item.name]
+    if drift.kind != "added":
+        return bool(shown)
+    added = item.before if isinstance(item.before, list | dict) else [item.before]
+    return any(isinstance(each.after, list | dict) and all(one not in each.after for one in added) for each in shown)

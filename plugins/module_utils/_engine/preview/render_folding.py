@@ -5,18 +5,20 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from ..text import printable
 from ..values import KNOWN_LATER
 from .changes import Change
-from .render_values import Line
+from .render_values import EACH_ITS_OWN, Line
+from .short_names import spans
 
 _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_SLOT = re.compile(rf"({_ID}|[0-9]+)")
+_SLOT = re.compile(rf"({_ID}|(?<= \()[0-9a-f]{{8}}(?=\))|[0-9]+)")
 _SHORTEST_TELLING_NAME = 4
 _NAMED = 2
+_SHORT_ID = 8
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Entry:
         by_outer: dict[str, list[str]] = defaultdict(list)
         for innermost, *outer in self.members:
             by_outer["".join(f"{name}/" for name in reversed(outer))].append(innermost)
-        return printable(", ".join(outer + span for outer, names in by_outer.items() for span in _spans(names)))
+        return printable(", ".join(outer + span for outer, names in by_outer.items() for span in spans(names)))
 
 
 def some_of(addresses: Sequence[str]) -> str:
@@ -75,7 +77,8 @@ class _Member:
         self.parts = _SLOT.split(text)
         kept = tuple(_SLOT.sub("", item.partition(" ")[0]) for item in change.keeps)
         effects = (change.type, change.action, change.data_loss, change.downtime, change.reversible, kept)
-        self.outline = (pattern, effects, change.deletes_first, *self.parts[::2]) if self.names else position
+        flags = (change.deletes_first, change.state_only, bool(change.loses))
+        self.outline = (pattern, effects, flags, *self.parts[::2]) if self.names else position
 
 
 def _pattern(change: Change, known: set[str]) -> tuple[tuple[str | None, ...], tuple[str, ...]]:
@@ -101,7 +104,9 @@ def _generalise(members: list[_Member]) -> None:
         most_alike = max(Counter(found).values())
         if most_alike == len(members):
             continue
-        if "-" in found[0] and members[0].parts[place + 1].startswith(f'" -> {KNOWN_LATER}'):
+        before, _, after = members[0].parts[place - 1 : place + 2]
+        follows_address = len(found[0]) == _SHORT_ID and before.endswith(" (") and after.startswith(")")
+        if follows_address or ("-" in found[0] and after.startswith((f'" -> {KNOWN_LATER}', f'" -> {EACH_ITS_OWN}'))):
             for member in members:
                 member.parts[place] = "<id>"
             continue
@@ -126,12 +131,3 @@ def _entry(members: list[_Member]) -> Entry:
         lines = [Line(line.tone, text) for line, text in zip(lines, texts, strict=True)]
     members = sorted(members, key=lambda member: [(len(name), name) for name in reversed(member.names)])
     return Entry([member.change for member in members], lines, [member.names for member in members])
-
-
-def _spans(names: list[str]) -> Iterable[str]:
-    def run(pair: tuple[int, str]) -> int | str:
-        return int(pair[1]) - pair[0] if pair[1].isdecimal() else pair[1]
-
-    for _, pairs in itertools.groupby(enumerate(names), run):
-        first, *rest = (name for _, name in pairs)
-        yield f"{first}-{rest[-1]}" if rest else first

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from ..text import printable
 from .changes import Preview
 from .render_folding import Entry
-from .render_text import SIGNS, body, entries, loss, peak_quota, risks, summary
+from .render_text import SIGNS, body, deed, entries, loss, peak_quota, risks, summary
 from .render_values import Line
 
 _MOST_NODES = 60
@@ -58,8 +59,11 @@ def _table(folded: list[Entry]) -> Iterator[str]:
     yield "|---|---|---|---|"
     for entry in folded:
         change = entry.changes[0]
-        effects = ", ".join([f"**{loss(change)}**"] * change.data_loss + risks(change))
-        yield f"| {change.action} | {_code(entry.title)} | {_code(change.type)} | {effects} |"
+        lost = loss(replace(change, loses=[]), len(entry.changes) > 1) or (
+            "IP addresses are lost" if change.loses else ""
+        )
+        effects = ", ".join([f"**{lost}**"] * bool(lost) + risks(change))
+        yield f"| {deed(change)} | {_code(entry.title)} | {_code(change.type)} | {effects} |"
 
 
 def _marked(line: Line) -> str:
@@ -70,7 +74,7 @@ def _graph(folded: list[Entry]) -> str:
     edges = list(_edges(folded)) if len(folded) <= _MOST_NODES else None
     if edges is None or len(edges) > _MOST_EDGES:
         return "The graph is left out: it is too large to read."
-    nodes = {str(number): f"{entry.changes[0].action} {entry.title}" for number, entry in enumerate(folded)}
+    nodes = {str(number): f"{deed(entry.changes[0])} {entry.title}" for number, entry in enumerate(folded)}
     styles = (
         f"  style n{number} stroke:{_STROKES[SIGNS[entry.changes[0].action][1]]},stroke-width:2px"
         for number, entry in enumerate(folded)

@@ -13,6 +13,8 @@ from ..values import KNOWN_LATER, MASK
 
 Tone = Literal["add", "remove", "change", "note"]
 
+EACH_ITS_OWN = "(each its own)"
+_STAND_IN = re.compile(r"\(the id of .*\)")
 _WIDTH = 100
 _BRIEF = 72
 _CONTEXT = 2
@@ -31,20 +33,25 @@ def inline(value: Any) -> str:
         return "{" + ", ".join(f"{key_text(key)}: {inline(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(inline, value)) + "]"
-    if value in (MASK, KNOWN_LATER):
-        return str(value)
+    if _stands_in(value):
+        return printable(value)
     return printable(json.dumps(value, ensure_ascii=False, default=str))
+
+
+def _stands_in(value: Any) -> bool:
+    """Words in the place of a value."""
+    return isinstance(value, str) and (value in (MASK, KNOWN_LATER, EACH_ITS_OWN) or bool(_STAND_IN.fullmatch(value)))
 
 
 def key_text(key: Any) -> str:
     return key if isinstance(key, str) and _BARE_KEY.fullmatch(key) else inline(key)
 
 
-def brief(value: Any) -> str:
+def brief(value: Any, width: int = _BRIEF) -> str:
     if isinstance(value, str) and "\n" in value.rstrip("\n"):
         return f"({len(value.splitlines())} lines)"
     text = inline(value)
-    return text if len(text) <= _BRIEF else f"{text[: _BRIEF - 3]}..."
+    return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
 def difference(name: str, before: Any, after: Any, remark: str = "") -> Iterator[Line]:
@@ -61,10 +68,15 @@ def difference(name: str, before: Any, after: Any, remark: str = "") -> Iterator
     elif _both(str, before, after) and "\n" in f"{before}{after}":
         yield Line("change", f"{name}:{comment}")
         yield from indented(_text_difference(before, after))
+    elif (
+        _both(list, before, after) and any(isinstance(item, dict) for item in before or ()) and _overlap(before, after)
+    ):
+        yield Line("change", f"{name}:{comment}")
+        yield from indented(_by_line([*map(inline, before)], [*map(inline, after)], context=0))
     elif too_long and _both(list, before, after):
         yield Line("change", f"{name}:{comment}")
         yield from indented(_by_line([*map(inline, before or ())], [*map(inline, after or ())]))
-    elif too_long and after != KNOWN_LATER:
+    elif too_long and not _stands_in(after):
         yield Line("change", f"{name}:{comment}")
         yield from indented([Line("remove", f"- {old}"), Line("add", f"+ {new}")])
     else:
@@ -86,7 +98,11 @@ def indented(lines: Iterator[Line] | Sequence[Line], by: int = 2) -> Iterator[Li
 
 
 def _both(cls: type, *values: Any) -> bool:
-    return all(value is None or (isinstance(value, cls) and value not in (MASK, KNOWN_LATER)) for value in values)
+    return all(value is None or (isinstance(value, cls) and not _stands_in(value)) for value in values)
+
+
+def _overlap(before: list[Any], after: list[Any] | None) -> bool:
+    return not set(map(inline, before)).isdisjoint(map(inline, after or ()))
 
 
 def _by_key(before: dict[Any, Any], after: dict[Any, Any]) -> Iterator[Line]:
@@ -118,16 +134,16 @@ def _text_difference(before: str | None, after: str | None) -> Iterator[Line]:
         yield Line("change", f"(the final line break is {'added' if after[-1] == chr(10) else 'removed'})")
 
 
-def _by_line(old: list[str], new: list[str]) -> Iterator[Line]:
+def _by_line(old: list[str], new: list[str], context: int = _CONTEXT) -> Iterator[Line]:
     for tag, start, end, new_start, new_end in _edits(old, new):
         if tag != "equal":
             yield from (Line("remove", f"- {line}") for line in old[start:end])
             yield from (Line("add", f"+ {line}") for line in new[new_start:new_end])
             continue
-        lead = _CONTEXT if start or new_start else 0
-        tail = _CONTEXT if end < len(old) or new_end < len(new) else 0
+        lead = context if start or new_start else 0
+        tail = context if end < len(old) or new_end < len(new) else 0
         same = old[start:end]
-        if (hidden := len(same) - lead - tail) > 1:
+        if (hidden := len(same) - lead - tail) > min(context, 1):
             same[lead : len(same) - tail] = [f"... {hidden} unchanged"]
         yield from (Line(None, f"  {line}") for line in same)
 

@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from functools import reduce
 from typing import Any
 
 from ..cloud.kinds import ONLY_NETWORK
+from ..model.comparing import fingerprint
 from ..model.markers import UUID
 from ..model.resource import Resource
-from ..plan.steps import Plan
+from ..model.resource_type import ResourceType
+from ..model.schema import Prop, Properties
+from ..plan.steps import Plan, Step
 from ..quoting import UNMISTAKABLE
-from ..values import MASK, Secret, Unknown, conceal, has_secret, hidden_lookups, secret_texts, shown, taint
-from .changes import PropertyChange
+from ..state.records import Record
+from ..values import (
+    MASK,
+    Secret,
+    Unknown,
+    conceal,
+    has_secret,
+    hidden_lookups,
+    is_known,
+    reveal,
+    secret_texts,
+    shown,
+    taint,
+)
+from .changes import ItemDefaults, PropertyChange
 
 
 class Wording:
     """Shows values as the template gave them: names for ids, and no secrets."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, records: Collection[Record], steps: Iterable[Step] = ()) -> None:
         holders = [
-            *((each.record.lookups, each.record.properties) for each in plan.observed.values()),
-            *((each.lookups, each.resource.declared) for each in plan.steps.values()),
+            *((each.lookups, each.properties) for each in records),
+            *((each.lookups, each.resource.declared) for each in steps),
         ]
         self._names = {
-            each.record.id: f"{each.record.address} ({each.record.id[:8]})"
-            for each in plan.observed.values()
-            if each.record.id and UUID.fullmatch(each.record.id)
+            each.id: f"{each.address} ({each.id[:8]})" for each in records if each.id and UUID.fullmatch(each.id)
         } | {
             id: name
             for found, _ in holders
@@ -34,6 +49,17 @@ class Wording:
         }
         # Where a hidden name's id turns up bare, as in what the cloud holds, it must not be turned back.
         self._names |= {id: MASK for holder in holders for id in hidden_lookups(*holder)}
+
+    @classmethod
+    def of(cls, plan: Plan) -> Wording:
+        return cls([each.record for each in plan.observed.values()], plan.steps.values())
+
+    def initial(self, type: ResourceType, declared: Properties) -> list[PropertyChange]:
+        return [
+            PropertyChange(name, None, self.value(value))
+            for name, prop in type.properties.items()
+            if not prop.internal and (value := declared.get(name)) is not None and reveal(value) != prop.default
+        ]
 
     def value(self, value: Any) -> Any:
         if isinstance(value, Unknown) and value.source:
@@ -52,10 +78,44 @@ class Wording:
         others = secret_texts([record.properties, record.attempted, record.data]) if before != recorded else set()
         secrets = secret_texts([recorded, after]) | {text for text in others if len(text) >= UNMISTAKABLE}
         before = taint(before, secrets)
+        if prop := resource.type.properties.get(name):
+            before = _spelt_like(prop, before, after)
         shown_before, shown_after = self.value(before), self.value(after)
         if shown_before == shown_after and not has_secret([before, after]):
             shown_before, shown_after = shown(before), shown(after)
         return PropertyChange(name, shown_before, shown_after, **flags)
+
+
+def item_defaults(types: Iterable[ResourceType]) -> ItemDefaults:
+    return {
+        (type.name, name): {key: field.default for key, field in prop.item.fields.items() if field.default is not None}
+        for type in types
+        for name, prop in type.properties.items()
+        if prop.item and prop.item.fields
+    }
+
+
+def _spelt_like(prop: Prop, before: Any, after: Any) -> Any:
+    """The cloud has its own order and spelling, in which every item of a list would seem to have changed."""
+    if prop.fields and isinstance(before, dict) and isinstance(after, dict):
+        return {
+            key: _spelt_like(prop.fields[key], item, after.get(key)) if key in prop.fields else item
+            for key, item in before.items()
+        }
+    if not (isinstance(before, list) and isinstance(after, list)):
+        return before
+    item_prop = prop.item or Prop("any")
+    places = {fingerprint(item_prop, item): place for place, item in enumerate(after) if is_known(item)}
+    found = [(places.get(fingerprint(item_prop, item)), item) for item in before]
+    if prop.unordered:
+        found.sort(key=lambda pair: len(after) if pair[0] is None else pair[0])
+    return [_in_order(item_prop, item) if place is None or has_secret(item) else after[place] for place, item in found]
+
+
+def _in_order(prop: Prop, item: Any) -> Any:
+    if not (prop.fields and isinstance(item, dict)):
+        return item
+    return {key: item[key] for key in (*prop.fields, *item) if key in item}
 
 
 def _hidden_like(value: Any, model: Any) -> Any:

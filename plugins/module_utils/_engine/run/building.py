@@ -25,6 +25,7 @@ from .clearing import Clearer
 from .placing import Placer
 from .progress import Failure, Progress
 from .scheduler import run_in_order
+from .ticker import Work
 from .writing import Writer
 
 _WORDS = {
@@ -33,6 +34,20 @@ _WORDS = {
     "rebuild": ("rebuilding", "rebuilt"),
     "replace": ("replacing", "replaced"),
 }
+
+
+def _action(step: Step) -> str:
+    return "update" if step.action == "replace" and step.type.moves else str(step.action)
+
+
+def _words(step: Step) -> tuple[str, str]:
+    if step.resource.record.external:
+        return "looking it up", "found"
+    return (
+        ("bringing the old one back", "the old one is back")
+        if step.action == "replace" and not step.is_new
+        else _WORDS[_action(step)]
+    )
 
 
 def _is_worth_trying(node: Any) -> bool:
@@ -59,6 +74,8 @@ class Builder:
     def build(self) -> list[Failure]:
         if not self.plan.acting():
             return []
+        works = (Work(step.address, step.owner, step.type.name, _words(step)) for step in self.plan.acting())
+        self.progress.ticker.expect("rollback" if self.plan.goal.undoing else "", works)
         # One object that cannot be restored must not keep the others from it.
         failing = None if self.plan.goal.undoing else self.context.waiter.failing
         failures = run_in_order(
@@ -75,8 +92,7 @@ class Builder:
         return partial(self._apply, node) if isinstance(node, Step) and node.action else None
 
     def _apply(self, step: Step) -> None:
-        action = "update" if step.action == "replace" and step.type.moves else str(step.action)
-        with self.progress.of(step.address, step.type.name, action, *_WORDS[action]) as secrets:
+        with self.progress.of(step.address, step.type.name, _action(step), *_words(step)) as secrets:
             if step.type.follower:
                 self.context.waiter.be_impatient()
             properties = self._resolve(step) | step.kept

@@ -12,6 +12,7 @@ from ..plan.ordering import cleanup_graph
 from ..plan.steps import is_retained
 from .progress import Failure, Progress
 from .scheduler import run_in_order
+from .ticker import CLEAN_UP, Work
 from .writing import Writer
 
 
@@ -27,6 +28,19 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
     owned = {(context.types.named(each.type).object_kind, each.id) for each in current.values() if not each.external}
     context.outlook.doomed = {each.object_id for each in resources.values() if each.record.id and not is_retained(each)}
 
+    def words(resource: Resource) -> tuple[str, str]:
+        if is_retained(resource):
+            return "leaving it", "left in the cloud"
+        return (
+            ("deleting the old one", "old one deleted")
+            if resource.record.address in current
+            else ("deleting", "deleted")
+        )
+
+    going = (each for each in resources.values() if each.live is not None and each.object_id not in owned)
+    works = (Work(each.record.address, each.record.owner, each.record.type, words(each)) for each in going)
+    progress.ticker.expect(CLEAN_UP if current else "", works)
+
     def keep_with_parts(kept: Resource) -> None:
         """One whose snapshot failed stays whole."""
         address = kept.record.address
@@ -40,9 +54,11 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
         record = resource.record
         resource.undoing = writer.undoing
         resource.siblings = [current[record.address]] if record.address in current else []
-        words = ("leaving it", "left in the cloud") if is_retained(resource) else ("deleting", "deleted")
         try:
-            with progress.of(record.address, record.type, "delete", *words) as secrets, context.lock(record.key):
+            with (
+                progress.of(record.address, record.type, "delete", *words(resource)) as secrets,
+                context.lock(record.key),
+            ):
                 secrets.append(record.properties)
                 if not writer.remove(resource) and not is_retained(resource):
                     keep_with_parts(resource)

@@ -14,6 +14,9 @@ from ..plan.forecast import Facts
 from ..plan.goal import Goal, Operation
 from ..plan.observing import exists
 from ..plan.planner import evaluate_outputs
+from ..preview.as_done import as_done
+from ..preview.changes import Preview
+from ..preview.describing import output_changes
 from ..state.records import Approval, Pending, Record, Revision
 from ..template.bundle import Bundle
 from ..values import secret_texts
@@ -22,6 +25,7 @@ from .approval import approve
 from .building import Builder
 from .cleanup import clean_up
 from .gatekeeper import Gatekeeper
+from .history import signature
 from .leftovers import leftovers
 from .progress import Failure, Progress
 from .proposal import Proposal
@@ -93,7 +97,7 @@ class Run:
         # If either of these fails, the state must be as before: whole, or still lost. The same task then starts again.
         ledger = None if self.goal.abandons or self.goal.state_is_lost else self.session.ledger
         self.recorder = Recorder(ledger, self.stack, self.context)
-        self.progress = Progress(self.session.console, self.recorder, secret_texts(self.target.parameters))
+        self.progress = Progress(self.session.console, self.recorder, secret_texts(self.target.parameters), self.plan)
         self.gatekeeper = Gatekeeper(self.session.cloud.gate, proposal.permits)
         self.unanswered = Unanswered(self.recorder, self.session.types, proposal.unanswered)
         self.writer = Writer(self.context, self.recorder, self.gatekeeper, self.goal.undoing, self.unanswered)
@@ -117,7 +121,16 @@ class Run:
             failure = self._with_not_undone(failure)
         elif self.goal.undoing and self.not_undone:
             self.session.console.warn(self._with_not_undone("The rollback could not put everything back as it was."))
-        return self._outcome(changed, failure)
+        return replace(self._outcome(changed, failure), as_done=None if failure else self._as_done)
+
+    def _as_done(self) -> Preview:
+        left = set(self.builder.not_done())
+        steps = (step for step in self.plan.steps.values() if (step.owner or step.address) not in left)
+        serving = {step.address: record for step in steps if (record := self.recorder.get(self.builder.key_of(step)))}
+        done = as_done(self.proposal.preview, self.plan, serving)
+        if done.outputs and not left:
+            done.outputs = output_changes(self.plan.base.outputs if self.plan.base else {}, self.target.outputs)
+        return replace(done, done="" if self.stack.pending else "Done")
 
     def _note_not_undone(self) -> None:
         self.not_undone += messages.not_undone(self.plan) if self.goal.undoing else []
@@ -156,7 +169,9 @@ class Run:
 
     def _set_status(self, state: str, reason: str = "", verb: str | None = None) -> None:
         self.stack.status, self.stack.status_reason = f"{verb or self.verb}_{state}", reason
-        self.recorder.event("", self.stack.status, reason)
+        self.recorder.event(
+            "", self.stack.status, reason or (signature(self.session) if state == "IN_PROGRESS" else "")
+        )
 
     def _set_final_status(self) -> None:
         self.stack.approval, failure = None, messages.left_alone(self.plan)
@@ -286,7 +301,7 @@ class Run:
 
     def _undo(self, cause: str) -> str:
         session = self.session
-        session.console.progress("Rolling back")
+        session.console.progress(f"{self.stack.name}: rolling back")
         session.start_clock()
         try:
             # Nobody is shown this plan, so it destroys only what the failed run made.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,11 +9,13 @@ from typing import Any
 
 from ..cloud.call_errors import Interrupted, NotAuthenticated
 from ..errors import HearthError
+from ..plan.steps import Plan
 from ..state.store_errors import StoreError
 from ..text import printable
 from ..values import scrub, secret_texts
 from .recorder import Recorder
 from .request import Console
+from .ticker import Ticker
 
 
 @dataclass
@@ -29,16 +30,17 @@ class Failure(Exception):
 
 
 class Progress:
-    def __init__(self, console: Console, recorder: Recorder, secrets: set[str]) -> None:
-        self._console, self._recorder = console, recorder
+    def __init__(self, console: Console, recorder: Recorder, secrets: set[str], plan: Plan) -> None:
+        groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
+        self.ticker = Ticker(console.progress, recorder.stack.name, groups, plan.rolls)
+        self._recorder = recorder
         self.secrets = secrets
 
     @contextmanager
     def of(self, address: str, type: str, action: str, doing: str, done: str) -> Iterator[list[Any]]:
         """Yields a list for the values whose secrets an error must not quote."""
-        began = time.monotonic()
         values: list[Any] = []
-        self._console.progress(f"{address} ({type}): {doing}")
+        self.ticker.began(address, type, doing)
         self._recorder.event(address, f"{action.upper()}_IN_PROGRESS")
         try:
             yield values
@@ -47,16 +49,16 @@ class Progress:
             failure = self.failed(address, type, words, values, action)
             failure.cause = error
             raise failure from error
-        self._console.progress(f"{address} ({type}): {done} after {time.monotonic() - began:.1f} s")
-        self._recorder.event(address, f"{action.upper()}_COMPLETE")
+        self.ticker.ended(address, type, doing, done)
+        self._recorder.event(address, f"{action.upper()}_COMPLETE", done if " " in done else "")
 
     def waiting(self, address: str, type: str, words: str) -> None:
-        self._console.progress(f"{address} ({type}): {words}")
+        self.ticker.remark(address, type, words)
         self._recorder.event(address, "CREATE_IN_PROGRESS", words)
 
     def failed(self, address: str, type: str, words: str, values: Any, action: str = "check") -> Failure:
         words = scrub(words, self.secrets | secret_texts(values)).rstrip(".")
-        self._console.progress(f"{address} ({type}): failed: {words}")
+        self.ticker.remark(address, type, f"failed: {words}", is_failure=True)
         self._recorder.event(address, f"{action.upper()}_FAILED", words)
         return Failure(f"{printable(address)} ({type}): {words}.")
 

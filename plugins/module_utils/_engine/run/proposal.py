@@ -13,8 +13,10 @@ from ..plan.unfinished import done_so_far
 from ..preview.changes import Change
 from ..preview.describing import describe
 from ..preview.digest import plan_digest
+from ..preview.render_text import deed
 from ..state.records import Record
 from . import messages, provisional
+from .history import origin_of
 from .revisions import target_of
 from .session import Session
 
@@ -53,7 +55,8 @@ class Proposal:
         self.preview.digest = self.digest_of(self.preview.changes)
         self.actions = self._actions()
         """By address, what has happened to each resource by the commit, in this call or in an earlier one."""
-        self.target = target_of(plan, self.actions.values(), stack.revision + 1)
+        self.target = target_of(plan, self._deeds(), stack.revision + 1)
+        self.target.origin = origin_of(session, goal.resumes)
         self.has_work = bool(plan.acting() or plan.moves)
         """Whether anything happens before the commit."""
         self.is_new_revision = self._is_new_revision()
@@ -73,6 +76,10 @@ class Proposal:
             elif change.action != "delete":
                 actions.setdefault(change.address, change.action)
         return actions
+
+    def _deeds(self) -> list[str]:
+        untouched = {change.address: deed(change) for change in self.preview.changes if change.state_only}
+        return [untouched.get(address, action) for address, action in self.actions.items()]
 
     def _note_earlier_run(self) -> None:
         pending, preview = self.session.stack.pending, self.preview

@@ -43,6 +43,9 @@ class Request:
     check_mode: bool = False
     coming: frozenset[str] = frozenset()
     """No option: see `Foresight`."""
+    message: str = ""
+    job: str = ""
+    """The AWX job that runs the task, in words. It is no option: the action plugin fills it in."""
 
     bundle: Bundle | None = None
     """Holds the caller's parameters already. Without it, the two below are merged into the stored bundle."""
@@ -90,3 +93,5 @@ class Outcome:
     revision: int = 0
     awaits_finalize: bool = False
     not_undone: list[str] = field(default_factory=list)
+    as_done: Callable[[], Preview] | None = None
+    """After a run that wrote: the preview with the values that it learnt."""

@@ -10,9 +10,10 @@ from dataclasses import replace
 
 from ..plan.goal import Operation
 from ..plan.releasing import as_released
-from ..plan.steps import Action, Plan, Step
+from ..plan.steps import Plan, Step
 from ..state.records import Record, Revision
 from ..values import is_known
+from .history import history_entry
 from .recorder import Recorder, now
 from .session import Session
 
@@ -20,7 +21,7 @@ REVISIONS_KEPT = 10
 _REPLACED_KEPT = 5000
 
 
-def target_of(plan: Plan, actions: Iterable[Action], number: int) -> Revision:
+def target_of(plan: Plan, actions: Iterable[str], number: int) -> Revision:
     goal, expansion, base = plan.goal, plan.expansion, plan.base
     counts = Counter(actions)
     earlier = goal.revision or base
@@ -106,11 +107,10 @@ def start_cooldowns(plan: Plan, revision: Revision, is_new: bool) -> None:
 def commit(session: Session, recorder: Recorder, revision: Revision) -> None:
     """The revision is stored first; the head that points at it is the commit."""
     stack = session.stack
-    session.ledger.save_revision(revision)
+    session.ledger.save_revision(replace(revision, origin={}))
     dropped = []
     if revision.number != stack.revision:
-        entry = {name: getattr(revision, name) for name in ("action", "created_at", "summary")}
-        stack.history.append({"revision": revision.number, **entry})
+        stack.history.append(history_entry(session, revision))
         dropped, stack.history = stack.history[:-REVISIONS_KEPT], stack.history[-REVISIONS_KEPT:]
     gone = {
         each.id: each.address

@@ -18,6 +18,7 @@ from ..text import printable
 from .names import segment
 from .store import BACKUP, HEAD, Store
 from .store_errors import StoreError
+from .summary import Summary
 from .swift import NEWEST, OTHER_STORES, SwiftStore, container_path
 
 COMMON = "hearth"
@@ -71,6 +72,16 @@ class DefaultStore(SwiftStore):
             with self._explained("read"), self._unless_closed(container):
                 found.update(self._stacks_in(container))
         return sorted(found)
+
+    def summaries(self) -> dict[str, Summary | None]:
+        return dict.fromkeys(self._local_names()) | super().summaries()
+
+    def _labels(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for container in self._containers:
+            with self._explained("read"), self._unless_closed(container):
+                found = self._labels_in(container) | found
+        return found
 
     def read(self, stack: str, item: str) -> bytes | None:
         if item == HEAD and stack not in self._homes:

@@ -23,7 +23,7 @@ MIGRATIONS: dict[int, Callable[[str, Any], Any]] = {}
 @dataclass(frozen=True)
 class Envelope:
     header: dict[str, Any]
-    """`format`, `stack`, `kind`, `nonce`; `salt` if encrypted; `follows` in a journal."""
+    """`format`, `stack`, `kind`, `nonce`; `salt` if encrypted; `follows` in a journal; `summary` in a head."""
     body: bytes
 
     @classmethod

@@ -19,6 +19,7 @@ from .records import Event, Record, Revision, Stack
 from .sealed import ERASED, JOURNAL, REVISION, SealedStore
 from .store import BACKUP, HEAD, Lock, Store
 from .store_errors import DamagedState, LockTimeout
+from .summary import Summary
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 3.0
@@ -189,7 +190,7 @@ class Ledger:
         return head
 
     def _fold(self, stack: Stack, *copies: str) -> None:
-        head = self._sealed_store.seal(HEAD, serial.dumps(stack))
+        head = self._sealed_store.seal(HEAD, serial.dumps(stack), summary=Summary.of(stack).label)
         self._can_append = False
         self._note_revisions(stack)
         for item in copies:

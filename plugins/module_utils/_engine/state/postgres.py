@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from ..errors import HearthError
-from .store import Lock, Store
+from .store import HEAD, Lock, Store, label_in
 from .store_errors import StoreError
 
 if TYPE_CHECKING:
@@ -138,6 +138,13 @@ class PostgresStore(Store):
     def stacks(self) -> list[str]:
         query = "SELECT DISTINCT stack FROM hearth_state WHERE project = %s AND region = %s AND item <> %s"
         return self.database.rows(self.connection(), query, (self._project, self._region, _HOLDER))
+
+    def _labels(self) -> dict[str, str]:
+        query = "SELECT ARRAY[stack::bytea, data] FROM hearth_state WHERE project = %s AND region = %s AND item = %s"
+        heads = self.database.rows(self.connection(), query, (self._project, self._region, HEAD))
+        return dict.fromkeys(self.stacks(), "") | {
+            bytes(stack).decode(): label_in(bytes(data)) for stack, data in heads
+        }
 
     def lock(self, stack: str) -> Lock:
         return _AdvisoryLock(self, stack, _lock_number(f"hearth/{self._project}/{self._region}/{stack}"))

@@ -90,6 +90,8 @@ class Revision:
     """The renames that were asked for and are done."""
     checked: list[str] = field(default_factory=list)
     """Digests of the parameter values that met a custom constraint: an image may retire afterwards."""
+    origin: dict[str, str] = field(default_factory=dict)
+    """`by` and `message`, until the commit moves them to the history."""
 
 
 @dataclass
@@ -137,7 +139,7 @@ class Stack:
     revision: int = 0
     """The last good revision; 0 before the first."""
     history: list[dict[str, Any]] = field(default_factory=list)
-    """`revision`, `action`, `created_at` and `summary` of each revision that is kept, oldest first."""
+    """An entry for each revision that is kept, oldest first: see `run/history.py`."""
     pending: Pending | None = None
     approval: Approval | None = None
     records: dict[str, Record] = field(default_factory=dict)

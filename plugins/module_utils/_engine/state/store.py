@@ -9,9 +9,17 @@ from contextlib import contextmanager, suppress
 from .envelope import Envelope
 from .names import is_segment, name_of, segment
 from .store_errors import UnreadableState
+from .summary import Summary
 
 HEAD = "head"
 BACKUP = "backup"
+
+
+def label_in(stored: bytes) -> str:
+    """The summary in a stored head, if it has one."""
+    with suppress(UnreadableState):
+        return str(Envelope.parse(stored).header.get("summary", ""))
+    return ""
 
 
 class Lock(ABC):
@@ -92,8 +100,18 @@ class Store(ABC):
 
     def stack_names(self) -> list[str]:
         """A stack that is being erased may still be among them."""
-        names = (name_of(stack) or self._name_in_header(stack) for stack in self.stacks() if is_segment(stack))
-        return sorted(name for name in names if name)
+        return sorted(filter(None, map(self._name, self.stacks())))
+
+    def summaries(self) -> dict[str, Summary | None]:
+        """By name; None where only the stack's head can tell. They may lag as `stacks` does."""
+        named = ((self._name(stack), label) for stack, label in self._labels().items())
+        return {name: Summary.parse(label) for name, label in named if name}
+
+    def _labels(self) -> dict[str, str]:
+        return {stack: label_in(self.read(stack, HEAD) or b"") for stack in self.stacks() if is_segment(stack)}
+
+    def _name(self, stack: str) -> str | None:
+        return name_of(stack) or self._name_in_header(stack) if is_segment(stack) else None
 
     def _name_in_header(self, stack: str) -> str | None:
         for item in (HEAD, BACKUP):

@@ -13,14 +13,15 @@ from urllib.parse import quote
 from ..cloud.call_errors import CloudError, Conflict, NotFound, Unavailable, is_refusal
 from ..cloud.client import Cloud
 from ..cloud.control import backoff
-from ..cloud.swift_listing import PAGE, list_names
+from ..cloud.swift_listing import PAGE, list_entries, list_names
 from .lease import Lease
-from .store import Lock, Store
+from .store import HEAD, Lock, Store, label_in
 from .store_errors import StoreError
 
 OTHER_STORES = "postgresql://USER@HOST/DATABASE or to a directory"
 NEWEST = {"X-Newest": "true"}
 """Without it, any replica may answer, however old its copy."""
+_LABELLED = ";summary="
 _GUARD: ContextVar[Callable[[], None]] = ContextVar("guard", default=lambda: None)
 
 
@@ -52,8 +53,10 @@ class SwiftStore(Store):
         return None
 
     def write(self, stack: str, item: str, data: bytes) -> None:
+        # Of all that can be stored with an object, a listing returns only its type.
+        label = label_in(data) if item == HEAD else ""
         headers = {
-            "Content-Type": "application/octet-stream",
+            "Content-Type": "application/octet-stream" + (f"{_LABELLED}{label}" if label else ""),
             "ETag": hashlib.md5(data, usedforsecurity=False).hexdigest(),
         }
 
@@ -85,6 +88,21 @@ class SwiftStore(Store):
     def stacks(self) -> list[str]:
         with self._explained("read"):
             return self._stacks_in(self._container)
+
+    def _labels(self) -> dict[str, str]:
+        with self._explained("read"):
+            return self._labels_in(self._container)
+
+    def _labels_in(self, container: str) -> dict[str, str]:
+        found: dict[str, str] = {}
+        with suppress(NotFound):
+            for entry in list_entries(self._swift, container_path(container), self._prefix, PAGE):
+                stack, _, item = entry["name"].removeprefix(self._prefix).partition("/")
+                if item == HEAD:
+                    found[stack] = entry.get("content_type", "").partition(_LABELLED)[2]
+                elif item:
+                    found.setdefault(stack, "")
+        return found
 
     def lock(self, stack: str) -> Lock:
         return Lease(self._cloud, stack)

@@ -1,0 +1,16 @@
+---
+- name: Show a stack
+  hosts: localhost
+  gather_facts: false
+  vars:
+    hearth_directory: .
+  tasks:
+    - name: Set up the controller
+      ansible.builtin.import_tasks: tasks/controller.yml
+
+    - name: Read the stack
+      hearth.openstack.stack_info:
+        view: show
+      module_defaults:
+        hearth.openstack.stack_info: "{{ lookup('hearth.openstack.options', 'stack_info') }}"
+      register: hearth_result

@@ -23,12 +23,20 @@ CONCLUSION = {
     "replaced server has a changed key. With V(by_server) each server is a host of its own, trusted on first use. "
     "V(console) accepts only the keys that cloud-init printed to the console. By default the inventory's "
     "C(host_keys), or else V(by_address).",
+    "before_batch": "A file of tasks that runs before each batch's servers go down or away, to drain them. "
+    "They are in C(hearth_batch_hosts). If it fails, the run is rolled back.",
+    "after_batch": "A file of tasks that runs when a batch's servers are up, before their old ones are deleted. "
+    "They are in C(hearth_batch_hosts). If it fails, the run is rolled back.",
+    "after_rollback": "A file of tasks that runs after a rollback, for the servers that were drained or changed. "
+    "They are in C(hearth_batch_hosts).",
+    "on_hook": "A file of tasks that runs at each of Heat's hooks, which it sees as C(hearth_hook). "
+    "If it fails, the run is rolled back.",
     "publish": "Whether to publish the outputs as C(hearth_outputs) with C(set_stats). By default true. "
     "Turn it off where an output is secret.",
 }
 SHAPES_A_DEPLOY = (
     "template environment parameters secret_parameters search_path remote_src protect moved replace reset_sizes tags "
-    "replace_strategy max_unavailable drift finalize"
+    "replace_strategy max_unavailable drift finalize serial pause resume"
 )
 
 
@@ -45,7 +53,11 @@ ROLES = {
     "plan": Role(
         "Show what a deploy would change, and publish the plan and its digest",
         "stack_diff",
-        own={"verify": "What the deploy will be given. Here it only makes the plan stop before the commit too."},
+        own={"verify": "What the deploy will be given. Here it only makes the plan stop before the commit too."}
+        | dict.fromkeys(
+            ("before_batch", "after_batch", "on_hook"),
+            "What the deploy will be given. Here it only makes the plan show the pauses.",
+        ),
     ),
     "deploy": Role("Create or update a stack, verify it and publish its outputs", "stack", "lost_state", CONCLUSION),
     "scale": Role("Grow or shrink a group", "stack_scale", own=CONCLUSION),

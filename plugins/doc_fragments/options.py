@@ -219,6 +219,34 @@ options:
     type: str
 """
 
+    PAUSES = r"""
+options:
+  serial:
+    description:
+      - How many members of a group are made, changed or removed at a time, as in a play's C(serial), such as V(2), V(25%) or V([1, "50%"]).
+      - A percentage is of the members that change. The last size of a list holds for all further batches.
+      - It can only make the batches of the template's rolling policy and of O(max_unavailable) smaller.
+      - Groups then go one after another, and a server outside any group is a batch of one.
+    type: raw
+    version_added: 1.1.0
+  pause:
+    description:
+      - Where the run stops, and returns the result C(paused). A paused run holds no lock, and refuses other changes.
+      - The same task goes on with it, and M(hearth.openstack.stack_rollback) undoes it.
+    type: list
+    elements: str
+    choices:
+      batches: Before the first batch of servers, between batches and after the last.
+      hooks: At each of Heat's hooks in the environment.
+    version_added: 1.1.0
+  resume:
+    description:
+      - The C(token) of the pause that the caller has dealt with.
+      - Without it the same task returns the same pause again, so a job that is relaunched skips no check.
+    type: str
+    version_added: 1.1.0
+"""
+
     RUN = r"""
 options:
   rollback:

@@ -15,7 +15,7 @@ description:
   - Relative paths start from C(hearth_directory) if that is set. Otherwise they are found as the calling play or role
     would find them.
   - It warns of a C(hearth_) variable that no role knows and that is close to one that a role takes.
-  - With C(hearth_verify), C(finalize) is false.
+  - With C(hearth_verify), C(finalize) is false. With tasks for batches or hooks, C(pause) includes those.
   - For the module C(stack), the stack's digest in C(hearth_plans) goes before C(hearth_plan_digest).
 options:
   _terms:
@@ -23,7 +23,8 @@ options:
       - A module of this collection, by its short name.
       - V(common) gives the options that all modules share.
       - V(plans) gives C(hearth_plans) as a dict, with each plan's text as it is.
-      - V(verify) gives C(tasks), the path of C(hearth_verify), and the booleans C(rollback) and C(finalize).
+      - V(verify) gives C(tasks), the path of C(hearth_verify), and the booleans C(rollback) and C(finalize). It also gives
+        the paths C(before_batch), C(after_batch), C(after_rollback) and C(on_hook), and in C(attends) the pauses that they are for.
     type: list
     elements: str
     required: true
@@ -61,6 +62,8 @@ from ..plugin_utils.spelling import misspelt
 from ..plugin_utils.ssh_options import chosen_way
 
 _VERIFY: Spec = {"verify": {"type": "str"}, "rollback": {"type": "bool"}, "finalize": {"type": "bool"}}
+_TASK_FILES = ("verify", "before_batch", "after_batch", "after_rollback", "on_hook")
+_PAUSE_FOR = {"before_batch": "batches", "after_batch": "batches", "on_hook": "hooks"}
 _TERMS = SPECS | {"common": COMMON, "verify": _VERIFY}
 _INPUTS = ("template", "environment", "base_template", "base_environment", "search_path")
 _MODULE_PATHS = ("state_store", "target_state_store", "ca_cert", "client_cert", "client_key", "sdk_log_path")
@@ -92,12 +95,17 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         folders = [os.path.abspath(os.path.expanduser(directory))] if directory else self._folders(variables)
 
         # Read now, so that a wrong path or broken YAML stops the role before it changes anything.
-        verify = "finalize" in spec and not is_blank(values.get("hearth_verify"))
-        tasks = self._tasks(values["hearth_verify"].strip(), folders) if verify else None
+        given = [name for name in _TASK_FILES if "finalize" in spec and not is_blank(values.get(PREFIX + name))]
+        files = {name: self._tasks(PREFIX + name, str(values[PREFIX + name]).strip(), folders) for name in given}
+        attends = sorted({_PAUSE_FOR[name] for name in files if name in _PAUSE_FOR})
         if term == "verify":
-            return {"tasks": tasks} | {name: boolean(options.get(name, True)) for name in ("rollback", "finalize")}
-        if verify:
+            paths = {"tasks" if name == "verify" else name: files.get(name) for name in _TASK_FILES}
+            flags = {name: boolean(options.get(name, True)) for name in ("rollback", "finalize")}
+            return paths | flags | {"attends": attends}
+        if "verify" in files:
             options["finalize"] = False
+        if attends:
+            options["pause"] = [*options.get("pause", ()), *attends]
         if not boolean(options.get("remote_src", False), strict=False):
             options |= {name: self._found(options[name], folders) for name in _INPUTS if name in options}
         if directory:
@@ -105,7 +113,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         return options
 
     def _values(self, spec: Spec, variables: dict[str, Any]) -> dict[str, Any]:
-        wanted = {PREFIX + name for name in (*spec, "directory", "host_keys", "verify")}
+        wanted = {PREFIX + name for name in (*spec, "directory", "host_keys", *_TASK_FILES)}
         names = [
             name for name in variables if name in wanted or (name.startswith(PARAMETER_PREFIX) and "parameters" in spec)
         ]
@@ -124,16 +132,16 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         places = [_under(os.path.join(folder, inner), path) for folder in folders for inner in (subfolder, "")]
         return next((place for place in places if os.path.exists(place)), os.path.expanduser(places[-1]))
 
-    def _tasks(self, path: str, folders: list[str]) -> str:
+    def _tasks(self, variable: str, path: str, folders: list[str]) -> str:
         found: str = self._found(path, folders, "tasks")
         if not os.path.isfile(found):
-            raise HearthError(f"hearth_verify: {found} does not exist.")
+            raise HearthError(f"{variable}: {found} does not exist.")
         try:
             tasks = self._loader.load_from_file(found)
         except AnsibleError as error:
-            raise HearthError(f"hearth_verify: {found} cannot be read: {error}") from None
+            raise HearthError(f"{variable}: {found} cannot be read: {error}") from None
         if not isinstance(tasks, list):
-            raise HearthError(f"hearth_verify: {found} must hold a list of tasks.")
+            raise HearthError(f"{variable}: {found} must hold a list of tasks.")
         return found
 
 

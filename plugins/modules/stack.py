@@ -39,6 +39,7 @@ extends_documentation_fragment:
   - hearth.openstack.options.template
   - hearth.openstack.options.intent
   - hearth.openstack.options.strategy
+  - hearth.openstack.options.pauses
   - hearth.openstack.options.approval
   - hearth.openstack.options.run
 """
@@ -151,6 +152,34 @@ servers:
 revision: {description: "The number of the stack's last good revision.", returned: when a plan was made, type: int}
 awaits_finalize: {description: "Whether a run has stopped before its commit.", returned: when a plan was made, type: bool}
 not_undone: {description: "After a rollback, a sentence for each thing that it could not put back as it was.", returned: when a plan was made, type: list, elements: str}
+batches:
+  description:
+    - With O(serial) or O(pause), the run's batches in order. Each has its C(group) and the addresses of its C(servers).
+    - C(leaves) is true if they are only drained in their turn, and deleted after the commit.
+  returned: when a plan was made
+  type: list
+  elements: dict
+pauses: {description: "How often the run will still stop, with the pause that it is at.", returned: when a plan was made, type: int}
+paused:
+  description: Where the run has stopped, or null. A run that stops for O(finalize=false) sets RV(awaits_finalize) instead.
+  returned: when a plan was made
+  type: dict
+  contains:
+    token: {description: "The value for O(resume).", type: str}
+    reason: {description: "V(batches) or V(hooks).", type: str}
+    group: {description: "The group of the next batch, or of the last one if no batch begins here.", type: str}
+    batch: {description: "How many batches have ended.", type: int}
+    batches: {description: "How many batches the run has.", type: int}
+    done: {description: "The servers that the last batch made or changed, as in RV(servers).", type: list, elements: dict}
+    next: {description: "The servers that the next batch will stop, rebuild, resize or remove.", type: list, elements: dict}
+    address: {description: "The resource of a hook.", type: str}
+    hook: {description: "The hook's name, such as V(pre-create).", type: str}
+    repeated: {description: "Whether an earlier call returned this pause too.", type: bool}
+disturbed:
+  description: After a rollback, the servers that the undone run had changed or handed out at a pause, as in RV(servers).
+  returned: when a plan was made
+  type: list
+  elements: dict
 msg:
   description: The address that failed, the cloud's own words and status, what the rollback did, and what to do next.
   returned: failure

@@ -51,6 +51,7 @@ extends_documentation_fragment:
   - hearth.openstack.options.template
   - hearth.openstack.options.intent
   - hearth.openstack.options.strategy
+  - hearth.openstack.options.pauses
 """
 
 EXAMPLES = r"""
@@ -99,6 +100,10 @@ servers: {description: "See RV(hearth.openstack.stack#module:servers).", returne
 revision: {description: "See RV(hearth.openstack.stack#module:revision).", returned: when compared with a deployed stack, type: int}
 awaits_finalize: {description: "See RV(hearth.openstack.stack#module:awaits_finalize).", returned: when compared with a deployed stack, type: bool}
 not_undone: {description: "Always empty, since nothing is rolled back.", returned: when compared with a deployed stack, type: list, elements: str}
+batches: {description: "See RV(hearth.openstack.stack#module:batches).", returned: when a plan was made, type: list, elements: dict}
+pauses: {description: "See RV(hearth.openstack.stack#module:pauses).", returned: when a plan was made, type: int}
+paused: {description: "See RV(hearth.openstack.stack#module:paused).", returned: when compared with a deployed stack, type: dict}
+disturbed: {description: "See RV(hearth.openstack.stack#module:disturbed).", returned: when compared with a deployed stack, type: list, elements: dict}
 msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failure, type: str}
 """
 

@@ -127,6 +127,7 @@ stacks:
       description: Where its state lives.
       type: str
     awaits_finalize: {description: "See RV(hearth.openstack.stack#module:awaits_finalize).", type: bool}
+    paused: {description: "See RV(hearth.openstack.stack#module:paused).", type: dict}
     protect:
       description: The protected address patterns.
       type: list

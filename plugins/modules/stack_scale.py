@@ -34,6 +34,7 @@ extends_documentation_fragment:
   - hearth.openstack.options.module
   - hearth.openstack.options.name
   - hearth.openstack.options.strategy
+  - hearth.openstack.options.pauses
   - hearth.openstack.options.approval
   - hearth.openstack.options.run
 """
@@ -66,6 +67,10 @@ servers: {description: "See RV(hearth.openstack.stack#module:servers).", returne
 revision: {description: "See RV(hearth.openstack.stack#module:revision).", returned: when a plan was made, type: int}
 awaits_finalize: {description: "See RV(hearth.openstack.stack#module:awaits_finalize).", returned: when a plan was made, type: bool}
 not_undone: {description: "See RV(hearth.openstack.stack#module:not_undone).", returned: when a plan was made, type: list, elements: str}
+batches: {description: "See RV(hearth.openstack.stack#module:batches).", returned: when a plan was made, type: list, elements: dict}
+pauses: {description: "See RV(hearth.openstack.stack#module:pauses).", returned: when a plan was made, type: int}
+paused: {description: "See RV(hearth.openstack.stack#module:paused).", returned: when a plan was made, type: dict}
+disturbed: {description: "See RV(hearth.openstack.stack#module:disturbed).", returned: when a plan was made, type: list, elements: dict}
 msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failure, type: str}
 """
 

@@ -8,6 +8,7 @@ import pytest
 from keystoneauth1.exceptions import ClientException
 
 from tests.support.hot import attr, group, hot, own_network, param, port, ref, resource, routed_network, server
+from tests.support.pauses import Roll, names
 from tests.support.project import until
 
 KINDS = ("loadbalancers", "listeners", "pools", "healthmonitors", "l7policies")
@@ -362,3 +363,22 @@ def test_a_load_balancer_in_error_is_explained_and_can_be_deleted(stack, sandbox
 def test_a_mistake_is_refused_before_any_write(stack, octavia, changes, word):
     stack.deploy(balanced(**changes)).failed(word, "main.yaml")
     assert octavia.writes() == []
+
+
+def test_members_leave_before_the_drain_and_return_after_the_check(stack, octavia):
+    def story(template, **options):
+        found = []
+        for paused in Roll(stack, serial=1, **stack.inputs(*template), **options):
+            enabled = sum(each["admin_state_up"] for each in octavia.all("members"))
+            found.append((names(paused["done"]), names(paused["next"]), enabled))
+        return found
+
+    address = ADDRESSES["of the port"]
+    assert story(web_farm(2, address)) == [([], [], 0), (["web-0"], [], 0), (["web-1"], [], 1)]
+    rolled = story(web_farm(2, address, user_data="new"))
+    assert rolled == [([], ["web-0"], 1), (["web-0"], [], 1), ([], ["web-1"], 1), (["web-1"], [], 1)]
+    assert [each["admin_state_up"] for each in octavia.all("members")] == [True, True]
+    Roll(stack, **stack.inputs(*web_farm(1, address, user_data="new"))).until(0)
+    assert sorted(each["admin_state_up"] for each in octavia.all("members")) == [False, True]
+    stack.call("stack_rollback").succeeded()
+    assert [each["admin_state_up"] for each in octavia.all("members")] == [True, True]

@@ -9,6 +9,16 @@ argument_specs:
     version_added: 1.0.0
     author: The hearth.openstack contributors
     options:
+      hearth_after_batch:
+        description:
+          - A file of tasks that runs when a batch's servers are up, before their old ones are deleted. They are
+            in C(hearth_batch_hosts). If it fails, the run is rolled back.
+        type: raw
+      hearth_after_rollback:
+        description:
+          - A file of tasks that runs after a rollback, for the servers that were drained or changed. They are in
+            C(hearth_batch_hosts).
+        type: raw
       hearth_api_timeout:
         description:
           - Seconds to wait for the answer to one call.
@@ -23,6 +33,11 @@ argument_specs:
       hearth_auth_type:
         description:
           - The authentication plugin, such as V(password) or V(v3applicationcredential).
+        type: raw
+      hearth_before_batch:
+        description:
+          - A file of tasks that runs before each batch's servers go down or away, to drain them. They are in C(hearth_batch_hosts).
+            If it fails, the run is rolled back.
         type: raw
       hearth_ca_cert:
         description:
@@ -112,11 +127,25 @@ argument_specs:
           - The stack's name.
         type: raw
         required: true
+      hearth_on_hook:
+        description:
+          - A file of tasks that runs at each of Heat's hooks, which it sees as C(hearth_hook). If it fails, the
+            run is rolled back.
+        type: raw
       hearth_parameters:
         description:
           - Values for the template's parameters. With C(hearth_template), those left out return to their defaults.
           - Those that the template marks C(hidden) are never shown.
           - Type C(dict), or text that reads as one.
+        type: raw
+      hearth_pause:
+        description:
+          - Where the run stops, and returns the result C(paused). A paused run holds no lock, and refuses other
+            changes.
+          - The same task goes on with it, and M(hearth.openstack.stack_rollback) undoes it.
+          - V(batches) - Before the first batch of servers, between batches and after the last.
+          - V(hooks) - At each of Heat's hooks in the environment.
+          - Type C(list), or text that reads as one.
         type: raw
       hearth_plan_digest:
         description:
@@ -175,6 +204,11 @@ argument_specs:
           - Type C(bool), or text that reads as one.
           - By default V(false).
         type: raw
+      hearth_resume:
+        description:
+          - The C(token) of the pause that the caller has dealt with.
+          - Without it the same task returns the same pause again, so a job that is relaunched skips no check.
+        type: raw
       hearth_rollback:
         description:
           - Undo a failed run at once. With V(false) it stays to be inspected, continued or rolled back.
@@ -200,6 +234,14 @@ argument_specs:
         description:
           - Values for parameters that are to be treated as C(hidden). They are masked even in outputs.
           - Type C(dict), or text that reads as one.
+        type: raw
+      hearth_serial:
+        description:
+          - How many members of a group are made, changed or removed at a time, as in a play's C(serial), such as
+            V(2), V(25%) or V([1, "50%"]).
+          - A percentage is of the members that change. The last size of a list holds for all further batches.
+          - It can only make the batches of the template's rolling policy and of C(hearth_max_unavailable) smaller.
+          - Groups then go one after another, and a server outside any group is a batch of one.
         type: raw
       hearth_state:
         description:

@@ -10,6 +10,10 @@ argument_specs:
     version_added: 1.0.0
     author: The hearth.openstack contributors
     options:
+      hearth_after_batch:
+        description:
+          - What the deploy will be given. Here it only makes the plan show the pauses.
+        type: raw
       hearth_api_timeout:
         description:
           - Seconds to wait for the answer to one call.
@@ -44,6 +48,10 @@ argument_specs:
       hearth_base_template:
         description:
           - A template to compare with, in place of a deployed stack. No cloud is asked.
+        type: raw
+      hearth_before_batch:
+        description:
+          - What the deploy will be given. Here it only makes the plan show the pauses.
         type: raw
       hearth_ca_cert:
         description:
@@ -118,11 +126,24 @@ argument_specs:
           - The deployed stack to compare with.
           - With C(hearth_base_template) it is only the name that both templates see.
         type: raw
+      hearth_on_hook:
+        description:
+          - What the deploy will be given. Here it only makes the plan show the pauses.
+        type: raw
       hearth_parameters:
         description:
           - Values for the template's parameters. With C(hearth_template), those left out return to their defaults.
           - Those that the template marks C(hidden) are never shown.
           - Type C(dict), or text that reads as one.
+        type: raw
+      hearth_pause:
+        description:
+          - Where the run stops, and returns the result C(paused). A paused run holds no lock, and refuses other
+            changes.
+          - The same task goes on with it, and M(hearth.openstack.stack_rollback) undoes it.
+          - V(batches) - Before the first batch of servers, between batches and after the last.
+          - V(hooks) - At each of Heat's hooks in the environment.
+          - Type C(list), or text that reads as one.
         type: raw
       hearth_previous_state_passphrase:
         description:
@@ -170,6 +191,11 @@ argument_specs:
           - Type C(bool), or text that reads as one.
           - By default V(false).
         type: raw
+      hearth_resume:
+        description:
+          - The C(token) of the pause that the caller has dealt with.
+          - Without it the same task returns the same pause again, so a job that is relaunched skips no check.
+        type: raw
       hearth_sdk_log_level:
         description:
           - How much goes into that file. At V(DEBUG) it holds request bodies, and so may hold secrets.
@@ -189,6 +215,14 @@ argument_specs:
         description:
           - Values for parameters that are to be treated as C(hidden). They are masked even in outputs.
           - Type C(dict), or text that reads as one.
+        type: raw
+      hearth_serial:
+        description:
+          - How many members of a group are made, changed or removed at a time, as in a play's C(serial), such as
+            V(2), V(25%) or V([1, "50%"]).
+          - A percentage is of the members that change. The last size of a list holds for all further batches.
+          - It can only make the batches of the template's rolling policy and of C(hearth_max_unavailable) smaller.
+          - Groups then go one after another, and a server outside any group is a batch of one.
         type: raw
       hearth_state:
         description:

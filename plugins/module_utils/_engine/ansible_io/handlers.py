@@ -142,6 +142,8 @@ def _of_preview(preview: Preview, job: Job, as_done: Callable[[], Preview] | Non
         "quotas": [asdict(quota) for quota in preview.quotas],
         "drift": [asdict(drift) for drift in preview.drift],
         "notes": preview.notes,
+        "batches": [asdict(batch) for batch in preview.batches],
+        "pauses": preview.pauses,
         "plan": text,
         "plan_digest": preview.digest,
     }
@@ -161,6 +163,8 @@ def _of_outcome(outcome: Outcome, job: Job) -> Result:
         "revision": outcome.revision,
         "awaits_finalize": outcome.awaits_finalize,
         "not_undone": outcome.not_undone,
+        "paused": outcome.paused,
+        "disturbed": outcome.disturbed,
     }
     if outcome.stack is not None:
         result["stack"] = _with_familiar_keys(outcome.stack)

@@ -9,6 +9,7 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..errors import HearthError, did_you_mean
+from ..plan.batch_sizes import read_serial
 
 Options = dict[str, Any]
 Spec = dict[str, dict[str, Any]]
@@ -61,7 +62,12 @@ _STRATEGY: Spec = {
 }
 _FINALIZE: Spec = {"finalize": {"type": "bool", "default": True}}
 _APPROVAL: Spec = {"plan_digest": {"type": "str"}, "message": {"type": "str"}}
-_RUN: Spec = _STRATEGY | _FINALIZE | _APPROVAL | {"rollback": {"type": "bool", "default": True}}
+_PAUSES: Spec = {
+    "serial": {"type": "raw"},
+    "pause": _STRINGS | {"choices": ["batches", "hooks"]},
+    "resume": {"type": "str"},
+}
+_RUN: Spec = _STRATEGY | _FINALIZE | _APPROVAL | _PAUSES | {"rollback": {"type": "bool", "default": True}}
 
 SPECS: dict[str, Spec] = {
     "stack": {
@@ -85,6 +91,7 @@ SPECS: dict[str, Spec] = {
         **_INTENT,
         **_STRATEGY,
         **_FINALIZE,
+        **_PAUSES,
         **COMMON,
     },
     "stack_scale": {
@@ -191,6 +198,7 @@ def _check_values(options: Options) -> None:
             raise HearthError(f"{name} is empty.")
     if not isinstance(options["cloud"], str | dict | None):
         raise HearthError("cloud must be the name of a cloud in clouds.yaml, or a dict like an entry of that file.")
+    read_serial(options.get("serial"))
     for name in ("revision", "base_revision", "target_revision"):
         if options.get(name) not in (None, "previous") and not str(options[name]).isdecimal():
             raise HearthError(f"{name} must be a number or 'previous', not '{options[name]}'.")

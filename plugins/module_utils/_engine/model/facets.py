@@ -152,6 +152,8 @@ class Follower:
     follows: tuple[str, ...] = ()
     """It follows the machines that it depends on, and those that share with it a resource of one of these types."""
     follows_resizes = True
+    sends_traffic = False
+    """It stands back before its machine is drained, and returns only when that has been checked."""
 
     def stand_back(self, resource: Resource) -> None:
         raise NotImplementedError

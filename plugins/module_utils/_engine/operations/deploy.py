@@ -55,7 +55,7 @@ def deploy(session: Session) -> Outcome:
     goal = goal_for(
         session, Operation.DEPLOY, bundle, sorted(request.replace), sorted(request.moved.items()), request.reset_sizes
     )
-    finishes = leftovers.has_committed(session, goal.action, goal.task)
+    finishes = goal.finishes or leftovers.has_committed(session, goal.action, goal.task)
     asked = () if finishes else as_patterns(request.replace, (each.address for each in session.stack.records.values()))
     return pursue(
         session, replace(goal, replace=asked, finishes=finishes, moved=moved, reset_sizes=request.reset_sizes)

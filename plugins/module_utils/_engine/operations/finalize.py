@@ -6,6 +6,7 @@ from ..errors import HearthError
 from ..plan.goal import NOWHERE, Goal, Operation
 from ..run import leftovers
 from ..run.engine import pursue
+from ..run.pausing import refuse_if_paused
 from ..run.request import Outcome
 from ..run.session import Session
 from ..template.bundle import Bundle
@@ -14,6 +15,7 @@ from .goals import stored_revision, unchanged
 
 def finalize(session: Session) -> Outcome:
     session.require_stack()
+    refuse_if_paused(session.stack)
     pending = session.stack.pending
     # What a scale or a replacement has left alone is not theirs to finish.
     unswept = not session.stack.status.endswith("COMPLETE") and leftovers.leftovers(session)

@@ -14,6 +14,7 @@ from ..preview.drift import drift_of
 from ..preview.wording import Wording
 from ..run import report
 from ..run.history import history_facts
+from ..run.pausing import paused_facts
 from ..run.request import Access, Console, Request
 from ..run.session import Session
 from ..state.ledger import Ledger
@@ -58,6 +59,7 @@ def _describe(session: Session, include: Collection[str], network: str | None) -
         "output_values": report.plain_outputs(revision.outputs) if revision else {},
         "revision": stack.revision,
         "awaits_finalize": bool(stack.pending and stack.pending.unfinalized),
+        "paused": paused_facts(stack, servers),
         "protect": stack.protect,
         "groups": {address: group.members for address, group in revision.groups.items()} if revision else {},
         "resources": [_resource(record) for record in records if not record.owner],

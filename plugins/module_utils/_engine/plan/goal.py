@@ -73,6 +73,9 @@ class Goal:
     drift: str = "repair"
     strategy: str = "auto"
     max_unavailable: int | None = None
+    serial: tuple[str, ...] = ()
+    pause: frozenset[str] = frozenset()
+    """Of `batches` and `hooks`."""
     finalize: bool = True
     protect: tuple[str, ...] = ()
     protects_anew: bool = False

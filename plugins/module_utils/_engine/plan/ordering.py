@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..model.resource import Resource
@@ -24,6 +25,14 @@ class BatchEnd:
     members: tuple[str, ...]
     pause: float
     sweeps: bool
+
+
+def start_of(address: str) -> Any:
+    return ("start", address)
+
+
+def end_of(plan: Plan, address: str) -> Any:
+    return plan.steps.get(address) or ("end", address)
 
 
 def _implied_edges(node: Any, resource: Resource, lookups: Iterable[Any], reference: Any) -> Iterator[Edge]:
@@ -65,35 +74,32 @@ class _Builder:
         self.plan = plan
         self.graph: Graph = networkx.DiGraph()
 
-    def start(self, address: str) -> Any:
-        return ("start", address)
-
     def end(self, address: str) -> Any:
-        return self.plan.steps.get(address) or ("end", address)
+        return end_of(self.plan, address)
 
     def nest(self) -> None:
         graph = self.graph
         for address, container in self.plan.containers.items():
-            graph.add_edge(self.start(address), self.end(address))
-            self._place(address, self.start(address), container.depends_on)
+            graph.add_edge(start_of(address), self.end(address))
+            self._place(address, start_of(address), container.depends_on)
         for address, step in self.plan.steps.items():
-            graph.add_edge(self.start(step.owner or address), step)
+            graph.add_edge(start_of(step.owner or address), step)
             parts = [other for other in step.depends_on if parent_of(other) == (step.owner or address)]
             graph.add_edges_from((self.end(part), step) for part in parts)
             if step.owner is None:
-                self._place(address, self.start(address), step.leaf.depends_on)
+                self._place(address, start_of(address), step.leaf.depends_on)
 
     def _place(self, address: str, start: Any, depends_on: Iterable[str]) -> None:
         self.graph.add_edges_from((self.end(other), start) for other in depends_on)
         if parent := parent_of(address):
-            self.graph.add_edges_from([(self.start(parent), start), (self.end(address), self.end(parent))])
+            self.graph.add_edges_from([(start_of(parent), start), (self.end(address), self.end(parent))])
 
     def roll(self, roll: Roll) -> None:
         before = [self.end(member) for member in roll.after]
         for index, batch in enumerate(roll.batches):
             gate = ("gate", id(roll), index)
             self.graph.add_edges_from((node, gate) for node in before)
-            self.graph.add_edges_from((gate, self.start(member)) for member in batch)
+            self.graph.add_edges_from((gate, start_of(member)) for member in batch)
             last = index == len(roll.batches) - 1
             before = [BatchEnd(roll.group, tuple(batch), 0 if last else roll.pause, roll.sweeps and not last)]
             self.graph.add_edges_from((self.end(member), before[0]) for member in batch)
@@ -103,6 +109,13 @@ class _Builder:
         for address, step in self.plan.steps.items():
             reference = step.resource.record.id or Unknown(address)
             edges += _implied_edges(step, step.resource, step.lookups.values(), reference)
+        _add_unless_circular(self.graph, edges)
+
+    def undo_in_order(self) -> None:
+        edges: list[Edge] = []
+        for index, (first, second) in enumerate(pairwise(self.plan.undo_order)):
+            edges += [(step, ("undone", index)) for server in first for step in (server, *server.followers)]
+            edges += [(("undone", index), start_of(server.address)) for server in second]
         _add_unless_circular(self.graph, edges)
 
     def defer(self) -> None:
@@ -125,14 +138,26 @@ def is_reversible(plan: Plan, step: Step) -> bool:
     return not lost or bool(step.type.moves)
 
 
-def build_graph(plan: Plan) -> Graph:
+def build_graph(plan: Plan, defers: bool = True) -> Graph:
     builder = _Builder(plan)
     builder.nest()
     for roll in plan.rolls:
-        builder.roll(roll)
+        if roll.group:
+            builder.roll(roll)
     builder.imply()
-    builder.defer()
+    if plan.undo_order:
+        builder.undo_in_order()
+    if defers:
+        builder.defer()
     return builder.graph
+
+
+def unordered(nodes: Iterable[Any]) -> Graph:
+    import networkx
+
+    graph: Graph = networkx.DiGraph()
+    graph.add_nodes_from(nodes)
+    return graph
 
 
 def _order_of_kinds(resource: Resource) -> list[Edge]:
@@ -142,10 +167,7 @@ def _order_of_kinds(resource: Resource) -> list[Edge]:
 
 def cleanup_graph(resources: list[Resource]) -> Graph:
     """Of record keys: the reverse of the dependencies that each record had."""
-    import networkx
-
-    graph: Graph = networkx.DiGraph()
-    graph.add_nodes_from(resource.record.key for resource in resources)
+    graph = unordered(resource.record.key for resource in resources)
     declared: list[Edge] = []
     implied: list[Edge] = []
     for resource in resources:

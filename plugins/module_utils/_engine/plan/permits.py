@@ -53,7 +53,10 @@ class _Issuer:
         self._held = {each.object_id: each for each in plan.observed.values() if exists(each)}
         swept = {member for roll in plan.rolls if roll.sweeps for batch in roll.batches[:-1] for member in batch}
         self._early = set(plan.early) | {
-            old.record.key for step in plan.acting() if swept.intersection(lineage(step.address)) for old in step.swept
+            old.record.key
+            for step in plan.steps.values()
+            for old in step.swept
+            if swept.intersection(lineage(step.address))
         }
 
     def permits(self) -> list[Permit]:

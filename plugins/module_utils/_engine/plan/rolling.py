@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..errors import HearthError
 from ..template.nodes import Batches, Container, Group
 from .addresses import lineage
+from .batch_sizes import in_batches, sizes_of
 from .steps import Plan, Roll, Step
-
-
-def _chunks(names: list[str], size: int) -> list[list[str]]:
-    return [names[start : start + size] for start in range(0, len(names), size)]
 
 
 class Roller:
@@ -43,25 +41,29 @@ class Roller:
         for step in (step for member in borrowed for step in self._inside[member]):
             step.temporary, step.reason = True, "temporary, to keep min_in_service; deleted at the commit"
         new = [member for member in members if self._is_new(member)]
-        if group.batch_create and len(new) > group.batch_create.size:
-            plan.rolls.append(Roll(group.address, _chunks(new, group.batch_create.size), group.batch_create.pause))
+        serial, creation = plan.goal.serial, group.batch_create or Batches(len(new))
+        if len(batches := in_batches(new, creation.size, serial)) > 1:
+            plan.rolls.append(Roll(group.address, batches, creation.pause))
         down = [member for member in members if any(step.takes_down for step in self._inside[member])]
         changing = [member for member in members if any(step.action for step in self._inside[member])]
         rolled = set(changing if group.rolling_update else down) - set(new)
-        policy = group.rolling_update or (Batches(plan.goal.max_unavailable) if plan.goal.max_unavailable else None)
-        if not rolled or policy is None:
+        if not rolled or not (group.rolling_update or plan.goal.max_unavailable or serial):
             return
+        policy = group.rolling_update or Batches(plan.goal.max_unavailable or len(members))
+        if group.rolling_update and serial:
+            policy = replace(policy, size=min(policy.size, max(sizes_of(serial, len(rolled)))))
         failed = {member for member in members if self._has_failed(member)} - set(new)
         healthy = [member for member in members if member in rolled and member not in failed]
         size = self._batch_size(group, policy, len(members), sorted(failed - rolled), len(set(healthy) & set(down)))
         # Failed members are out of service anyway: mending them first makes room for the others.
-        batches = _chunks([member for member in members if member in rolled & failed], policy.size) if failed else []
+        batches = in_batches(
+            [member for member in members if member in failed and member in rolled], policy.size, serial
+        )
+        batches += in_batches(healthy, size, serial)
         pause = 0 if plan.goal.undoing else policy.pause
         may_sweep = not plan.goal.undoing and plan.goal.strategy != "keep_old"
         sweeps = may_sweep and plan.goal.finalize
-        plan.rolls.append(
-            Roll(group.address, batches + _chunks(healthy, size), pause, new + borrowed, sweeps, may_sweep)
-        )
+        plan.rolls.append(Roll(group.address, batches, pause, new + borrowed, sweeps, may_sweep))
 
     def _batch_size(self, group: Group, policy: Batches, size: int, out: list[str], going_down: int) -> int:
         if not going_down or self._plan.goal.undoing:

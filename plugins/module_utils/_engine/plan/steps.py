@@ -11,6 +11,7 @@ from ..model.resource import Resource
 from ..model.resource_type import ResourceType
 from ..model.schema import LookUp, Properties
 from ..state.records import GroupState, Revision
+from ..state.schedule import Schedule
 from ..template.expansion import Expansion
 from ..template.nodes import Container, Leaf, Values
 from .addresses import lineage, parent_of
@@ -60,6 +61,8 @@ class Step:
     """Set if it is of no use, and is left alone."""
     missing: bool = False
     temporary: bool = False
+    rolled: bool = False
+    """An earlier call of this run took it down."""
     followed: list[Step] = field(default_factory=list)
     """The servers that it follows."""
     followers: list[Step] = field(default_factory=list)
@@ -86,7 +89,7 @@ class Step:
     @property
     def swept(self) -> list[Resource]:
         """What is deleted at the end of its batch, in a roll that sweeps."""
-        return [each for each in self.displaced if not is_retained(each)] if self.takes_down else []
+        return [each for each in self.displaced if not is_retained(each)] if self.takes_down or self.rolled else []
 
 
 @dataclass
@@ -94,6 +97,7 @@ class Roll:
     """The members of one group, in the batches in which they are built or changed."""
 
     group: str
+    """Empty for the servers of a schedule, whose stages put them in order."""
     batches: list[list[str]]
     pause: float = 0
     after: list[str] = field(default_factory=list)
@@ -120,6 +124,9 @@ class Plan:
     moves: dict[str, str] = field(default_factory=dict)
     """The old address of each record that moves, by key."""
     rolls: list[Roll] = field(default_factory=list)
+    schedule: Schedule | None = None
+    undo_order: list[list[Step]] = field(default_factory=list)
+    """The servers that an undo restores, in the reverse of the batches that they went in."""
     early: dict[str, str] = field(default_factory=dict)
     """The records that are deleted before the commit, by key, with the reason."""
     yielding: dict[str, set[Act]] = field(default_factory=dict)

@@ -76,6 +76,13 @@ class Drift:
 
 
 @dataclass
+class ShownBatch:
+    group: str | None
+    servers: list[str]
+    leaves: bool
+
+
+@dataclass
 class Preview:
     stack: str
     changes: list[Change] = field(default_factory=list)
@@ -87,6 +94,9 @@ class Preview:
     """Sentences: who owns a group's size, what cannot be undone, a suggested `moved`."""
     awaits_commit: bool = False
     """An earlier run has done its work, and waits for the commit."""
+    batches: list[ShownBatch] = field(default_factory=list)
+    pauses: int = 0
+    """How often the run will still stop."""
     digest: str = ""
     done: str = ""
     """For changes that have happened, the words before their count."""

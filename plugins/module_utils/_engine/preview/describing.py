@@ -223,7 +223,7 @@ class Describer:
         if spared := sorted({entry_of(plan.observed[key].record) for key in plan.spared}):
             notes.append(f"An earlier run did not delete {some_of(spared)}. Run it again, or run stack_rollback.")
         for roll in plan.rolls:
-            if len(roll.batches) > 1:
+            if roll.group and len(roll.batches) > 1:
                 size = max(map(len, roll.batches))
                 notes.append(f"{roll.group} goes in {len(roll.batches)} batches of at most {size}.")
         return notes + rename_hints(plan, likely_renames(plan))

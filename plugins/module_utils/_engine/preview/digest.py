@@ -39,13 +39,20 @@ def plan_digest(plan: Plan, changes: list[Change], salt: str, revision: int) -> 
     if plan.expansion and plan.expansion.has_secrets:
         # A new stack has no salt of its own yet, so guessing is made slow as well.
         inputs = [hashlib.scrypt(each.encode(), salt=salt.encode(), n=2**14, r=8, p=1).hex() for each in inputs]
+    members = {name: each.members for name, each in plan.groups.items()}
+    # Pauses are left out: a plan that was made without the user's checks approves a run with them.
+    batches = (
+        [batch.servers for batch in plan.schedule.batches if not batch.leaves]
+        if plan.schedule and plan.goal.serial
+        else []
+    )
     facts = {
         "stack": salt,
         "revision": revision,
         "files": inputs[0],
         "parameters": inputs[1],
         "ids": {step.address: step.lookups for step in plan.acting() if step.lookups},
-        "changes": [[asdict(change) for change in changes], {name: each.members for name, each in plan.groups.items()}],
+        "changes": [[asdict(change) for change in changes], members, *batches],
     }
     return _hash(facts)[:_WHOLE] + "".join(
         _hash([salt if part != "stack" else "", facts[part]])[:_PART] for part in _PARTS

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -16,7 +16,7 @@ from ..plan.choosing import compare
 from ..plan.diffing import leave_out
 from ..plan.forecast import Facts
 from ..plan.observing import exists, fault, observe
-from ..plan.ordering import BatchEnd, build_graph
+from ..plan.ordering import BatchEnd, Graph, build_graph, end_of, unordered
 from ..plan.resolving import Resolver
 from ..plan.steps import Plan, Step
 from ..state.records import Record
@@ -71,16 +71,37 @@ class Builder:
         """The record that serves the address; a run may keep one that its plan meant to replace."""
         return (self.done.get(step.address) or step.resource).record.key
 
-    def build(self) -> list[Failure]:
-        if not self.plan.acting():
-            return []
+    @cached_property
+    def _graph(self) -> Graph:
+        """It is asked for once, when the first step is near."""
         works = (Work(step.address, step.owner, step.type.name, _words(step)) for step in self.plan.acting())
         self.progress.ticker.expect("rollback" if self.plan.goal.undoing else "", works)
+        return build_graph(self.plan)
+
+    def build(self, stages: Mapping[Any, int] = {}, stage: int = 0) -> list[Failure]:
+        """With `stages`, only the nodes of that stage. The others are passed, and still order what is around them."""
+
+        def task_of(node: Any) -> Callable[[], None] | None:
+            # A batch's end is made anew with each graph, and comes with its last member.
+            marks = [end_of(self.plan, each) for each in node.members] if isinstance(node, BatchEnd) else [node]
+            return self._task_of(node) if max(stages.get(each, 0) for each in marks) == stage else None
+
+        return self._run(self._graph, task_of) if self.plan.acting() else []
+
+    def _at_once(self, nodes: Collection[Any], task: Callable[[Any], None]) -> list[Failure]:
+        return self._run(unordered(nodes), lambda node: partial(task, node)) if nodes else []
+
+    def sweep(self, steps: list[Step]) -> list[Failure]:
+        return self._at_once(steps, self._sweep)
+
+    def stand_back(self, addresses: Collection[str]) -> list[Failure]:
+        found = (each for each in self.recorder.records() if each.address in addresses and not each.retired)
+        return self._at_once([each.key for each in found] if addresses else [], self._clearer.stand_back)
+
+    def _run(self, graph: Graph, task_of: Callable[[Any], Callable[[], None] | None]) -> list[Failure]:
         # One object that cannot be restored must not keep the others from it.
         failing = None if self.plan.goal.undoing else self.context.waiter.failing
-        failures = run_in_order(
-            build_graph(self.plan), self._task_of, self.context.cloud.cancelled, failing, _is_worth_trying
-        )
+        failures = run_in_order(graph, task_of, self.context.cloud.cancelled, failing, _is_worth_trying)
         return [self.progress.failure_of(error) for _, error in failures]
 
     def not_done(self) -> list[str]:
@@ -225,12 +246,13 @@ class Builder:
         members = set(batch.members)
         for step in self.plan.acting() if batch.sweeps else ():
             if members.intersection(lineage(step.address)):
-                for old in (each for each in step.swept if each.record.key != self.key_of(step)):
-                    with self.progress.of(
-                        step.address, old.type.name, "delete", "deleting the old one", "old one deleted"
-                    ):
-                        self._clearer.delete_early(old.record.key)
+                self._sweep(step)
         self.context.cloud.sleep(batch.pause)
+
+    def _sweep(self, step: Step) -> None:
+        for old in (each for each in step.swept if each.record.key != self.key_of(step)):
+            with self.progress.of(step.address, old.type.name, "delete", "deleting the old one", "old one deleted"):
+                self._clearer.delete_early(old.record.key)
 
     def verify(self) -> list[Failure]:
         """Reads the cloud again: success is what it holds now, not what its replies said."""

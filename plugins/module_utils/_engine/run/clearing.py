@@ -15,12 +15,12 @@ class Clearer:
     def __init__(self, plan: Plan, writer: Writer) -> None:
         self.plan, self.writer = plan, writer
         self._claims = Claims(plan)
-        self._stood_back: set[Step] = set()
+        self._stood_back: set[str] = set()
 
     def clear(self, step: Step, resource: Resource, displaced: list[Resource], disturbing: bool = True) -> None:
         for follower in step.followers if disturbing else ():
             if disturbs(step, follower):
-                self._stand_back(follower)
+                self.stand_back((follower.previous or follower.resource).record.key)
         for seen in (self.plan.observed.get(record.key) for record in resource.siblings):
             if seen and seen.live is not None and seen.type.health.is_leaving(seen) and not seen.record.external:
                 self._see_out(seen.record.key)
@@ -36,10 +36,10 @@ class Clearer:
             if held is not None and held.type.health.is_leaving(held):
                 self.writer.remove(held)
 
-    def _stand_back(self, follower: Step) -> None:
-        with self.writer.holding((follower.previous or follower.resource).record.key) as held:
-            if held is not None and held.type.follower and follower not in self._stood_back:
-                self._stood_back.add(follower)
+    def stand_back(self, key: str) -> None:
+        with self.writer.holding(key) as held:
+            if held is not None and held.type.follower and key not in self._stood_back:
+                self._stood_back.add(key)
                 self.writer.touch(held)
                 held.saved["followed"] = True
                 held.save()

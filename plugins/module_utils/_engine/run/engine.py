@@ -14,10 +14,12 @@ from ..plan.forecast import Facts
 from ..plan.goal import Goal, Operation
 from ..plan.observing import exists
 from ..plan.planner import evaluate_outputs
+from ..plan.steps import Plan
 from ..preview.as_done import as_done
 from ..preview.changes import Preview
 from ..preview.describing import output_changes
-from ..state.records import Approval, Pending, Record, Revision
+from ..state.records import Approval, Pending, Record, Revision, Stack
+from ..state.schedule import Schedule
 from ..template.bundle import Bundle
 from ..values import secret_texts
 from . import messages, report
@@ -27,6 +29,7 @@ from .cleanup import clean_up
 from .gatekeeper import Gatekeeper
 from .history import signature
 from .leftovers import leftovers
+from .pausing import HOW_TO_GO_ON, build_stages, paused_facts, stops_before_commit, where
 from .progress import Failure, Progress
 from .proposal import Proposal
 from .recorder import Recorder, now
@@ -85,6 +88,16 @@ def _told(error: Exception) -> HearthError:
     return OwnFault(f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}")
 
 
+def _disturbed(undo: Plan, stack: Stack) -> set[str]:
+    """The servers that the undone run changed, or handed out to be drained."""
+    handed_out = stack.schedule.handed_out() if stack.schedule else set()
+    return {
+        step.address
+        for step in undo.steps.values()
+        if step.type.machine and (step.action or undo.moves.get(step.resource.record.key, step.address) in handed_out)
+    }
+
+
 class Run:
     def __init__(self, proposal: Proposal, approval: Approval | None, seeks_twins: bool) -> None:
         """Without `seeks_twins` the plan could not look for them, so one that is found need not be newer than it."""
@@ -93,7 +106,9 @@ class Run:
         self.plan, self.target, self.context = proposal.plan, proposal.target, proposal.context
         self.stack = self.session.stack
         self.verb = "UPDATE" if self.session.base else "CREATE"
-        self.verb = self.goal.action.name if self.goal.action in (Operation.ROLLBACK, Operation.DELETE) else self.verb
+        # Until its last pause, a delete is an update that can be undone.
+        self._deletes = self.goal.action == Operation.DELETE and not stops_before_commit(self.plan.schedule)
+        self.verb = self.goal.action.name if self._deletes or self.goal.action == Operation.ROLLBACK else self.verb
         # If either of these fails, the state must be as before: whole, or still lost. The same task then starts again.
         ledger = None if self.goal.abandons or self.goal.state_is_lost else self.session.ledger
         self.recorder = Recorder(ledger, self.stack, self.context)
@@ -102,18 +117,24 @@ class Run:
         self.unanswered = Unanswered(self.recorder, self.session.types, proposal.unanswered)
         self.writer = Writer(self.context, self.recorder, self.gatekeeper, self.goal.undoing, self.unanswered)
         self.not_undone: list[str] = []
+        self.disturbed = _disturbed(self.plan, self.stack) if self.goal.undoing else set()
         self.builder = Builder(self.plan, self.writer, self.progress)
 
     def carry_out(self) -> Outcome:
         changed, pending = self.proposal.changes_something, self.stack.pending
-        if self.session.request.check_mode or not (changed or pending):
+        schedule, checking = self.plan.schedule, self.session.request.check_mode
+        if schedule and schedule.reached > schedule.passed and not checking:
+            return self._repeat_pause(schedule)
+        if checking or not (changed or pending or schedule):
             self.target.outputs = self.plan.outputs
             self._note_not_undone()
-            if not self.session.request.check_mode:
+            if not checking:
                 self._refresh()
             return self._outcome(changed, messages.left_alone(self.plan), self.target if self.goal.bundle else None)
         try:
-            failure = self._delete() if self.goal.action == Operation.DELETE else self.execute()
+            failure = self._delete() if self._deletes else self.execute()
+            if not (failure or self._deletes or self.stack.pending):
+                self._pause_after_clean_up()
         except Exception as error:
             failure = f"{_told(error)} Run the task again to continue."
         failure = failure or messages.left_alone(self.plan)
@@ -132,6 +153,32 @@ class Run:
             done.outputs = output_changes(self.plan.base.outputs if self.plan.base else {}, self.target.outputs)
         return replace(done, done="" if self.stack.pending else "Done")
 
+    def _repeat_pause(self, schedule: Schedule) -> Outcome:
+        if not schedule.repeated:
+            schedule.repeated, self.stack.schedule = True, schedule
+            self.recorder.save_stack()
+        return self._outcome(False, None)
+
+    def _pause(self, schedule: Schedule) -> None:
+        schedule.reached = schedule.passed + 1
+        place = where(schedule.pauses[schedule.passed], len(schedule.batches))
+        if not schedule.committed:
+            self._set_status("IN_PROGRESS", f"Paused {place}. {HOW_TO_GO_ON}")
+        self.recorder.save_stack()
+        self.session.console.progress(f"{self.stack.name}: paused {place}")
+
+    def _pause_after_clean_up(self) -> bool:
+        if schedule := self.stack.schedule:
+            self._pause(schedule)
+        return schedule is not None
+
+    def _end_stages(self) -> None:
+        """This goes out with the commit. Only the hooks that follow a delete are left."""
+        schedule = self.plan.schedule
+        if schedule:
+            schedule.committed, schedule.passed = True, max(schedule.passed, schedule.last_stage)
+        self.stack.schedule = schedule if schedule and schedule.pauses[schedule.passed :] else None
+
     def _note_not_undone(self) -> None:
         self.not_undone += messages.not_undone(self.plan) if self.goal.undoing else []
 
@@ -144,12 +191,19 @@ class Run:
         self._begin()
         if self.goal.undoing and stack.pending:
             stack.pending.unfinalized = False
+        elif self.goal.action == Operation.DELETE:
+            # Other tasks read the template of an unfinished run, and this one has none.
+            latest = stack.pending.target if stack.pending else self.session.base or self.target
+            stack.pending = Pending(replace(latest, records=[]), self.goal.inputs)
         elif is_new:
             stack.pending = Pending(self.target, self.goal.inputs, aim=self.goal.aim)
-        if self.proposal.has_work:
+        if self.proposal.has_work or self.plan.schedule:
             self.recorder.save_stack()
         if failures := self._build():
             return self._fail(failures)
+        if self.plan.schedule and stops_before_commit(self.plan.schedule):
+            self._pause(self.plan.schedule)
+            return None
         self._note_not_undone()
         self.session.warn_of_plain_secrets(self.plan.expansion, self.recorder.records())
         if is_new and not self.goal.finalize:
@@ -203,6 +257,7 @@ class Run:
         stack.protect = self.plan.protect
         if self._approval or (stack.approval and stack.approval.task != self.goal.task):
             stack.approval = self._approval
+        stack.schedule = stack.schedule if self.goal.undoing else self.plan.schedule
         self.gatekeeper.begin()
         for key in self.plan.moves:
             moved = self.plan.observed[key].record
@@ -211,12 +266,18 @@ class Run:
         self._set_status("IN_PROGRESS", stack.status_reason if self.goal.undoing and "FAILED" in stack.status else "")
 
     def _build(self) -> list[Failure]:
+        schedule, resumption = self.plan.schedule, self.proposal.resumption
         try:
-            failures = self.builder.build()
+            if resumption and resumption.misfit:
+                raise HearthError(resumption.misfit)
+            staged = schedule and not schedule.committed
+            failures = (
+                build_stages(self.builder, schedule, self.session) if schedule and staged else self.builder.build()
+            )
             if not failures:
                 self.session.cloud.check_cancelled()
                 failures = self.builder.verify()
-            if not failures:
+            if not failures and not stops_before_commit(schedule):
                 self.builder.learn_excused()
                 facts = Facts(self.plan, self.builder.done, for_outputs=True)
                 self.target.outputs = evaluate_outputs(self.plan.expansion, facts, self.context.warn)
@@ -229,6 +290,7 @@ class Run:
         revision, base = self.target, self.session.base
         revision.records = commit_records(self.plan, self.builder.key_of, self.recorder)
         start_cooldowns(self.plan, revision, is_new)
+        self._end_stages()
         if not self._has_retired() and not self.stack.status.endswith("COMPLETE"):
             self._set_final_status()
         if is_new:
@@ -275,11 +337,14 @@ class Run:
     def _delete(self) -> str | None:
         self._begin()
         self.stack.pending = None
+        self._end_stages()
         commit_records(self.plan, self.builder.key_of, self.recorder)
         self.recorder.save_stack()
         if failure := self._clean_up():
             self.recorder.save_stack()
             return failure
+        if self._pause_after_clean_up():
+            return None
         self.session.ledger.erase()
         self.session.base = None
         return None
@@ -313,6 +378,7 @@ class Run:
             self.recorder.save_stack()
             return f"The rollback could not begin: {error} Remove the cause and run stack_rollback."
         self.context, self.recorder, self.not_undone = undo.context, undo.recorder, undo.not_undone
+        self.disturbed = undo.disturbed
         try:
             failure = undo.execute()
         except Exception as exception:
@@ -336,4 +402,8 @@ class Run:
         outputs = report.plain_outputs(revision.outputs) if revision else {}
         awaits = bool(stack.pending and stack.pending.unfinalized)
         facts = report.stack_facts(stack, revision)
-        return Outcome(changed, failure, preview, facts, outputs, servers, stack.revision, awaits, self.not_undone)
+        outcome = Outcome(changed, failure, preview, facts, outputs, servers, stack.revision, awaits, self.not_undone)
+        is_undone = not stack.pending or self.session.request.check_mode
+        outcome.disturbed = [server for server in servers if is_undone and server["address"] in self.disturbed]
+        outcome.paused = paused_facts(stack, servers)
+        return outcome

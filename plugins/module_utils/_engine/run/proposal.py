@@ -8,15 +8,19 @@ from ..plan.observing import recover
 from ..plan.permits import permits_of
 from ..plan.planner import Planner, expansion_of
 from ..plan.protection import check_protection
+from ..plan.resuming import attach_schedule
 from ..plan.steps import Action
 from ..plan.unfinished import done_so_far
+from ..preview.batches import describe_schedule
 from ..preview.changes import Change
 from ..preview.describing import describe
 from ..preview.digest import plan_digest
 from ..preview.render_text import deed
 from ..state.records import Record
+from ..template.resource_registry import HOOKS_NEED_PAUSE
 from . import messages, provisional
 from .history import origin_of
+from .pausing import pass_pause
 from .revisions import target_of
 from .session import Session
 
@@ -32,7 +36,8 @@ class Proposal:
         expansion = expansion_of(goal.bundle, stack, context) if goal.bundle else None
         self.plan = plan = Planner(goal, stack, session.base, context, expansion, unanswered=self.unanswered).plan()
         for sentence in expansion.warnings if expansion else ():
-            session.console.warn(sentence)
+            if not ("hooks" in goal.pause and sentence.endswith(HOOKS_NEED_PAUSE)):
+                session.console.warn(sentence)
         guards.check_addresses(plan)
         guards.check_aim(plan)
         guards.check_still_whole(plan)
@@ -40,15 +45,17 @@ class Proposal:
         guards.check_parameters(plan, context)
         for check in session.checks.of_support:
             check(plan, context)
+        self.done_earlier = done_so_far(plan) if stack.pending and not goal.undoing else {}
+        self.resumption = attach_schedule(plan, stack, self.done_earlier)
         self.permits = permits_of(plan)
         for judge in session.checks.of_permits:
             judge(plan, self.permits)
         check_protection(plan, self.permits, context)
         guards.check_nothing_staying_goes(plan, self.permits)
         self.preview = describe(plan, self.permits, stack.name)
-        self.done_earlier = done_so_far(plan) if stack.pending and not goal.undoing else {}
         self._note_earlier_run()
-        for check in () if goal.undoing else session.checks.of_room:
+        # A run that goes on has had its room checked, and holds old servers that its next stage deletes first.
+        for check in () if goal.undoing or self.resumption else session.checks.of_room:
             check(plan, context)
         self.preview.notes += provisional.notes_of(goal, context)
         self.preview.quotas = plan.quotas
@@ -61,6 +68,9 @@ class Proposal:
         """Whether anything happens before the commit."""
         self.is_new_revision = self._is_new_revision()
         self.changes_something = self._changes_something()
+        if not goal.undoing:
+            pass_pause(plan.schedule if self.resumption else None, session.request.resume, self.changes_something)
+        describe_schedule(plan, self.preview)
 
     def digest_of(self, changes: list[Change]) -> str:
         stack = self.session.stack

@@ -71,6 +71,9 @@ class Request:
     release: bool = False
 
     rollback: bool = True
+    serial: Any = None
+    pause: list[str] = field(default_factory=list)
+    resume: str | None = None
     finalize: bool = True
     plan_digest: str | None = None
     replace_strategy: Literal["auto", "keep_old", "delete_old"] = "auto"
@@ -95,3 +98,5 @@ class Outcome:
     not_undone: list[str] = field(default_factory=list)
     as_done: Callable[[], Preview] | None = None
     """After a run that wrote: the preview with the values that it learnt."""
+    paused: dict[str, Any] | None = None
+    disturbed: list[dict[str, Any]] = field(default_factory=list)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .notes import Data, Saved
+from .schedule import Pause, Schedule
 
 Phase = Literal["creating", "ready", "changing", "gone"]
 
@@ -141,6 +142,7 @@ class Stack:
     history: list[dict[str, Any]] = field(default_factory=list)
     """An entry for each revision that is kept, oldest first: see `run/history.py`."""
     pending: Pending | None = None
+    schedule: Schedule | None = None
     approval: Approval | None = None
     records: dict[str, Record] = field(default_factory=dict)
     """By key."""
@@ -153,3 +155,10 @@ class Stack:
     """By key, the creates that got no answer and may still be carried out, as they were sent."""
     adopted: dict[str, Any] = field(default_factory=dict)
     """For a stack that Heat built: `name`, `id`, `released`, and `nested` ([name, id] by address)."""
+
+    @property
+    def pause(self) -> Pause | None:
+        """The one at which a run waits. A rollback ends the wait, and keeps the schedule until it has ended too."""
+        schedule = self.schedule
+        waits = schedule and schedule.reached > schedule.passed and not self.status.startswith("ROLLBACK")
+        return schedule.pauses[schedule.passed] if schedule and waits else None

@@ -16,6 +16,7 @@ from .nodes import Container, Group, Identity, Leaf, Members, Output, Values
 from .parameters import ParameterSchema
 from .placeholders import with_unknowns
 from .problems import LimitError, Place, Problem, TemplateError
+from .resource_registry import Registry
 from .scope import Mode, Scope
 
 
@@ -51,6 +52,9 @@ class Expansion:
     def has_secrets(self) -> bool:
         schemas = (schema for each in self._library.documents.values() for schema in each.parameters.values())
         return bool(self._library.bundle.secret_parameters) or any(schema.hidden for schema in schemas)
+
+    def hooks(self, address: str) -> frozenset[str]:
+        return Registry(self._library.environment.rules).hooks(address)
 
     def nodes(self, values: Values, members: Callable[[Group], Members]) -> Iterator[Leaf | Container]:
         expander, scope = Expander(self._library, self._identity, self._mode, values, members), self._scope()

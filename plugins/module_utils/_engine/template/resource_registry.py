@@ -12,6 +12,7 @@ from .loader import place_in
 from .problems import Place, Problem
 
 TEMPLATE_SUFFIXES = (".yaml", ".template")
+HOOKS_NEED_PAUSE = "a run stops at hooks only with `pause: [hooks]`, or with hearth_on_hook in the roles"
 
 _CHOICES = {
     "hooks": ("pre-create", "pre-update", "pre-delete", "post-create", "post-update", "post-delete"),
@@ -39,6 +40,7 @@ class Rules:
     resources: Mapping[str, Rules] = field(default_factory=dict)
     """By a resource's name or pattern; their own `resources` are for what is inside that resource."""
     restricted: frozenset[str] = frozenset()
+    hooks: frozenset[str] = frozenset()
 
 
 def _reference(text: str, base: Any) -> str:
@@ -74,7 +76,7 @@ class RulesReader:
 
     def _read(self, section: Mapping[str, Any], base: Any) -> Rules:
         base = section.get("base_url", base)
-        types, resources, restricted = {}, {}, frozenset[str]()
+        types, resources, restricted, hooks = {}, {}, frozenset[str](), frozenset[str]()
         for key, value in section.items():
             place = place_in(self.file, section, key)
             if value is None or key == "base_url":
@@ -86,7 +88,8 @@ class RulesReader:
                 elif key == "restricted_actions":
                     restricted = frozenset(chosen)
                 elif chosen:
-                    self.warnings.append(f"{place}: hooks are not carried out: to pause a run, use `finalize: false`")
+                    hooks = frozenset(chosen)
+                    self.warnings.append(f"{place}: {HOOKS_NEED_PAUSE}")
             elif isinstance(value, dict):
                 resources[key] = self._read(value, base)
             elif _is_file(key, value) and key.endswith("*"):
@@ -99,7 +102,7 @@ class RulesReader:
             else:
                 expected = "a map" if key == "resources" else "a type's name or a template"
                 self.problems.append(Problem(f"'{key}' in resource_registry must be {expected}", place))
-        return Rules(types, resources, restricted)
+        return Rules(types, resources, restricted, hooks)
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,13 @@ class Registry:
 
     def restricted_actions(self, resource: str) -> frozenset[str]:
         return frozenset(action for rules in self._matching(resource) for action in rules.restricted)
+
+    def hooks(self, address: str) -> frozenset[str]:
+        """By the address alone, since the resource may have left the template."""
+        name, _, rest = address.partition("/")
+        if rest:
+            return self.inside(name, Target(name)).hooks(rest)
+        return frozenset(hook for rules in self._matching(name) for hook in rules.hooks)
 
     def inside(self, resource: str, used: Target) -> Registry:
         spent = self.spent | {used} if used.is_file else self.spent

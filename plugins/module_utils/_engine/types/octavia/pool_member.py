@@ -18,6 +18,7 @@ class PoolMember(OctaviaType, HasClaims, Follower):
     kind = "member"
     named = False
     follows = ("OS::Neutron::Port",)
+    sends_traffic = True
     properties = {
         "pool": Prop(required=True, lookup="pool", api=""),
         "address": Prop(required=True, format="ip"),

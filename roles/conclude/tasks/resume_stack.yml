@@ -1,0 +1,8 @@
+---
+- name: Pass the pause
+  hearth.openstack.stack:
+    name: "{{ hearth_name }}"
+    resume: "{{ hearth_result.paused.token }}"
+  module_defaults:
+    hearth.openstack.stack: "{{ lookup('hearth.openstack.options', 'stack') }}"
+  register: hearth_result

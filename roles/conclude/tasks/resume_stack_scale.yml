@@ -1,0 +1,8 @@
+---
+- name: Pass the pause
+  hearth.openstack.stack_scale:
+    name: "{{ hearth_name }}"
+    resume: "{{ hearth_result.paused.token }}"
+  module_defaults:
+    hearth.openstack.stack_scale: "{{ lookup('hearth.openstack.options', 'stack_scale') }}"
+  register: hearth_result

@@ -20,6 +20,7 @@ from ..state.records import Record
 from .cache import CloudCache
 from .foresight import Foresight
 from .index import ObjectId, RecordIndex
+from .link_index import LinkIndex
 from .markers import STACK_KEY, stack_label, stack_tag
 
 if TYPE_CHECKING:
@@ -41,6 +42,9 @@ class Outlook:
     """The whole stack is being deleted."""
     planned: dict[ObjectId, Resource] = field(default_factory=dict)
     """What is planned so far. An Unknown stands for the id of what is yet to be made."""
+    links: LinkIndex = field(default_factory=LinkIndex)
+    remade: dict[str, str] = field(default_factory=dict)
+    """The records whose objects must go for a while, and are made again, by key, with the reason."""
 
 
 def _read_only(record: Record) -> None:

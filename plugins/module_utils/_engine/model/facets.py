@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..cloud.endpoint import Body
 from .index import ObjectId
+from .link_index import Link
 from .schema import Properties
 
 if TYPE_CHECKING:
@@ -90,11 +91,50 @@ class HasClaims:
     def holds(self, resource: Resource) -> Iterable[Claim]:
         return self.wants(resource)
 
+    def keeps_claim(self, resource: Resource, claim: Claim) -> bool:
+        """Whether an object that stays still holds the claim after its update."""
+        return claim in set(self.wants(resource))
+
     def releases_by_deleting(self, claims: set[Claim]) -> bool:
         return True
 
     def release(self, resource: Resource, claims: set[Claim]) -> None:
         """Lets go of the claims without a delete, in a way that `update` can undo."""
+
+
+class HasLinks:
+    """It is a link, declares some in its properties, or cannot change under one. See `plan/linking.py`.
+
+    The methods that give links with words read them from the cloud, and so give those of strangers too.
+    """
+
+    is_link = False
+    """The resource is nothing but its links."""
+    stands_back_by_deleting = False
+    """Its link returns as a new record's. Otherwise `cut` is undone by `update`."""
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        return ()
+
+    def held_links(self, resource: Resource) -> Iterable[Link]:
+        """Those that the cloud has because of this record."""
+        return ()
+
+    def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
+        """What must be cut before the create, or before the update of `resource.changed`."""
+        return {}
+
+    def links_leaning(self, resource: Resource) -> Mapping[Link, str]:
+        """What must be cut before the object, or the link that it holds, can go."""
+        return {}
+
+    def why_stranded(self, resource: Resource, link: Link) -> str | None:
+        """Of a link that it declares and that stands back: what the goal lacks for its return."""
+        return None
+
+    def cut(self, resource: Resource, links: set[Link]) -> None:
+        """Cuts those of its held links."""
+        raise NotImplementedError
 
 
 class HasHealth:

@@ -18,7 +18,17 @@ from ..cloud.gate import Location
 from ..state.notes import Saved
 from ..values import UNKNOWN
 from .context import Context
-from .facets import Follower, HasCascade, HasClaims, HasComparison, HasHealth, HasMarker, HasOrder, HasSnapshots
+from .facets import (
+    Follower,
+    HasCascade,
+    HasClaims,
+    HasComparison,
+    HasHealth,
+    HasLinks,
+    HasMarker,
+    HasOrder,
+    HasSnapshots,
+)
 from .importer import Importer
 from .index import ObjectId
 from .machine import Machine
@@ -77,6 +87,7 @@ class ResourceType:
         self.comparison: HasComparison = self if isinstance(self, HasComparison) else HasComparison()
         self.order: HasOrder = self if isinstance(self, HasOrder) else HasOrder()
         self.claims: HasClaims = self if isinstance(self, HasClaims) else HasClaims()
+        self.links: HasLinks = self if isinstance(self, HasLinks) else HasLinks()
         self.health: HasHealth = self if isinstance(self, HasHealth) else HasHealth()
         self.cascade: HasCascade = self if isinstance(self, HasCascade) else HasCascade()
         self.importer: Importer = self if isinstance(self, Importer) else Importer()

@@ -86,6 +86,8 @@ class Chooser:
             return trouble
         if self.step.owner is None and goal.asks_to_replace(record.address) and not renewed:
             return "asked for"
+        if reason := resource.outlook.remade.get(record.key):
+            return reason
         if goal.action == Operation.DEPLOY and not (renewed or goal.finishes):
             return resource.type.comparison.always_replaced(resource)
         return None

@@ -110,6 +110,8 @@ class _Builder:
             reference = step.resource.record.id or Unknown(address)
             edges += _implied_edges(step, step.resource, step.lookups.values(), reference)
         _add_unless_circular(self.graph, edges)
+        if self.plan.waits:
+            _add_unless_circular(self.graph, self.plan.waits)
 
     def undo_in_order(self) -> None:
         edges: list[Edge] = []

@@ -11,6 +11,7 @@ from typing import Any
 from ..cloud.kinds import STILL_NEEDED, kind_of
 from ..model.context import Context
 from ..model.index import ObjectId
+from ..model.link_index import Link
 from ..model.machine import Machine, Part
 from ..model.resource import Resource, default_name
 from ..model.resource_type import ResourceType
@@ -22,6 +23,7 @@ from ..values import Unknown, reveal
 from .baseline import Baseline
 from .choosing import Chooser
 from .forecast import Forecast
+from .linking import Returns
 from .moves import Destinations
 from .observing import exists
 from .resolving import Resolver, has_gone, located, resolve
@@ -41,6 +43,8 @@ class Hints:
     baselines: dict[str, Baseline] = field(default_factory=dict)
     obstacles: dict[str, str] = field(default_factory=dict)
     """By address, why an undo cannot bring the resource back as it was."""
+    handed_on: frozenset[Link] = frozenset()
+    returns: Returns = field(default_factory=Returns)
 
 
 class Pass:
@@ -200,6 +204,8 @@ class Pass:
         if step.missing and not step.action:
             self._gone[step.resource.object_id] = address
         self._follow(step)
+        if reason := self.hints.returns.steps.get(address):
+            step.returns, step.action, step.reason = True, step.action or "update", step.reason or reason
         self.plan.steps[address] = step
         if self._assume:
             self._assume(step)

@@ -85,7 +85,9 @@ class _Issuer:
         record, type = resource.record, resource.type
         early = record.key in self._early
         # A link can be made again, and must often go as soon as the run knows which link takes its place.
-        if is_retained(resource) and not (early and type.moves and not record.external):
+        if is_retained(resource) and not (early and _can_be_made_again(resource) and not record.external):
+            return None
+        if record.key in self._plan.handed_on:
             return None
         step = self._plan.steps.get(record.address)
         hands_on = step and step.type is type and type.machine and type.machine.hands_on_data(resource, step.resource)
@@ -130,6 +132,10 @@ class _Issuer:
             return self._held[id]
         type = next(type for type in neighbour.context.types.all if type.kind == id[0])
         return Resource(neighbour.context, type, Record("", "", type.name, id[1], "ready"), {})
+
+
+def _can_be_made_again(resource: Resource) -> bool:
+    return bool(resource.type.moves) or resource.type.links.is_link
 
 
 def _detaches(step: Step) -> bool:

@@ -11,6 +11,7 @@ from ..cloud.kinds import kind_of
 from ..errors import HearthError, OwnFault
 from ..model.context import Context, Outlook
 from ..model.index import ObjectId
+from ..model.link_index import LinkIndex
 from ..model.resource import Resource
 from ..model.schema import Invalid
 from ..state.records import Record, Revision, Stack
@@ -24,6 +25,7 @@ from .baseline import Baseline, Baselines
 from .claims import Claims
 from .forecast import Forecast
 from .goal import Goal, Operation
+from .linking import LinkPlanner, Returns, handed_on, holders_of
 from .members import Membership
 from .moves import Moves, handovers
 from .observing import observe
@@ -86,7 +88,11 @@ class Planner:
         while True:
             plan, one_pass, hints = self._passes(self.goal, resources, hints)
             problems = [*([] if tolerate_unsupported else one_pass.unsupported()), *one_pass.problems]
-            problems = problems or self._check_claims(plan)
+            if not problems:
+                problems, returns = self._make_way(plan)
+                if (returns := hints.returns | returns) != hints.returns:
+                    hints = replace(hints, returns=returns)
+                    continue
             # An undo goes round what it cannot bring back, and restores the rest.
             obstacles = {each.address: each.message.rstrip(".") for each in problems if self.goal.undoing}
             if obstacles.keys() <= hints.obstacles.keys():
@@ -107,6 +113,8 @@ class Planner:
             outlook = self.context.outlook = Outlook(doomed=doomed, ending=goal.action == Operation.DELETE)
             plan = Plan(goal, self.expansion, _with_hints(resources, hints), self.base, set(self.stack.records))
             plan.released = hints.released
+            outlook.links = LinkIndex(holders_of(plan.observed.values()), handed_on=hints.handed_on)
+            outlook.remade = hints.returns.remade
             plan.moves = {
                 key: self.stack.records[key].address
                 for key, resource in plan.observed.items()
@@ -172,23 +180,28 @@ class Planner:
             released(plan),
             hints.baselines if plan.goal.supposes else self._baselines.after(plan, bool(one_pass.problems)),
             hints.obstacles,
+            handed_on(plan, self.context.outlook),
+            hints.returns,
         )
 
-    def _check_claims(self, plan: Plan) -> list[Problem]:
-        if not plan.acting():
-            return []
-        claims = Claims(plan)
-        mistakes = claims.rivalries()
-        for step in plan.acting():
-            try:
-                claims.foresee(step)
-            except Invalid as mistake:
-                mistakes.append((step, mistake))
-        return [
-            each
-            for step, mistake in mistakes
-            for each in located(step.leaf, [mistake], step.resource.declared).problems
-        ]
+    def _make_way(self, plan: Plan) -> tuple[list[Problem], Returns]:
+        """Notes in the plan who gives up a claim, and which links stand back."""
+        mistakes, returns = [], Returns()
+        if plan.acting():
+            claims = Claims(plan)
+            mistakes = claims.rivalries()
+            for step in plan.acting():
+                try:
+                    claims.foresee(step)
+                except Invalid as mistake:
+                    mistakes.append((step, mistake))
+            returns = Returns(claims.remade)
+        if not (mistakes or self.context.offline):
+            links = LinkPlanner(plan, self.context.outlook)
+            links.foresee()
+            mistakes, returns = links.mistakes, returns | links.returns
+        found = (located(step.leaf, [mistake], step.resource.declared) for step, mistake in mistakes)
+        return [each for error in found for each in error.problems], returns
 
 
 def _with_hints(resources: list[Resource], hints: Hints) -> dict[str, Resource]:

@@ -52,7 +52,7 @@ class _Matcher:
             record.address: each
             for each in plan.leaving()
             if (record := each.record).committed and not record.retired and not record.owner and exists(each)
-            if record.address not in self._wanted
+            if record.address not in self._wanted and record.key not in plan.handed_on
         }
         self._new = {
             step.address: step

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..cloud.gate import Act
+from ..model.link_index import Link
 from ..model.resource import Resource
 from ..model.resource_type import ResourceType
 from ..model.schema import LookUp, Properties
@@ -66,6 +67,10 @@ class Step:
     followed: list[Step] = field(default_factory=list)
     """The servers that it follows."""
     followers: list[Step] = field(default_factory=list)
+    in_the_way: list[Link] = field(default_factory=list)
+    """The links that are cut before it writes."""
+    returns: bool = False
+    """A link that it declares is cut for a while."""
     attributes: dict[str, Any] = field(default_factory=dict)
     """Those that other resources read, as far as they are known."""
 
@@ -131,6 +136,14 @@ class Plan:
     """The records that are deleted before the commit, by key, with the reason."""
     yielding: dict[str, set[Act]] = field(default_factory=dict)
     """What is done to a record's object so that another can take its place, by key."""
+    gives_way_to: dict[str, list[Step]] = field(default_factory=dict)
+    """For the records in `early` and `yielding` that hold a claim, the steps that want it."""
+    leaning: dict[str, list[Link]] = field(default_factory=dict)
+    """The links that are cut before a record's object or link can go, by key."""
+    waits: list[tuple[Any, Any]] = field(default_factory=list)
+    """Edges, through a node for each link that stands back: from the steps that it is in the way of, to its own."""
+    handed_on: dict[str, str] = field(default_factory=dict)
+    """The link records that leave and cut nothing, by key, with the address that declares the link now."""
     released: dict[str, str] = field(default_factory=dict)
     """The records that leave although something still needs their objects, by key, with its address."""
     unseen: dict[str, str] = field(default_factory=dict)

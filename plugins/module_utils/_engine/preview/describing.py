@@ -117,6 +117,9 @@ class Describer:
         if user := self.plan.released.get(record.key):
             change.reason = f"only forgotten: {user} still refers to it"
             return change
+        if heir := self.plan.handed_on.get(record.key):
+            change.reason = f"only forgotten: {heir.partition('/@')[0]} declares the same link"
+            return change
         if is_retained(resource):
             change.reason = "only forgotten: it is " + ("external" if record.external else "retained")
             return change
@@ -138,7 +141,7 @@ class Describer:
         change = Change(step.address, step.type.name, action, step.reason, moved_from=moved_from)
         change.after = [address for address in step.depends_on if not is_within(address, step.address)]
         change.reversible = all(is_reversible(self.plan, each) for each in (step, *parts) if each.action)
-        change.downtime = step.takes_down and action != "create"
+        change.downtime = (step.takes_down and action != "create") or any(each.returns for each in (step, *parts))
         if action == "create":
             change.properties = self.wording.initial(step.type, step.resource.declared)
             change.state_only = step.resource.record.external
@@ -190,7 +193,7 @@ class Describer:
 
     def _add_replacement(self, change: Change, step: Step, previous: Resource) -> None:
         if step.type.moves and previous.type is step.type:
-            change.action, change.reason = "update", step.type.moves
+            change.action, change.reason = "update", step.reason if _only_returns(step) else step.type.moves
             for each in change.properties:
                 each.forces_replacement = False
             return
@@ -247,6 +250,10 @@ def output_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[
         if (name in before) != (name in after) or not same(Prop("any"), old, new):
             changes.append(OutputChange(name, shown(old), shown(new)))
     return changes
+
+
+def _only_returns(step: Step) -> bool:
+    return step.returns and not step.difference.effect.forcing
 
 
 def describe(plan: Plan, permits: list[Permit], name: str) -> Preview:

@@ -217,7 +217,7 @@ class Builder:
             leave_out(resource, difference, resource.changed - step.difference.before.keys() - difference.edited)
             leave_out(resource, difference, resource.changed & step.kept.keys())
             self._stay_within_plan(step, difference.effect.action, difference.effect.impossible)
-            if resource.changed or resource.record.phase == "changing" or resource.followed:
+            if resource.changed or resource.record.phase == "changing" or resource.followed or step.returns:
                 self.writer.update(resource)
             else:
                 resource.record.properties = properties
@@ -274,4 +274,14 @@ class Builder:
             return "the final check did not find it in the cloud"
         if self.plan.goal.undoing:
             return None
-        return fault(resource) or (resource.type.machine.shortfall(resource) if resource.type.machine else None)
+        machine = resource.type.machine
+        return fault(resource) or (machine.shortfall(resource) if machine else None) or self._lost_link(resource)
+
+    def _lost_link(self, resource: Resource) -> str | None:
+        """Only where the run was to make one: a link that someone else cut may be drift that is ignored."""
+        step, links = self.plan.steps[resource.record.address], resource.type.links
+        rewired = not step.type.machine and any(step.type.properties[name].detaches for name in step.difference.before)
+        if resource.record.external or not (step.is_new or step.returns or rewired):
+            return None
+        lost = set(links.declared_links(resource)).difference(links.held_links(resource))
+        return f"the final check did not find its {min(str(link[0]) for link in lost)} in the cloud" if lost else None

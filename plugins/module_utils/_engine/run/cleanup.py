@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
-from ..model.resource import Resource
+from ..model.resource import Resource, resource_of
+from ..plan.linking import declarers_of
 from ..plan.observing import observe
 from ..plan.ordering import cleanup_graph
 from ..plan.steps import is_retained
@@ -14,6 +15,10 @@ from .progress import Failure, Progress
 from .scheduler import run_in_order
 from .ticker import CLEAN_UP, Work
 from .writing import Writer
+
+
+def _is_live_link(resource: Resource) -> bool:
+    return resource.type.links.is_link and resource.live is not None and not resource.record.external
 
 
 def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> list[Failure]:
@@ -27,6 +32,8 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
     current = {record.address: record for record in records if not record.retired}
     owned = {(context.types.named(each.type).object_kind, each.id) for each in current.values() if not each.external}
     context.outlook.doomed = {each.object_id for each in resources.values() if each.record.id and not is_retained(each)}
+    held = {key: set(each.type.links.held_links(each)) for key, each in resources.items() if _is_live_link(each)}
+    declared = declarers_of(resource_of(context, record) for record in current.values()) if held else {}
 
     def words(resource: Resource) -> tuple[str, str]:
         if is_retained(resource):
@@ -60,7 +67,9 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
                 context.lock(record.key),
             ):
                 secrets.append(record.properties)
-                if not writer.remove(resource) and not is_retained(resource):
+                if not held.get(record.key, set()).isdisjoint(declared) and not is_retained(resource):
+                    resource.type.links.cut(resource, held[record.key].difference(declared))
+                elif not writer.remove(resource) and not is_retained(resource):
                     keep_with_parts(resource)
         except Failure:
             writer.stuck.add(resource.object_id)
@@ -71,7 +80,8 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
         resource = resources.get(node)
         if resource is None:
             return None
-        if resource.live is None or resource.object_id in owned:
+        is_handed_on = bool(held.get(node)) and held[node].issubset(declared)
+        if resource.live is None or resource.object_id in owned or is_handed_on:
             recorder.drop(node)
             return None
         return partial(remove, resource)

@@ -10,10 +10,8 @@ from pathlib import Path
 from ..cloud.call_errors import CloudError
 from ..errors import HearthError, OwnFault
 from ..plan.addresses import is_within
-from ..plan.forecast import Facts
 from ..plan.goal import Goal, Operation
 from ..plan.observing import exists
-from ..plan.planner import evaluate_outputs
 from ..plan.steps import Plan
 from ..preview.as_done import as_done
 from ..preview.changes import Preview
@@ -23,6 +21,7 @@ from ..state.schedule import Schedule
 from ..template.bundle import Bundle
 from ..values import secret_texts
 from . import messages, report
+from .aftermath import Aftermath
 from .approval import approve
 from .building import Builder
 from .cleanup import clean_up
@@ -119,6 +118,7 @@ class Run:
         self.not_undone: list[str] = []
         self.disturbed = _disturbed(self.plan, self.stack) if self.goal.undoing else set()
         self.builder = Builder(self.plan, self.writer, self.progress)
+        self.aftermath = Aftermath(self.builder, self.context)
 
     def carry_out(self) -> Outcome:
         changed, pending = self.proposal.changes_something, self.stack.pending
@@ -215,11 +215,29 @@ class Run:
         self._commit(is_new and not self.goal.undoing)
         if not self._has_retired():
             return None
+        self.aftermath.before_clean_up()
         failure = self._clean_up()
+        lost = self._look_again()
         self.recorder.save_stack()
         if failure and not self.goal.undoing:
             return f"Revision {stack.revision} is in place, but some old objects could not be deleted. {failure}"
-        return failure
+        return failure or lost
+
+    def _look_again(self) -> str | None:
+        """Returns the message of a failure."""
+        try:
+            outputs, lost = self.aftermath.look_again()
+        except HearthError as error:
+            self.session.console.warn(f"The outputs are from before the clean-up, and may be stale: {error}")
+            return None
+        if (base := self.session.base) is not None and outputs is not None and outputs != base.outputs:
+            base.outputs = outputs
+            self.session.ledger.save_revision(base)
+        if not lost:
+            return None
+        what = f"After the clean-up, the cloud lacks the object or the link of {messages.some(lost)}."
+        self._set_status("FAILED", what)
+        return f"{what} Deploy the template again to repair that."
 
     def _set_status(self, state: str, reason: str = "", verb: str | None = None) -> None:
         self.stack.status, self.stack.status_reason = f"{verb or self.verb}_{state}", reason
@@ -279,8 +297,7 @@ class Run:
                 failures = self.builder.verify()
             if not failures and not stops_before_commit(schedule):
                 self.builder.learn_excused()
-                facts = Facts(self.plan, self.builder.done, for_outputs=True)
-                self.target.outputs = evaluate_outputs(self.plan.expansion, facts, self.context.warn)
+                self.target.outputs = self.aftermath.outputs()
         except Exception as error:
             return [self.progress.failure_of(_told(error))]
         return failures

@@ -54,7 +54,7 @@ def _retained(plan: Plan) -> list[Record]:
 
 def not_undone(plan: Plan) -> list[str]:
     """A sentence for each way in which an undo leaves the cloud other than it was."""
-    new = (step for step in plan.acting() if step.is_new and not step.type.moves and not step.owner)
+    new = (step for step in plan.acting() if step.is_new and not step.type.links.is_link and not step.owner)
     left = {record.key: f"{record.address} ({record.id})" for record in _retained(plan) if not record.committed}
     lists = {
         "Made again under a new id": [step.address for step in new],

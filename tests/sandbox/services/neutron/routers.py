@@ -98,7 +98,7 @@ class Routers(Collection):
         if ports := _ports(request.cloud, row["id"], *INTERFACES):
             listed = ", ".join(port["id"] for port in ports)
             raise Refusal(409, f"Router {row['id']} has ports still attached: {listed}", "RouterInUse")
-        self._set_gateway(request, "delete_router", row, None)
+        self._set_gateway(request, "delete_router", row | {"routes": []}, None)
         for port in _ports(request.cloud, row["id"], HA):
             request.cloud[PORTS].remove(port)
 
@@ -119,6 +119,10 @@ class Routers(Collection):
                 reason = f"Gateway cannot be updated for router {row['id']}, since a gateway to external network"
                 reason += f" {port['network_id']} is required by one or more floating IPs."
                 raise Refusal(409, reason, "RouterExternalGatewayInUseByFloatingIp")
+            inner = [ip_network(subnet["cidr"]) for subnet in _subnets(cloud, row["id"], *INTERFACES)]
+            if not all(any(ip_address(route["nexthop"]) in cidr for cidr in inner) for route in row["routes"]):
+                reason = f"Invalid format for routes: {row['routes']}, the nexthop is not connected with router"
+                raise Refusal(400, reason, "InvalidRoutes")
             cloud[PORTS].remove(port)
             port = None
         if not wanted:

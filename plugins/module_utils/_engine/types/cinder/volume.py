@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,17 +14,19 @@ from ...cloud.kinds import KINDS
 from ...cloud.lost_replies import Write
 from ...errors import HearthError
 from ...model.context import Context
-from ...model.facets import HasHealth, HasMarker, HasSnapshots
+from ...model.facets import HasHealth, HasLinks, HasMarker, HasSnapshots
 from ...model.importer import Importer
 from ...model.index import ObjectId
+from ...model.link_index import Link
 from ...model.markers import METADATA_KEY, RESTORED_KEY, STACK_KEY, is_bound, marker_of, unmarked
 from ...model.resource import Resource
 from ...model.resource_type import Effect, ResourceType
 from ...model.schema import METADATA, NAME, Invalid, Prop, Properties, text_map
-from ...model.updates import values_to_send
+from ...model.updates import value_to_send, values_to_send
 from ...state.notes import Saved
 from ...values import is_known, reveal
 from .volume_copies import BACKUPS, doubtful, every_volume, originals
+from .volume_links import attachments_of, why_never_free
 
 _SNAPSHOTS = KINDS["snapshot"]
 _RESTING = ("available", "in-use")
@@ -35,6 +37,10 @@ _SOURCES = ("snapshot_id", "backup_id", "image", "source_volid")
 
 def _is_at_rest(volume: Body | None) -> bool:
     return volume is None or volume["status"] in _RESTING or volume["status"].startswith("error")
+
+
+def _is_read_only(volume: Body) -> bool:
+    return bool(volume["metadata"].get("readonly", "").lower() == "true")
 
 
 def wait_until_resting(context: Context, id: str) -> Body:
@@ -60,7 +66,7 @@ def _last_message(context: Context, id: str) -> str:
     return f": {messages[0]['user_message']}" if messages else ""
 
 
-class Volume(ResourceType, HasMarker, HasHealth, HasSnapshots, Importer):
+class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Importer):
     name = "OS::Cinder::Volume"
     kind = "volume"
     service = "block-storage"
@@ -104,7 +110,17 @@ class Volume(ResourceType, HasMarker, HasHealth, HasSnapshots, Importer):
                 effect.impossible["size"] = f"a volume cannot shrink from {now} GB to {size} GB"
             elif size != now:
                 effect.reversible, effect.reason = False, "a volume cannot shrink again"
+        if effect.action == "update" and self._flips(resource) and (reason := why_never_free(resource)):
+            effect.impossible["read_only"] = reason
         return effect
+
+    def _flips(self, resource: Resource) -> bool:
+        if resource.live is None or "read_only" not in resource.changed:
+            return False
+        return bool(value_to_send(resource, "read_only") != _is_read_only(resource.live))
+
+    def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
+        return attachments_of(resource) if self._flips(resource) else {}
 
     def altered_attributes(self, resource: Resource) -> set[str]:
         altered = resource.changed.union(*(self._AFFECTS.get(name, ()) for name in resource.changed))
@@ -154,7 +170,7 @@ class Volume(ResourceType, HasMarker, HasHealth, HasSnapshots, Importer):
             "name": given["name"] if volume["name"] == resource.name else volume["name"],
             "description": volume["description"] or (None if given["description"] is None else ""),
             "metadata": metadata,
-            "read_only": volume["metadata"].get("readonly", "").lower() == "true",
+            "read_only": _is_read_only(volume),
         }
 
     def _size(self, resource: Resource) -> int:
@@ -258,7 +274,7 @@ class Volume(ResourceType, HasMarker, HasHealth, HasSnapshots, Importer):
         elif not is_bound(resource.body):
             self.mark(resource)
         earlier_keys = list(resource.body["metadata"])
-        if "read_only" in targets:
+        if self._flips(resource):
             self._act(resource, {"os-update_readonly_flag": {"readonly": targets["read_only"]}})
         earlier_type = resource.saved.get("volume_type") if resource.undoing else None
         if "volume_type" in resource.changed and (volume_type := targets.get("volume_type", earlier_type)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from ...cloud.endpoint import Body, Source
 from ...cloud.gate import Location
 from ...model.facets import Claim, HasClaims, HasOrder, use_of
 from ...model.importer import Importer
+from ...model.link_index import Link
 from ...model.resource import Resource, resource_of
 from ...model.schema import Invalid, Prop
 from ...state.records import Record
@@ -18,6 +19,7 @@ from ..nova.server.boot import flavor_of
 from ..nova.server.calls_to_nova import NovaServer, volumes_of
 from ..nova.server.hosts import is_metal_flavor
 from ..shared.link import LinkType
+from .volume_links import attachment
 from .volume_sharing import is_shared
 
 
@@ -42,6 +44,16 @@ class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
                 "Ironic attaches no volume to a running node. Give it in the server's block_device_mapping_v2",
                 "instance_uuid",
             )
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        return [attachment(resource.properties["instance_uuid"], resource.properties["volume_id"])]
+
+    def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
+        """Its own, if that was made for another device."""
+        (link,), device = self.declared_links(resource), resource.properties["mountpoint"]
+        holders = resource.outlook.links.holders.get(link, []) if resource.record.id is None else []
+        differs = any(each.type is self and device not in (None, each.applied["mountpoint"]) for each in holders)
+        return {link: ""} if differs else {}
 
     def wants(self, resource: Resource) -> Iterable[Claim]:
         volume, server = resource.properties["volume_id"], resource.properties["instance_uuid"]
@@ -85,7 +97,7 @@ class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
 
     def reserve(self, resource: Resource) -> None:
         # A server that an undo restored has taken its volumes back by itself.
-        if resource.refresh() and not resource.siblings:
+        if self.is_strangers(resource) and not resource.siblings:
             raise Invalid("the volume is attached to that server already, and not by this stack")
 
     def create(self, resource: Resource) -> Body:
@@ -101,7 +113,7 @@ class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
 
     def delete(self, resource: Resource) -> None:
         context, server = resource.context, resource.applied["instance_uuid"]
-        if resource.refresh() is None or self._has_heir(resource):
+        if resource.refresh() is None:
             return
         nova, record = NovaServer(context, server), context.index.find("server", server)
         # Nova detaches nothing from a server in ERROR, but frees the volumes of one that is stopped or deleted.
@@ -114,12 +126,6 @@ class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
                     doomed.type.delete(doomed)
                     return
         nova.detach_volume(resource.applied["volume_id"])
-
-    def _has_heir(self, resource: Resource) -> bool:
-        return any(
-            not other.retired and other.id and reveal(other.properties) == reveal(resource.record.properties)
-            for other in resource.siblings
-        )
 
     def server_of(self, record: Record) -> Any:
         return reveal(record.properties["instance_uuid"])

@@ -8,12 +8,15 @@ from typing import Any
 from ...cloud.endpoint import Body
 from ...cloud.gate import Location
 from ...cloud.kinds import ROUTERS
-from ...model.facets import Claim, HasClaims, HasOrder
+from ...model.facets import HasOrder
 from ...model.importer import Importer, Origin
+from ...model.link_index import Link
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties, network_of_cidr
-from ...values import is_known
+from ...values import is_known, reveal
+from ..shared.link import may_take
 from .router import ROUTER, ROUTING, OnRouter
+from .routing import route_link, why_route_is_stranded
 
 _ROUTE = {"destination": Prop(required=True, format="cidr"), "nexthop": Prop(required=True, format="ip")}
 
@@ -22,7 +25,11 @@ def _route(destination: str, nexthop: str) -> Body:
     return {"destination": network_of_cidr(destination), "nexthop": nexthop}
 
 
-class _Routes(OnRouter, HasOrder, HasClaims, Importer):
+def _distinct(routes: list[Body]) -> list[Body]:
+    return [route for index, route in enumerate(routes) if route not in routes[:index]]
+
+
+class _Routes(OnRouter, HasOrder, Importer):
     """`data["routes"]` are the routes that are this resource's. Each is noted there, once seen to be free."""
 
     extension = "extraroute"
@@ -33,17 +40,26 @@ class _Routes(OnRouter, HasOrder, HasClaims, Importer):
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         return [ROUTING]
 
-    def _claim(self, resource: Resource, route: Body) -> Claim:
-        return ("route", resource.properties[self.router_property], route["destination"], route["nexthop"])
+    def _link(self, resource: Resource, route: Body) -> Link:
+        return route_link(resource.properties[self.router_property], route)
 
-    def wants(self, resource: Resource) -> Iterable[Claim]:
-        return [self._claim(resource, route) for route in self.routes(resource.properties)]
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        return [self._link(resource, route) for route in self.routes(resource.properties)]
 
-    def holds(self, resource: Resource) -> Iterable[Claim]:
-        return [self._claim(resource, route) for route in self.owned(resource)]
+    def held_links(self, resource: Resource) -> Iterable[Link]:
+        there = self.on_router(resource) or []
+        ours = [*self.owned(resource), *self._had(resource)]
+        return {self._link(resource, route) for route in ours if route in there}
+
+    def _had(self, resource: Resource) -> list[Body]:
+        """Before the unfinished run. It may have handed one on to a resource that has not taken it yet."""
+        return []
+
+    def why_stranded(self, resource: Resource, link: Link) -> str | None:
+        return why_route_is_stranded(resource.context, link)
 
     def locations(self, resource: Resource) -> Iterable[Location]:
-        ends = ((route["destination"], route["nexthop"]) for route in self.owned(resource))
+        ends = ((route["destination"], route["nexthop"]) for route in (*self.owned(resource), *self._had(resource)))
         return [ROUTERS.location(self.router_id(resource), "route", *each) for each in ends]
 
     def owned(self, resource: Resource) -> list[Body]:
@@ -62,7 +78,7 @@ class _Routes(OnRouter, HasOrder, HasClaims, Importer):
         there, owned = self.on_router(resource) or [], self.owned(resource)
         new = [route for route in self.routes(resource.properties) if route not in owned]
         for route in new:
-            if route in there:
+            if route in there and not may_take(resource, self._link(resource, route)):
                 raise Invalid(
                     f"the router has a route to {route['destination']} through {route['nexthop']} already, "
                     f"and not from this resource"
@@ -78,10 +94,14 @@ class _Routes(OnRouter, HasOrder, HasClaims, Importer):
         resource.save()
         wanted = self.routes(resource.properties)
         self._change(resource, "add", wanted)
-        self._give_up(resource, [route for route in self.owned(resource) if route not in wanted])
+        declared = resource.outlook.links.declared
+        dropped = [route for route in self.owned(resource) if route not in wanted]
+        self._change(resource, "remove", [route for route in dropped if self._link(resource, route) not in declared])
+        resource.data["routes"] = wanted
 
-    def release(self, resource: Resource, claims: set[Claim]) -> None:
-        self._give_up(resource, [route for route in self.owned(resource) if self._claim(resource, route) in claims])
+    def cut(self, resource: Resource, links: set[Link]) -> None:
+        ours = [*self.owned(resource), *self._had(resource)]
+        self._give_up(resource, [route for route in ours if self._link(resource, route) in links])
 
     def delete(self, resource: Resource) -> None:
         self._change(resource, "remove", self.owned(resource))
@@ -94,7 +114,7 @@ class _Routes(OnRouter, HasOrder, HasClaims, Importer):
         with resource.context.lock(("routes of", self.router_id(resource))):
             resource.cache.forget(ROUTERS, self.router_id(resource))
             there = self.on_router(resource) or []
-            routes = [route for route in routes if (route in there) == (verb == "remove")]
+            routes = _distinct([route for route in routes if (route in there) == (verb == "remove")])
             if routes and resource.cloud.has_extension("extraroute-atomic"):
                 self.put(resource, {"routes": routes}, f"/{verb}_extraroutes")
             elif routes:
@@ -124,6 +144,7 @@ class ExtraRoute(_Routes):
 class ExtraRouteSet(_Routes):
     name = "OS::Neutron::ExtraRouteSet"
     router_property = "router"
+    stands_back_by_deleting = False
     properties = {
         "router": ROUTER,
         "routes": Prop("list", "update", default=[], item=Prop("map", fields=_ROUTE), unordered=True, detaches=True),
@@ -131,11 +152,10 @@ class ExtraRouteSet(_Routes):
 
     def routes(self, properties: Properties) -> list[Body]:
         declared = properties["routes"] if isinstance(properties["routes"], list) else []
-        routes = [_route(**route) for route in declared if is_known(route)]
-        return [route for index, route in enumerate(routes) if route not in routes[:index]]
+        return _distinct([_route(**route) for route in declared if is_known(route)])
 
-    def releases_by_deleting(self, claims: set[Claim]) -> bool:
-        return False
+    def _had(self, resource: Resource) -> list[Body]:
+        return self.routes({"routes": reveal(resource.saved.get("observed", {})).get("routes")})
 
     def look(self, resource: Resource) -> Body | None:
         there = self.on_router(resource)

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ...cloud.endpoint import Body
 from ...cloud.kinds import FLOATING_IPS
 from ...model.context import Context
-from ...model.facets import Claim, HasClaims, HasComparison, HasOrder
+from ...model.facets import Claim, HasClaims, HasComparison, HasLinks, HasOrder
 from ...model.index import ObjectId
+from ...model.link_index import Link
 from ...model.resource import Resource
 from ...model.schema import Prop
-from ...model.updates import value_to_send
+from ...model.updates import value_to_send, values_given
+from ...values import Unknown
 from ..shared.rest import DNS_LABEL, RestType
 from .net import subnets_of
 from .port import point_floating_ip
 from .router import ROUTING
+from .routing import floating_link, in_the_way_of_floating_ip, pointing, why_floating_ip_is_stranded
 
 FIXED_IP_CLAIM = "fixed IP under a floating one"
 
@@ -40,10 +43,30 @@ def wanted_fixed_ip(resource: Resource) -> list[Claim]:
     return _place(resource.properties["port_id"], resource.properties["fixed_ip_address"]) or held_fixed_ip(resource)
 
 
-def in_use(context: Context, floating_ip: Any) -> list[ObjectId]:
-    """The floating IP, if it points at a port now."""
-    address = context.cache.get(FLOATING_IPS, floating_ip) if isinstance(floating_ip, str) else None
-    return [("floatingip", floating_ip)] if address and address["port_id"] else []
+def in_use(context: Context, link: Link) -> list[ObjectId]:
+    """The link's floating IP, if it points elsewhere now."""
+    address = context.cache.get(FLOATING_IPS, link[1]) if isinstance(link[1], str) else None
+    return [("floatingip", link[1])] if address and address["port_id"] and pointing(address) != link else []
+
+
+def is_there(context: Context, link: Link) -> bool:
+    """One that the plan found, and that nothing has cut since."""
+    address = context.cache.fetch(FLOATING_IPS, str(link[1])) if link in context.outlook.links.holders else None
+    return address is not None and pointing(address) == link
+
+
+class PointsFloatingIP(HasLinks):
+    """What the spellings of a floating IP's link share."""
+
+    def held_links(self, resource: Resource) -> Iterable[Link]:
+        return [pointing(resource.body)] if resource.live and resource.live["port_id"] else []
+
+    def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
+        link = next(iter(self.declared_links(resource)), None)
+        return in_the_way_of_floating_ip(resource.context, link[2]) if link else {}
+
+    def why_stranded(self, resource: Resource, link: Link) -> str | None:
+        return why_floating_ip_is_stranded(resource.context, link)
 
 
 def is_readdressed(resource: Resource) -> bool:
@@ -51,7 +74,7 @@ def is_readdressed(resource: Resource) -> bool:
     return isinstance(port, str) and "fixed_ips" in resource.outlook.changing.get(("port", port), ())
 
 
-class FloatingIP(RestType, HasComparison, HasOrder, HasClaims):
+class FloatingIP(RestType, HasComparison, HasOrder, HasClaims, PointsFloatingIP):
     name = "OS::Neutron::FloatingIP"
     kind = "floatingip"
     extension = "router"
@@ -78,6 +101,26 @@ class FloatingIP(RestType, HasComparison, HasOrder, HasClaims):
     def to_reapply(self, resource: Resource) -> dict[str, str]:
         return {"port_id": "follows its port's new address"} if is_readdressed(resource) else {}
 
+    def ignores(self, resource: Resource) -> set[str]:
+        link = pointing(resource.live) if resource.live else None
+        hands_on = resource.properties["port_id"] is None and link in resource.outlook.links.handed_on
+        return {"port_id", "fixed_ip_address"} if hands_on else set()
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        given, id = resource.properties, resource.record.id or Unknown(resource.record.address)
+        return (
+            [floating_link(resource.context, id, given["port_id"], given["fixed_ip_address"])]
+            if given["port_id"]
+            else []
+        )
+
+    def held_links(self, resource: Resource) -> Iterable[Link]:
+        return super().held_links(resource) if any(values_given(resource, "port_id")) else []
+
+    def cut(self, resource: Resource, links: set[Link]) -> None:
+        if pointing(resource.body) in links:
+            point_floating_ip(resource.context, resource.id, None)
+
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         given = resource.properties
         return [subnets_of(given["floating_network"]), *([ROUTING] if given["port_id"] else [])]
@@ -95,12 +138,14 @@ class FloatingIP(RestType, HasComparison, HasOrder, HasClaims):
         return False
 
     def release(self, resource: Resource, claims: set[Claim]) -> None:
-        if resource.body["port_id"] == resource.applied["port_id"]:
+        if resource.body["port_id"] and resource.body["port_id"] == resource.applied["port_id"]:
             point_floating_ip(resource.context, resource.id, None)
 
     def amendment(self, resource: Resource) -> Body:
         body = super().amendment(resource)
-        if resource.changed & {"port_id", "fixed_ip_address"}:
+        is_off = resource.properties["port_id"] and not resource.body["port_id"]
+        stood_back = any(link[1] == resource.id for link in resource.outlook.links.standing_back)
+        if resource.changed & {"port_id", "fixed_ip_address"} or (is_off and stood_back):
             body.pop("fixed_ip_address", None)
             body["port_id"] = value_to_send(resource, "port_id")
             if body["port_id"] and resource.properties["fixed_ip_address"]:

@@ -10,16 +10,27 @@ from ...cloud.gate import Location
 from ...cloud.kinds import FLOATING_IPS
 from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder
 from ...model.index import ObjectId
+from ...model.link_index import Link
 from ...model.markers import unmarked
 from ...model.resource import Resource
 from ...model.schema import Prop, Properties
 from ..shared.link import LinkType
-from .floating_ip import FIXED_IP_CLAIM, held_fixed_ip, in_use, is_readdressed, link_claims, wanted_fixed_ip
+from .floating_ip import (
+    FIXED_IP_CLAIM,
+    PointsFloatingIP,
+    held_fixed_ip,
+    in_use,
+    is_readdressed,
+    is_there,
+    link_claims,
+    wanted_fixed_ip,
+)
 from .port import point_floating_ip
 from .router import ROUTING
+from .routing import floating_link
 
 
-class FloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
+class FloatingIPAssociation(PointsFloatingIP, LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
     name = "OS::Neutron::FloatingIPAssociation"
     moves = "points the floating IP anew"
     properties = {
@@ -33,6 +44,13 @@ class FloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCas
 
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         return [ROUTING]
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        return [self._declared(resource)]
+
+    def _declared(self, resource: Resource) -> Link:
+        given = resource.properties
+        return floating_link(resource.context, given["floatingip_id"], given["port_id"], given["fixed_ip_address"])
 
     def _link(self, resource: Resource) -> list[Claim]:
         return link_claims(resource.properties["floatingip_id"], resource.properties["port_id"])
@@ -56,7 +74,7 @@ class FloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCas
         return [FLOATING_IPS.location(resource.applied["floatingip_id"], "port")]
 
     def takes_from(self, resource: Resource) -> Iterable[ObjectId]:
-        return in_use(resource.context, resource.properties["floatingip_id"])
+        return in_use(resource.context, self._declared(resource))
 
     def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
         return [(FLOATING_IPS, resource.applied["floatingip_id"])]
@@ -77,7 +95,8 @@ class FloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCas
         return {"fixed_ip_address": resource.body["fixed_ip_address"]}
 
     def create(self, resource: Resource) -> Body:
-        self.update(resource)
+        if not is_there(resource.context, self._declared(resource)):
+            self.update(resource)
         return self.identity(resource)
 
     def update(self, resource: Resource) -> None:

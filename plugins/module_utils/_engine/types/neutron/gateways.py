@@ -8,11 +8,11 @@ from typing import Any
 
 from ...cloud.client import Cloud
 from ...cloud.endpoint import Body, Related
-from ...cloud.kinds import FLOATING_IPS, PORTS, ROUTERS
+from ...cloud.kinds import FLOATING_IPS, PORTS
 from ...model.facets import Claim
 from ...model.resource import Resource
 from ...model.schema import KEEP
-from ...model.updates import value_to_send
+from ...model.updates import value_to_send, values_given
 
 _PORTS_OF_NETWORK = Related(PORTS, "network_id")
 _INTERFACE_OWNERS = (
@@ -32,9 +32,18 @@ def gateway_of(subnet: Any) -> Claim:
     return ("gateway address", subnet)
 
 
+def gateway_to_send(subnet: Resource) -> Any:
+    """A template that has ceased to name one gets Neutron's choice, as a new subnet would."""
+    wanted = value_to_send(subnet, "gateway_ip")
+    if wanted is not KEEP or subnet.live is None or all(each is None for each in values_given(subnet, "gateway_ip")):
+        return wanted
+    block = ipaddress.ip_network(subnet.live["cidr"])
+    return str(block[block.version == 4]) if block.num_addresses > 2 else KEEP
+
+
 def moves_gateway(subnet: Resource) -> bool:
     """A template may come to name the gateway that its subnet has, or cease to name it."""
-    wanted = value_to_send(subnet, "gateway_ip") if "gateway_ip" in subnet.changed else KEEP
+    wanted = gateway_to_send(subnet) if "gateway_ip" in subnet.changed else KEEP
     return wanted is not KEEP and (subnet.live is None or (wanted or None) != subnet.live["gateway_ip"])
 
 
@@ -53,28 +62,18 @@ def _port_at(subnet: Resource, address: Any) -> Body | None:
 
 
 def why_gateway_stays(subnet: Resource, wanted: Any) -> str | None:
-    """The stack's own interface is made anew around the change, provided that nothing leans on it."""
+    """The stack's own interface is made anew around the change."""
     port = _port_at(subnet, subnet.body["gateway_ip"])
     if port is None or not is_interface(port):
         return None
     router = port["device_id"]
     held = f"gateway_ip cannot change while router {router} holds it"
-    record = subnet.index.find("OS::Neutron::RouterInterface", f"{router}:subnet_id={subnet.id}")
-    if record is None or record.external:
+    ends = (f"{router}:subnet_id={subnet.id}", f"{router}:port_id={port['id']}")
+    records = (subnet.index.find("OS::Neutron::RouterInterface", id) for id in ends)
+    if not any(record and not record.external for record in records):
         return f"{held} on port {port['id']}. Take the router off the subnet first"
-    if taken := _port_at(subnet, wanted):
+    if not subnet.undoing and (taken := _port_at(subnet, wanted)):
         return f"{held}, and port {taken['id']} has the new address. Choose one that is free"
-    cidr = ipaddress.ip_network(subnet.body["cidr"])
-    routes = (subnet.cache.get(ROUTERS, router) or {}).get("routes", [])
-    leaning = [f"the route to {one['destination']}" for one in routes if ipaddress.ip_address(one["nexthop"]) in cidr]
-    leaning += [
-        f"floating IP {each['floating_ip_address']}" for each in floating_ips_behind(subnet.cloud, router, [subnet.id])
-    ]
-    if leaning:
-        return (
-            f"{held}, and {record.address} cannot be made anew under {', '.join(leaning)}. "
-            f"Take that off the subnet in one run, and put it back in the run that changes gateway_ip"
-        )
     return None
 
 

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ...cloud.call_errors import CloudError, NotFound
 from ...cloud.endpoint import Body
-from ...cloud.kinds import FLOATING_IPS, FLOATING_IPS_OF_PORT, NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS
+from ...cloud.kinds import FLOATING_IPS, FLOATING_IPS_OF_PORT, NETWORKS, PORTS, SUBNETS
 from ...errors import HearthError
 from ...model.context import Context
-from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder, use_of
+from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasLinks, HasOrder, use_of
 from ...model.index import ObjectId
+from ...model.link_index import Link
 from ...model.markers import unmarked
 from ...model.resource import Resource
 from ...model.schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop, Properties
-from ...model.updates import own_values, value_to_send
+from ...model.updates import own_values
 from ...state.notes import Saved
-from ...values import is_known, reveal
+from ...values import Unknown, is_known, reveal
 from ..shared.rest import QOS_POLICY, VALUE_SPECS, RestType, from_api, to_api
+from .gateways import is_interface
 from .net import subnets_of
 from .port_binding import PAIRS, VNIC_TYPE, is_on_metal, stale_pairs
+from .port_security import SECURED, amend_security, check_groups_filter, is_to_be_reset, names_groups
+from .routing import INTERFACE, own_floating_ips
 from .slaac import check_asked_addresses, derives_addresses
 
 _VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
@@ -78,7 +82,15 @@ def _given_up(resource: Resource) -> list[Body]:
     return [ip for ip in earlier if _goes(resource, ip["subnet_id"]) and (":" in ip["ip_address"]) not in versions]
 
 
-class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
+def _pinned_elsewhere(resource: Resource) -> set[str]:
+    others = (
+        each for (kind, id), each in resource.outlook.planned.items() if kind == "port" and id != resource.record.id
+    )
+    claims = (claim for each in others for claim in each.type.claims.wants(each))
+    return {str(claim[2]) for claim in claims if claim[1] == resource.properties["network"]}
+
+
+class Port(RestType, HasComparison, HasOrder, HasClaims, HasLinks, HasCascade):
     name = "OS::Neutron::Port"
     kind = "port"
     endpoint = PORTS
@@ -110,7 +122,7 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
         given = reveal(properties)
         if given["no_fixed_ips"] is True and given["fixed_ips"]:
             raise Invalid("fixed_ips cannot go with no_fixed_ips", "fixed_ips")
-        if given["port_security_enabled"] is False and given["security_groups"] and is_known(given["security_groups"]):
+        if given["port_security_enabled"] is False and names_groups(given):
             raise Invalid("a port with port_security_enabled false can have no security_groups", "security_groups")
         return properties | {"fixed_ips": properties["fixed_ips"] or None}
 
@@ -118,12 +130,17 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
         super().vet(resource)
         if resource.record.id is None or "fixed_ips" in resource.changed:
             check_asked_addresses(resource)
+        check_groups_filter(resource)
 
     def always_replaced(self, resource: Resource) -> str | None:
         always = resource.properties["replacement_policy"] == "REPLACE_ALWAYS"
         return "its replacement_policy is REPLACE_ALWAYS" if always else None
 
     def to_reapply(self, resource: Resource) -> dict[str, str]:
+        security = {SECURED: ""} if is_to_be_reset(resource) else {}
+        return security | self._addresses_to_reapply(resource)
+
+    def _addresses_to_reapply(self, resource: Resource) -> dict[str, str]:
         held = resource.live["fixed_ips"] if resource.live else []
         if any(_goes(resource, ip["subnet_id"]) for ip in held):
             return {"fixed_ips": "its subnet goes"}
@@ -156,8 +173,41 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
             yield ("ip", resource.body["network_id"], ip["ip_address"])
             yield use_of("subnet", ip["subnet_id"])
 
+    def _staying_addresses(self, resource: Resource) -> set[str]:
+        held = resource.body["fixed_ips"]
+        if resource.changed & {"fixed_ips", "no_fixed_ips"}:
+            entries = resource.properties["fixed_ips"]
+            is_told = not isinstance(entries, Unknown) and all(isinstance(each, dict) for each in entries or ())
+            held = [ip for ip in self._addresses(resource) if ip in held] if is_told else []
+        return {ip["ip_address"] for ip in held if not _goes(resource, ip["subnet_id"])}
+
+    def keeps_claim(self, resource: Resource, claim: Claim) -> bool:
+        """Also an address that it got by chance: it is in use all the same."""
+        by_chance = claim[0] == "ip" and resource.live is not None and claim[2] in self._staying_addresses(resource)
+        return by_chance or super().keeps_claim(resource, claim)
+
     def releases_by_deleting(self, claims: set[Claim]) -> bool:
         return False
+
+    def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
+        if resource.live is None or not resource.changed & {"fixed_ips", "no_fixed_ips"}:
+            return {}
+        staying = self._staying_addresses(resource)
+        # Neutron changes no address of a router's port.
+        found = self._interface(resource) if self._is_readdressed(resource, staying) else {}
+        # `_set_addresses` takes the floating IPs of strangers off, and puts them back.
+        floating = own_floating_ips(resource.context, resource.id)
+        return found | {link: words for link, words in floating.items() if link[3] not in staying}
+
+    def _is_readdressed(self, resource: Resource, staying: set[str]) -> bool:
+        return not len(staying) == len(resource.body["fixed_ips"]) == len(self._addresses(resource) if staying else ())
+
+    def _interface(self, resource: Resource) -> dict[Link, str]:
+        router = resource.body["device_id"] if is_interface(resource.body) else None
+        return resource.outlook.links.own({(INTERFACE, router, "port_id", resource.id): ""})
+
+    def links_leaning(self, resource: Resource) -> Mapping[Link, str]:
+        return self._interface(resource) | own_floating_ips(resource.context, resource.id)
 
     def attached_to(self, resource: Resource) -> ObjectId | None:
         return "server", (resource.live or {}).get("device_id")
@@ -209,10 +259,41 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
         for name, plain in (("device_id", ""), ("device_owner", ""), (PAIRS, []), (VNIC_TYPE, "normal")):
             if body.get(name) == plain:
                 del body[name]
-        return body | {"fixed_ips": []} if resource.properties["no_fixed_ips"] else body
+        return body | {"fixed_ips": []} if resource.properties["no_fixed_ips"] else body | self._inherited(resource)
+
+    def _inherited(self, resource: Resource) -> Body:
+        """The addresses of a port that Neutron deleted along with a router's interface. Guests route through them."""
+        lost = [each for each in resource.siblings if each.type == self.name and each.phase == "gone" and each.saved]
+        old = min(lost, key=lambda each: not each.committed, default=None)
+        if old is None or reveal(old.properties["network"]) != resource.properties["network"]:
+            return {}
+        # Only its owner may ask a network for an address.
+        network = resource.cache.fetch(NETWORKS, resource.properties["network"]) or {}
+        if network.get("project_id") != resource.cloud.project_id:
+            return {}
+        taken = {
+            ip["ip_address"]
+            for port in PORTS.search(resource.cloud, network_id=network["id"])
+            for ip in port["fixed_ips"]
+        }
+        earlier = [
+            ip
+            for ip in reveal((old.saved or {}).get("fixed_ips", []))
+            if ip["subnet_id"] in network["subnets"] and not _goes(resource, ip["subnet_id"])
+            if ip["ip_address"] not in taken and not self._is_automatic(resource, ip)
+        ]
+        declared = to_api(self.properties["fixed_ips"], resource.properties["fixed_ips"])
+        return {"fixed_ips": _pair_up(declared, earlier) if declared else earlier} if earlier else {}
 
     def create(self, resource: Resource) -> Body:
         return self._heard(resource, resource.context.bulk.create(PORTS, self.request(resource)))
+
+    def finish_create(self, resource: Resource) -> None:
+        super().finish_create(resource)
+        # Neutron does not know that a subnet is about to go, and may have chosen that one.
+        held = resource.live["fixed_ips"] if resource.live else []
+        if any(_goes(resource, ip["subnet_id"]) and not self._is_automatic(resource, ip) for ip in held):
+            self._set_addresses(resource, self._final_addresses(resource))
 
     def remember(self, resource: Resource) -> Saved:
         return {"fixed_ips": resource.body["fixed_ips"], "floating": {}}
@@ -256,7 +337,7 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
             if family and derives_addresses((around or family)[0]):
                 automatic = {"subnet_id": (around or family)[0]["id"]}
                 kept += [automatic] if all(each["subnet_id"] != automatic["subnet_id"] for each in kept) else []
-            elif around:
+            elif around and ip["ip_address"] not in _pinned_elsewhere(resource):
                 kept.append({"subnet_id": around[0]["id"], "ip_address": ip["ip_address"]})
             elif family:
                 kept.append({"subnet_id": family[0]["id"]})
@@ -268,7 +349,12 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
         if subnet is None or wanted.count(ip) > 1:
             return ip
         earlier = {old["ip_address"] for old in reveal(resource.saved.get("fixed_ips", []))}
-        free = earlier - {other.get("ip_address") for other in wanted} - {subnet["gateway_ip"]}
+        free = (
+            earlier
+            - {other.get("ip_address") for other in wanted}
+            - {subnet["gateway_ip"]}
+            - _pinned_elsewhere(resource)
+        )
         inside = sorted(old for old in free if ipaddress.ip_address(old) in ipaddress.ip_network(subnet["cidr"]))
         return ip | {"ip_address": inside[0]} if inside else ip
 
@@ -281,16 +367,7 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
         # Neutron refuses it on a bound port. The server that takes the port next sets it: see `before_binding`.
         if ("server", resource.body["device_id"]) in resource.outlook.doomed:
             body.pop(VNIC_TYPE, None)
-        secured = body.get("port_security_enabled", resource.body.get("port_security_enabled", True))
-        if not secured and resource.body["security_groups"]:
-            body["security_groups"] = []
-        elif not secured:
-            body.pop("security_groups", None)
-        elif "security_groups" in body or not resource.body.get("port_security_enabled", True):
-            body["security_groups"] = value_to_send(resource, "security_groups")
-            if body["security_groups"] is None:
-                default = SECURITY_GROUPS.search(resource.cloud, name="default", project_id=resource.body["project_id"])
-                body["security_groups"] = [group["id"] for group in default]
+        amend_security(resource, body)
         return body
 
     def update(self, resource: Resource) -> None:
@@ -341,7 +418,8 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasCascade):
             address = resource.cache.fetch(FLOATING_IPS, id)
             if address is None or address["port_id"] or ("floatingip", id) in resource.outlook.doomed:
                 continue
-            if "port_id" in resource.outlook.changing.get(("floatingip", id), ()):
+            stood_back = any(link[1] == id for link in resource.outlook.links.standing_back)
+            if stood_back or "port_id" in resource.outlook.changing.get(("floatingip", id), ()):
                 continue  # Its own step points it.
             try:
                 point_floating_ip(resource.context, id, resource.id, fixed if fixed in held else held[0])

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ...cloud.endpoint import Body, Source
 from ...cloud.kinds import PORTS, ROUTERS
-from ...model.facets import HasOrder
+from ...model.facets import HasComparison, HasLinks, HasOrder
 from ...model.index import ObjectId
+from ...model.link_index import Link
 from ...model.resource import Resource
 from ...model.schema import ADMIN_STATE_UP, NAME, TAGS, Prop, Properties
-from ...values import is_known
+from ...model.updates import value_to_send, values_given
+from ...values import UNKNOWN, Unknown, is_known
 from ..shared.link import LinkType
 from ..shared.rest import TENANT, VALUE_SPECS, RestType, ports_in_the_way
 from .gateways import is_interface
 from .net import subnets_of
+from .routing import GATEWAY, gateway_network, in_the_way_of_gateway, leaning_on_gateway
 
 ROUTING = "routing"
 """Provided by routers, gateways and interfaces: a floating IP needs a way from its port to its network."""
@@ -46,7 +49,11 @@ def interfaces_of(router: Resource) -> list[Body]:
     return list(filter(is_interface, PORTS.search(router.cloud, device_id=router.id)))
 
 
-class Router(RestType, HasOrder):
+def _network(gateway: Any) -> Any:
+    return gateway["network"] if isinstance(gateway, dict) else gateway and UNKNOWN
+
+
+class Router(RestType, HasComparison, HasOrder, HasLinks):
     name = "OS::Neutron::Router"
     kind = "router"
     extension = "router"
@@ -78,6 +85,46 @@ class Router(RestType, HasOrder):
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         gateway = resource.properties["external_gateway_info"]
         return [subnets_of(gateway["network"])] if isinstance(gateway, dict) else []
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        network = _network(resource.properties["external_gateway_info"])
+        return [(GATEWAY, resource.record.id or Unknown(resource.record.address), network)] if network else []
+
+    def held_links(self, resource: Resource) -> Iterable[Link]:
+        network = gateway_network(resource.live)
+        is_own = network and any(values_given(resource, "external_gateway_info"))
+        return [(GATEWAY, resource.id, network)] if is_own else []
+
+    def _hands_gateway_on(self, resource: Resource) -> bool:
+        link = (GATEWAY, resource.record.id, gateway_network(resource.live))
+        return resource.properties["external_gateway_info"] is None and link in resource.outlook.links.handed_on
+
+    def ignores(self, resource: Resource) -> set[str]:
+        """A RouterGateway cannot say more than the network, so any further setting is taken back."""
+        given = filter(None, values_given(resource, "external_gateway_info"))
+        is_plain = all(each["enable_snat"] is None for each in given)
+        return {"external_gateway_info"} if self._hands_gateway_on(resource) and is_plain else set()
+
+    def amendment(self, resource: Resource) -> Body:
+        body = super().amendment(resource)
+        if "external_gateway_info" in body and self._hands_gateway_on(resource):
+            body["external_gateway_info"] = {"network_id": gateway_network(resource.live)}
+        return body
+
+    def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
+        if "external_gateway_info" not in resource.changed or self._hands_gateway_on(resource):
+            return {}
+        network, now = _network(value_to_send(resource, "external_gateway_info")), gateway_network(resource.live)
+        holders = resource.outlook.links.holders.get((GATEWAY, resource.id, now), []) if now != network else []
+        found = in_the_way_of_gateway(resource.context, resource.id, network)
+        return found | {(GATEWAY, resource.id, now): ""} if any(each.type is not self for each in holders) else found
+
+    def links_leaning(self, resource: Resource) -> Mapping[Link, str]:
+        return leaning_on_gateway(resource.context, resource.id)
+
+    def cut(self, resource: Resource, links: set[Link]) -> None:
+        if (GATEWAY, resource.id, gateway_network(resource.live)) in links:
+            self.put(resource, {"external_gateway_info": {}})
 
     def read(self, resource: Resource) -> Properties:
         observed, declared = super().read(resource), resource.properties["external_gateway_info"]

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ...cloud.call_errors import NotFound
 from ...cloud.endpoint import Body, Source
 from ...cloud.gate import Location
-from ...cloud.kinds import PORTS, PORTS_OF_DEVICE, ROUTERS
+from ...cloud.kinds import PORTS, PORTS_OF_DEVICE, ROUTERS, SUBNETS
 from ...model.context import Context
 from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder, use_of
 from ...model.index import ObjectId
+from ...model.link_index import Link
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties
 from ..shared.link import LinkType
-from .gateways import floating_ips_behind, gateway_of, is_interface, moves_gateway
+from .gateways import gateway_of, gateway_to_send, is_interface, moves_gateway
 from .router import ROUTING
+from .routing import FLOATING, INTERFACE, cidr_of, leaning_on_interface, overlap, subnets_held, subnets_joined
 
 
 class RouterInterface(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
@@ -64,11 +66,43 @@ class RouterInterface(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
         return [ROUTING]
 
     def wants(self, resource: Resource) -> Iterable[Claim]:
-        return [("router interface", self._end(resource.properties)[1])]
+        return [("router interface", self._end(resource.properties)[1]), *self._gateway_address(resource)]
+
+    def _gateway_address(self, resource: Resource) -> list[Claim]:
+        """A new interface on a subnet takes that, perhaps from a port that goes."""
+        id = resource.properties["subnet"]
+        subnet = resource.cache.get(SUBNETS, id) if isinstance(id, str) and resource.record.id is None else None
+        planned = resource.outlook.planned.get(("subnet", id))
+        asked = gateway_to_send(planned) if planned and moves_gateway(planned) else None
+        return [("ip", subnet["network_id"], asked or subnet["gateway_ip"])] if subnet else []
 
     def holds(self, resource: Resource) -> Iterable[Claim]:
-        gateway = [gateway_of(resource.applied["subnet"])] if resource.applied["subnet"] else []
-        return [*self.wants(resource), *gateway, *(use_of("subnet", id) for id in self._subnets(resource))]
+        yield "router interface", self._end(resource.properties)[1]
+        subnets, by_subnet = self._subnets(resource), resource.applied["subnet"]
+        yield from [gateway_of(by_subnet)] if by_subnet else []
+        yield from (use_of("subnet", id) for id in subnets)
+        for ip in resource.live["fixed_ips"] if resource.live else []:
+            if by_subnet == ip["subnet_id"]:
+                yield "ip", resource.body["network_id"], ip["ip_address"]
+            elif not by_subnet and (subnet := resource.outlook.planned.get(("subnet", ip["subnet_id"]))):
+                yield from [gateway_of(subnet.id)] if (subnet.live or {}).get("gateway_ip") == ip["ip_address"] else []
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        return [(INTERFACE, resource.properties["router"], *self._end(resource.properties))]
+
+    def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
+        """A router is on no two subnets whose ranges overlap."""
+        context, links, (wanted,) = resource.context, resource.outlook.links, self.declared_links(resource)
+        going = [link for link in links.of_kind(INTERFACE, links.going) if link[1] == wanted[1]]
+        cidrs = [cidr_of(context, id) for id in subnets_joined(context, wanted)] if going else []
+        return {
+            link: ""
+            for link in going
+            if any(overlap(cidr, cidr_of(context, id)) for id in subnets_held(context, link) for cidr in cidrs)
+        }
+
+    def links_leaning(self, resource: Resource) -> Mapping[Link, str]:
+        return leaning_on_interface(resource.context, resource.applied["router"], self._subnets(resource))
 
     def locations(self, resource: Resource) -> Iterable[Location]:
         return [ROUTERS.location(resource.applied["router"], "interface", self._end(resource.applied)[1])]
@@ -88,10 +122,12 @@ class RouterInterface(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
         return None
 
     def reserve(self, resource: Resource) -> None:
-        if resource.refresh():
+        if self.is_strangers(resource):
             raise Invalid(f"the router has this interface already (port {resource.body['id']}), not from this stack")
 
     def create(self, resource: Resource) -> Body:
+        if resource.live is not None:
+            return self.identity(resource)
         path = f"{ROUTERS.url(resource.properties['router'])}/add_router_interface"
         resource.cloud.network.put(path, dict([self._end(resource.properties)]), repeatable=False)
         resource.cache.forget(PORTS_OF_DEVICE, resource.properties["router"])
@@ -112,7 +148,8 @@ class RouterInterface(LinkType, HasComparison, HasOrder, HasClaims, HasCascade):
             resource.cache.forget(PORTS_OF_DEVICE, router)
 
     def obstacles(self, resource: Resource) -> dict[ObjectId, str]:
+        resource.cache.forget(ROUTERS, resource.applied["router"])
         return {
-            ("floatingip", ip["id"]): f"floating IP {ip['floating_ip_address']} ({ip['id']}) on port {ip['port_id']}"
-            for ip in floating_ips_behind(resource.cloud, resource.applied["router"], self._subnets(resource))
+            ("floatingip", link[1]) if link[0] == FLOATING else ("route", link): words
+            for link, words in self.links_leaning(resource).items()
         }

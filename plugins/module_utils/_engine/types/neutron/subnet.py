@@ -9,15 +9,14 @@ from typing import Any
 from ...cloud.endpoint import Body
 from ...cloud.kinds import NETWORKS, SUBNETS
 from ...model.context import Context
-from ...model.facets import Claim, HasClaims, HasOrder
+from ...model.facets import Claim, HasClaims, HasComparison, HasOrder
 from ...model.index import ObjectId
 from ...model.resource import Resource
 from ...model.resource_type import Effect
-from ...model.schema import NAME, TAGS, Invalid, Prop, Properties, network_of_cidr
-from ...model.updates import value_to_send
+from ...model.schema import KEEP, NAME, TAGS, Invalid, Prop, Properties, network_of_cidr
 from ...values import reveal
 from ..shared.rest import TENANT, VALUE_SPECS, RestType, ports_matching
-from .gateways import gateway_of, moves_gateway, pools_around, why_gateway_stays
+from .gateways import gateway_of, gateway_to_send, moves_gateway, pools_around, why_gateway_stays
 from .net import subnets_of
 from .slaac import check_ipv6_modes
 
@@ -35,7 +34,7 @@ def _cidr_claims(resource: Resource, own: str, wider: str) -> list[Claim]:
     return [("CIDR", network, str(block)), (own, network, str(block)), *around]
 
 
-class Subnet(RestType, HasOrder, HasClaims):
+class Subnet(RestType, HasComparison, HasOrder, HasClaims):
     name = "OS::Neutron::Subnet"
     kind = "subnet"
     endpoint = SUBNETS
@@ -99,10 +98,15 @@ class Subnet(RestType, HasOrder, HasClaims):
             raise Invalid("gateway_ip is not an IP address", "gateway_ip") from None
         return {} if spelling == gateway else {"gateway_ip": spelling}
 
+    def to_reapply(self, resource: Resource) -> dict[str, str]:
+        wanted = gateway_to_send(resource) if resource.live and resource.properties["gateway_ip"] is None else KEEP
+        is_reset = wanted is not KEEP and not resource.undoing and wanted != resource.body["gateway_ip"]
+        return {"gateway_ip": ""} if is_reset else {}
+
     def effect(self, resource: Resource) -> Effect:
         effect = super().effect(resource)
         moves = effect.action == "update" and resource.live is not None and moves_gateway(resource)
-        if moves and (reason := why_gateway_stays(resource, value_to_send(resource, "gateway_ip"))):
+        if moves and (reason := why_gateway_stays(resource, gateway_to_send(resource))):
             effect.impossible["gateway_ip"] = reason
         return effect
 
@@ -144,7 +148,8 @@ class Subnet(RestType, HasOrder, HasClaims):
         return _without_gateway(super().request(resource))
 
     def amendment(self, resource: Resource) -> Body:
-        body = _without_gateway(super().amendment(resource))
+        moved = {"gateway_ip": gateway_to_send(resource)} if moves_gateway(resource) else {}
+        body = _without_gateway(moved | super().amendment(resource))
         if "gateway_ip" in body and "allocation_pools" not in body and resource.properties["allocation_pools"] is None:
             body["allocation_pools"] = pools_around(resource.body, body["gateway_ip"])
         return body

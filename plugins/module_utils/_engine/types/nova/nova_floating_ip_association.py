@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 from ...cloud.endpoint import Body, Source
 from ...cloud.gate import Location
@@ -10,16 +11,18 @@ from ...cloud.kinds import FLOATING_IPS, PORTS
 from ...model.facets import Claim, HasCascade, HasClaims, HasComparison, HasOrder
 from ...model.importer import Importer, Origin
 from ...model.index import ObjectId
+from ...model.link_index import Link
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop
-from ...values import reveal
-from ..neutron.floating_ip import in_use
+from ...values import UNKNOWN, reveal
+from ..neutron.floating_ip import PointsFloatingIP, in_use, is_there
 from ..neutron.port import point_floating_ip
 from ..neutron.router import ROUTING
-from ..shared.link import LinkType
+from ..neutron.routing import floating_link, pointing
+from ..shared.link import LinkType, may_take
 
 
-class NovaFloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, HasCascade, Importer):
+class NovaFloatingIPAssociation(PointsFloatingIP, LinkType, HasComparison, HasOrder, HasClaims, HasCascade, Importer):
     """Points the address at the server's first port, which `data["port"]` remembers."""
 
     name = "OS::Nova::FloatingIPAssociation"
@@ -40,18 +43,31 @@ class NovaFloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, Ha
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         return [ROUTING]
 
-    def wants(self, resource: Resource) -> Iterable[Claim]:
-        given = resource.properties
-        return [("floating ip", given["floating_ip"]), ("floating ip on", given["server_id"])]
+    def _port(self, resource: Resource) -> Any:
+        """The one that it points at, or will."""
+        if "port" in resource.data or resource.live:
+            return resource.data.get("port") or resource.body["port_id"]
+        server = resource.properties["server_id"]
+        planned, record = resource.outlook.planned.get(("server", server)), resource.index.find("server", server)
+        ports = planned.properties["ports"] if planned else reveal(record.properties.get("ports")) if record else None
+        return ports[0] if isinstance(ports, list) and ports else UNKNOWN
 
-    def holds(self, resource: Resource) -> Iterable[Claim]:
-        return [*self.wants(resource), ("floating ip on", resource.data.get("port"))]
+    def _declared(self, resource: Resource) -> Link:
+        return floating_link(resource.context, resource.properties["floating_ip"], self._port(resource), None)
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        return [self._declared(resource)]
+
+    def wants(self, resource: Resource) -> Iterable[Claim]:
+        given, port = resource.properties, self._port(resource)
+        on_port = [] if port == UNKNOWN else [("floating ip on", port)]
+        return [("floating ip", given["floating_ip"]), ("floating ip on", given["server_id"]), *on_port]
 
     def locations(self, resource: Resource) -> Iterable[Location]:
         return [FLOATING_IPS.location(resource.applied["floating_ip"], "port")]
 
     def takes_from(self, resource: Resource) -> Iterable[ObjectId]:
-        return in_use(resource.context, resource.properties["floating_ip"])
+        return in_use(resource.context, self._declared(resource))
 
     def watches(self, resource: Resource) -> Iterable[tuple[Source, str]]:
         return [(FLOATING_IPS, resource.applied["floating_ip"])]
@@ -84,6 +100,7 @@ class NovaFloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, Ha
         id = resource.properties["floating_ip"]
         address = resource.cache.fetch(FLOATING_IPS, id)
         foreign = resource.index.find("floatingip", id) is None
+        foreign = foreign and not (address and may_take(resource, pointing(address)))
         if address and address["port_id"] and not resource.siblings and foreign:
             raise Invalid(f"the floating IP is in use on port {address['port_id']}, and not by this stack")
         port = self._first_port(resource)
@@ -91,9 +108,10 @@ class NovaFloatingIPAssociation(LinkType, HasComparison, HasOrder, HasClaims, Ha
         resource.data.update({"port": port["id"], "fixed_ip": fixed})
 
     def create(self, resource: Resource) -> Body:
-        point_floating_ip(
-            resource.context, resource.properties["floating_ip"], resource.data["port"], resource.data["fixed_ip"]
-        )
+        if not is_there(resource.context, self._declared(resource)):
+            point_floating_ip(
+                resource.context, resource.properties["floating_ip"], resource.data["port"], resource.data["fixed_ip"]
+            )
         return self.identity(resource)
 
     def delete(self, resource: Resource) -> None:

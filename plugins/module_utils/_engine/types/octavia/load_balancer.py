@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...cloud.call_errors import Unavailable
 from ...cloud.endpoint import Body
 from ...model.context import Context
-from ...model.facets import Claim, HasClaims, use_of
+from ...model.facets import Claim, HasClaims, HasLinks, use_of
+from ...model.link_index import Link
 from ...model.resource import Resource
 from ...model.schema import ADMIN_STATE_UP, NAME, Prop
+from ..neutron.routing import own_floating_ips
 from .octavia_api import LOAD_BALANCERS
 from .octavia_type import DESCRIPTION, PROJECT, OctaviaType, claim
 
 
-class LoadBalancer(OctaviaType, HasClaims):
+class LoadBalancer(OctaviaType, HasClaims, HasLinks):
     name = "OS::Octavia::LoadBalancer"
     aliases = ("OS::Neutron::LBaaS::LoadBalancer",)
     kind = "loadbalancer"
@@ -67,3 +69,7 @@ class LoadBalancer(OctaviaType, HasClaims):
 
     def create(self, resource: Resource) -> Body:
         return self.send_create(resource)
+
+    def links_leaning(self, resource: Resource) -> Mapping[Link, str]:
+        """Its port goes with it."""
+        return own_floating_ips(resource.context, resource.body["vip_port_id"])

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ...cloud.endpoint import Body
+from ...model.facets import HasLinks
+from ...model.link_index import Link
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 
 
-class LinkType(ResourceType):
+def may_take(resource: Resource, link: Link) -> bool:
+    """Whether a link that the cloud has already can become this resource's, as it is."""
+    return link in resource.outlook.links.holders
+
+
+class LinkType(ResourceType, HasLinks):
     service: str | None = "network"
     extension: str | None = "router"
+    is_link = True
+    stands_back_by_deleting = True
 
     def identity(self, resource: Resource) -> Body:
         """A link has no id in the cloud. With one made of its ends, two records of the same link know each other."""
@@ -22,3 +33,10 @@ class LinkType(ResourceType):
 
     def attribute(self, resource: Resource, name: str) -> Any:
         return None
+
+    def held_links(self, resource: Resource) -> Iterable[Link]:
+        return self.declared_links(replace(resource, declared=resource.record.properties))
+
+    def is_strangers(self, resource: Resource) -> bool:
+        """The cloud has the link of this new resource, and not for the stack."""
+        return bool(resource.refresh()) and not all(may_take(resource, link) for link in self.declared_links(resource))

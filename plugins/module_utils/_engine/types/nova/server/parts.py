@@ -81,6 +81,8 @@ def port_properties(server: Properties, entry: Properties, context: Context) -> 
         raise Invalid("port_extra_properties must be known before the run", "networks")
     address = {"subnet": entry.get("subnet"), "ip_address": entry.get("fixed_ip")}
     secured = reveal(extra.get("port_security_enabled")) is not False
+    if not secured and reveal(server["security_groups"]):
+        context.warn("A server's security_groups do not filter its ports that have port_security_enabled: false.")
     return (
         defaults
         | extra

@@ -10,19 +10,21 @@ from ....cloud.kinds import PORTS
 from ....model.context import Context
 from ....model.facets import Claim, HasCascade, HasComparison
 from ....model.index import ObjectId
+from ....model.link_index import Link
 from ....model.markers import marker_of, unmarked
 from ....model.resource import Resource
 from ....model.resource_type import Effect
 from ....model.schema import Invalid, Properties
 from ....model.updates import own_values
-from ....values import is_known, reveal
+from ....values import Unknown, is_known, reveal
+from ...cinder.volume_links import attachment
 from ...cinder.volume_sharing import is_shared
 from ..old_nova import BOOT_ONLY, is_boot_only
 from ..server_group import SERVER_GROUPS
 from . import server_devices, server_table
 from .as_machine import ADDRESS_ATTRIBUTES
 from .boot import flavor_of, flavor_quota
-from .calls_to_nova import fault_of, is_soft_deleted, task_of
+from .calls_to_nova import fault_of, is_soft_deleted, task_of, volumes_of
 from .hosts import is_metal_flavor
 from .interface_order import show_reattached
 from .server_addresses import address_lists, addresses
@@ -161,7 +163,21 @@ class Server(ServerWrites, ServerImporter, HasComparison, HasCascade):
 
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         trunks = [("trunk on", id) for id in declared_ports(resource.properties)]
-        return [("key name", resource.properties["key_name"]), *trunks]
+        # One that made way takes its volumes back, which must first be as they were.
+        volumes = [("id", each["id"]) for each in resource.saved.get("volumes", ())]
+        return [("key name", resource.properties["key_name"]), *trunks, *(volumes if resource.undoing else ())]
+
+    def declared_links(self, resource: Resource) -> Iterable[Link]:
+        id = resource.record.id or Unknown(resource.record.address)
+        return [attachment(id, volume) for volume in given_volumes(resource.properties)]
+
+    def held_links(self, resource: Resource) -> Iterable[Link]:
+        attached = volumes_of(resource.live or {})
+        return (
+            [attachment(resource.id, id) for id in given_volumes(resource.applied) if id in attached]
+            if attached
+            else []
+        )
 
     def wants(self, resource: Resource) -> Iterable[Claim]:
         volumes = [id for id in given_volumes(resource.properties) if not is_shared(resource.context, id)]

@@ -10,7 +10,8 @@ from ....cloud.call_errors import CloudError, NotAuthenticated, OutcomeUnknown, 
 from ....cloud.endpoint import Body
 from ....cloud.kinds import KINDS, PORTS
 from ....errors import HearthError
-from ....model.facets import Claim, HasClaims, HasHealth, HasMarker, HasOrder, HasSnapshots
+from ....model.facets import Claim, HasClaims, HasHealth, HasLinks, HasMarker, HasOrder, HasSnapshots
+from ....model.link_index import Link
 from ....model.markers import METADATA_KEY
 from ....model.resource import Resource
 from ....model.resource_type import ResourceType
@@ -59,7 +60,7 @@ def _stays_on_its_kind_of_host(resource: Resource, port: str) -> bool:
     )
 
 
-class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims, HasHealth, HasSnapshots):
+class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims, HasLinks, HasHealth, HasSnapshots):
     def create_lock(self, resource: Resource) -> Hashable | None:
         """Nova's scheduler races with itself inside a group whose policy is hard."""
         id = resource.properties["scheduler_hints"].get("group")
@@ -230,6 +231,9 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         for claim in claims:
             if claim[0] == "volume":
                 nova.detach_volume(str(claim[1]))
+
+    def cut(self, resource: Resource, links: set[Link]) -> None:
+        self.release(resource, {("volume", link[2]) for link in links})
 
     def snapshot(self, resource: Resource) -> bool:
         name = f"{resource.body['name']}-{resource.record.key}"

@@ -36,7 +36,7 @@ CONCLUSION = {
 }
 SHAPES_A_DEPLOY = (
     "template environment parameters secret_parameters search_path remote_src protect moved replace reset_sizes tags "
-    "replace_strategy max_unavailable drift finalize serial pause resume"
+    "keep_parameters replace_strategy max_unavailable drift finalize serial pause resume"
 )
 
 

@@ -138,7 +138,7 @@ options:
     elements: str
   parameters:
     description:
-      - Values for the template's parameters. With O(template), those left out return to their defaults.
+      - Values for the template's parameters. With O(template), those left out return to their defaults, unless they are kept with C(keep_parameters).
       - Those that the template marks C(hidden) are never shown.
     type: dict
   secret_parameters:
@@ -172,6 +172,12 @@ options:
         M(hearth.openstack.server_replace) keeps them.
     type: list
     elements: str
+  keep_parameters:
+    description:
+      - With O(template), the parameters that this task and its environments leave out keep the values that the stack was last given.
+      - A parameter that was never given follows the default of the new template.
+    type: bool
+    default: false
   reset_sizes:
     description: Ends the sizes that M(hearth.openstack.stack_scale) set, so that the template's own hold again.
     type: bool

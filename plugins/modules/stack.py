@@ -22,6 +22,8 @@ options:
       absent: Deleted, with all its resources.
       finalized: Committed, after a run with O(finalize=false).
       abandoned: Forgotten, while its resources stay.
+      suspended: Its running servers are suspended, each before those that it depends on. Until it is resumed, it cannot be changed.
+      resumed: The servers that the suspend has suspended run again. Those that were stopped before stay stopped.
     default: present
   lost_state:
     description:
@@ -78,7 +80,7 @@ changes:
   contains:
     address: {description: "Names joined with slashes, such as V(workers/3/box).", type: str}
     type: {description: "The resource type.", type: str}
-    action: {description: "One of V(create), V(update), V(rebuild), V(replace), V(delete) and V(move).", type: str}
+    action: {description: "One of V(create), V(update), V(rebuild), V(replace), V(delete), V(move), V(suspend) and V(resume).", type: str}
     reason: {description: "Why, in a few words.", type: str}
     data_loss: {description: "Whether a disk or other data is lost.", type: bool}
     downtime: {description: "Whether a server goes down.", type: bool}

@@ -19,9 +19,9 @@ options:
       - With O(base_template) it is only the name that both templates see.
     type: str
   state:
-    description: V(absent) previews the delete of the stack.
+    description: V(absent) previews the delete of the stack, V(suspended) its suspend, and V(resumed) its resume.
     type: str
-    choices: [present, absent]
+    choices: [present, absent, suspended, resumed]
     default: present
   base_template:
     description: A template to compare with, in place of a deployed stack. No cloud is asked.

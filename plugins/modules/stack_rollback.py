@@ -18,6 +18,13 @@ options:
       - The number of the revision to return to, or V(previous).
       - By default the failed, interrupted or unfinalized run is undone, if there is one.
     type: raw
+  cancel:
+    description:
+      - First ask the run that is under way to stop, on whichever machine it runs. Its task fails, and this one undoes it.
+      - A run that has committed is stopped and not undone, and this task then fails.
+      - Without it, a rollback waits until that run has ended.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
@@ -30,6 +37,11 @@ EXAMPLES = r"""
 - name: Undo the run that failed
   hearth.openstack.stack_rollback:
     name: shop
+
+- name: Stop the run that is under way, and undo it
+  hearth.openstack.stack_rollback:
+    name: shop
+    cancel: true
 
 - name: Return to the revision before the current one
   hearth.openstack.stack_rollback:

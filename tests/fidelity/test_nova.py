@@ -178,3 +178,18 @@ def test_create_sent_twice_unbinds_the_winners_port(sandbox, neutron, make):
     make.settled(loser, "ERROR")
     make.settled(winner, "ACTIVE")
     assert neutron(f"GET /ports/{port['id']}")["device_id"] == ""
+
+
+def test_suspended_server_takes_little_but_a_resume_or_a_delete(nova, make):
+    server, volume = make.boot(), make.volume()
+    make.settled(server, "ACTIVE")
+    nova(f"POST {server}/os-volume_attachments", {"volumeAttachment": {"volumeId": volume["id"]}})
+    make.volume_is(volume, "in-use")
+    nova(f"POST {server}/action", {"resume": None}, 409, "vm_state active")
+    nova(f"POST {server}/action", {"suspend": None}, 202)
+    make.settled(server, "SUSPENDED")
+    nova(f"POST {server}/action", {"suspend": None}, 409, "vm_state suspended")
+    nova(f"POST {server}/action", {"os-stop": None}, 409, "vm_state suspended")
+    nova(f"DELETE {server}/os-volume_attachments/{volume['id']}", None, 409, "vm_state suspended")
+    nova(f"POST {server}/action", {"resume": None}, 202)
+    make.settled(server, "ACTIVE")

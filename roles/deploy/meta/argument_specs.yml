@@ -101,6 +101,14 @@ argument_specs:
             ones.
           - One of V(public), V(internal), V(admin).
         type: raw
+      hearth_keep_parameters:
+        description:
+          - With C(hearth_template), the parameters that this task and its environments leave out keep the values
+            that the stack was last given.
+          - A parameter that was never given follows the default of the new template.
+          - Type C(bool), or text that reads as one.
+          - By default V(false).
+        type: raw
       hearth_lock_timeout:
         description:
           - Seconds to wait for another run on the same stack. By default E(HEARTH_LOCK_TIMEOUT), or else 300.
@@ -134,7 +142,8 @@ argument_specs:
         type: raw
       hearth_parameters:
         description:
-          - Values for the template's parameters. With C(hearth_template), those left out return to their defaults.
+          - Values for the template's parameters. With C(hearth_template), those left out return to their defaults,
+            unless they are kept with C(keep_parameters).
           - Those that the template marks C(hidden) are never shown.
           - Type C(dict), or text that reads as one.
         type: raw
@@ -250,6 +259,10 @@ argument_specs:
           - V(absent) - Deleted, with all its resources.
           - V(finalized) - Committed, after a run with C(hearth_finalize=false).
           - V(abandoned) - Forgotten, while its resources stay.
+          - V(suspended) - Its running servers are suspended, each before those that it depends on. Until it is
+            resumed, it cannot be changed.
+          - V(resumed) - The servers that the suspend has suspended run again. Those that were stopped before stay
+            stopped.
           - By default V(present).
         type: raw
       hearth_state_passphrase:

@@ -105,6 +105,14 @@ argument_specs:
             ones.
           - One of V(public), V(internal), V(admin).
         type: raw
+      hearth_keep_parameters:
+        description:
+          - With C(hearth_template), the parameters that this task and its environments leave out keep the values
+            that the stack was last given.
+          - A parameter that was never given follows the default of the new template.
+          - Type C(bool), or text that reads as one.
+          - By default V(false).
+        type: raw
       hearth_lock_timeout:
         description:
           - Seconds to wait for another run on the same stack. By default E(HEARTH_LOCK_TIMEOUT), or else 300.
@@ -132,7 +140,8 @@ argument_specs:
         type: raw
       hearth_parameters:
         description:
-          - Values for the template's parameters. With C(hearth_template), those left out return to their defaults.
+          - Values for the template's parameters. With C(hearth_template), those left out return to their defaults,
+            unless they are kept with C(keep_parameters).
           - Those that the template marks C(hidden) are never shown.
           - Type C(dict), or text that reads as one.
         type: raw
@@ -226,8 +235,8 @@ argument_specs:
         type: raw
       hearth_state:
         description:
-          - V(absent) previews the delete of the stack.
-          - One of V(present), V(absent).
+          - V(absent) previews the delete of the stack, V(suspended) its suspend, and V(resumed) its resume.
+          - One of V(present), V(absent), V(suspended), V(resumed).
           - By default V(present).
         type: raw
       hearth_state_passphrase:

@@ -22,7 +22,9 @@
       hearth_has_changes: "{{ hearth_result.has_changes }}"
 
 - name: Publish the plan beside those of other stacks
-  when: hearth_base_template | default('', true) | trim | length == 0
+  when:
+    - hearth_base_template | default('', true) | trim | length == 0
+    - hearth_result.plan_digest | length > 0
   block:
     - name: Add the plan to those of this job
       ansible.builtin.set_fact:

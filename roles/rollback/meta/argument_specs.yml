@@ -29,6 +29,15 @@ argument_specs:
         description:
           - The path of a CA bundle to verify them with.
         type: raw
+      hearth_cancel:
+        description:
+          - First ask the run that is under way to stop, on whichever machine it runs. Its task fails, and this
+            one undoes it.
+          - A run that has committed is stopped and not undone, and this task then fails.
+          - Without it, a rollback waits until that run has ended.
+          - Type C(bool), or text that reads as one.
+          - By default V(false).
+        type: raw
       hearth_client_cert:
         description:
           - The path of a client certificate.

@@ -70,7 +70,8 @@ argument_specs:
         type: raw
       hearth_parameters:
         description:
-          - Values for the template's parameters. With C(hearth_template), those left out return to their defaults.
+          - Values for the template's parameters. With C(hearth_template), those left out return to their defaults,
+            unless they are kept with C(keep_parameters).
           - Those that the template marks C(hidden) are never shown.
           - Type C(dict), or text that reads as one.
         type: raw

@@ -18,7 +18,7 @@ from ..text import printable, printable_lines
 from ..values import MASK, scrub, watching_secrets
 from .console import last_words, watched_console
 from .failures import failure
-from .handlers import HANDLERS
+from .handlers import HANDLERS, KEPT_SECRETS
 from .job import Job, Result, SealedInputs, gather_bundles, with_environment
 from .masking import Mask, named_secrets, secret_parameters
 from .specs import SEALED, SENSITIVE, SPECS, validated
@@ -99,7 +99,8 @@ def execute(handler: Callable[[Job], Result], job: Job) -> Result:
             result, is_masked = failure(error), isinstance(error, TemplateError)
         if "msg" in result and not is_masked:
             result["msg"] = scrub(result["msg"], foreign=False)
-    _mask_outputs(result, Mask(secret_parameters(job.options)))
+    kept = secret_parameters({"secret_parameters": result.pop(KEPT_SECRETS, None)})
+    _mask_outputs(result, Mask([*secret_parameters(job.options), *kept]))
     result |= {key: safe(result[key]) for key in ("msg", "exception") if key in result}
     if result.get("failed"):
         result = _escaped(result)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..operations.adopt.adoption import adopt_stack
+from ..operations.cancel import cancel
 from ..operations.compare import compare_files
 from ..operations.compare_revisions import compare_revisions
 from ..operations.delete import delete
@@ -20,6 +21,7 @@ from ..operations.opening import foresee, open_session
 from ..operations.replace_server import replace_server
 from ..operations.rollback import rollback
 from ..operations.scale import scale
+from ..operations.suspend import resume, suspend
 from ..preview.changes import Preview
 from ..preview.render_markdown import render_markdown
 from ..preview.render_text import render_text
@@ -31,12 +33,16 @@ from .job import Job, Result
 from .reporting import refuse_unknown_stack, reporter_for, short_list
 from .template_info import template_info
 
+KEPT_SECRETS = "kept_secrets"
+"""A key of the result that `dispatch` takes out again."""
 Operation = Callable[[Session], Outcome]
 _BY_STATE: dict[str, Operation] = {
     "present": deploy,
     "absent": delete,
     "finalized": finalize,
     "abandoned": partial(delete, abandons=True),
+    "suspended": suspend,
+    "resumed": resume,
 }
 
 
@@ -124,7 +130,7 @@ HANDLERS: dict[str, Callable[[Job], Result]] = {
     "stack": lambda job: change_stack(_BY_STATE[job.options["state"]], job),
     "stack_scale": partial(change_stack, scale),
     "server_replace": partial(change_stack, replace_server),
-    "stack_rollback": partial(change_stack, rollback),
+    "stack_rollback": lambda job: change_stack(cancel if job.options["cancel"] else rollback, job),
     "stack_adopt": partial(change_stack, adopt_stack),
     "stack_diff": stack_diff,
     "stack_host_keys": stack_host_keys,
@@ -168,6 +174,8 @@ def _of_outcome(outcome: Outcome, job: Job) -> Result:
     }
     if outcome.stack is not None:
         result["stack"] = _with_familiar_keys(outcome.stack)
+    if outcome.kept_secrets:
+        result[KEPT_SECRETS] = outcome.kept_secrets
     if outcome.failure:
         result |= {"failed": True, "msg": outcome.failure}
     return result

@@ -53,6 +53,7 @@ _INTENT: Spec = {
     "moved": {"type": "dict"},
     "replace": _STRINGS,
     "reset_sizes": {"type": "bool", "default": False},
+    "keep_parameters": {"type": "bool", "default": False},
     "tags": _STRINGS | {"aliases": ["tag"]},
 }
 _STRATEGY: Spec = {
@@ -72,7 +73,11 @@ _RUN: Spec = _STRATEGY | _FINALIZE | _APPROVAL | _PAUSES | {"rollback": {"type":
 SPECS: dict[str, Spec] = {
     "stack": {
         **_NAME,
-        "state": {"type": "str", "choices": ["present", "absent", "finalized", "abandoned"], "default": "present"},
+        "state": {
+            "type": "str",
+            "choices": ["present", "absent", "finalized", "abandoned", "suspended", "resumed"],
+            "default": "present",
+        },
         "lost_state": {"type": "str", "choices": ["refuse", "delete", "abandon"], "default": "refuse"},
         **_TEMPLATE,
         **_INTENT,
@@ -81,7 +86,7 @@ SPECS: dict[str, Spec] = {
     },
     "stack_diff": {
         "name": {"type": "str"},
-        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "state": {"type": "str", "choices": ["present", "absent", "suspended", "resumed"], "default": "present"},
         "base_template": {"type": "str"},
         "base_environment": _STRINGS,
         "base_parameters": {"type": "dict"},
@@ -104,7 +109,14 @@ SPECS: dict[str, Spec] = {
         **COMMON,
     },
     "server_replace": {**_NAME, "server": {"type": "str", "required": True}, **_RUN, **COMMON},
-    "stack_rollback": {**_NAME, "revision": {"type": "raw"}, **_STRATEGY, **_APPROVAL, **COMMON},
+    "stack_rollback": {
+        **_NAME,
+        "revision": {"type": "raw"},
+        "cancel": {"type": "bool", "default": False},
+        **_STRATEGY,
+        **_APPROVAL,
+        **COMMON,
+    },
     "stack_info": {
         "name": {"type": "str"},
         "status": {"type": "str"},
@@ -225,8 +237,10 @@ def _check_combination(module: str, options: Options) -> None:
         raise HearthError(f"Give name (hearth_name in a playbook): {options['view']} is about one stack.")
     if module == "stack_diff" and not (options["name"] or options["base_template"]):
         raise HearthError("Give name, to compare with the deployed stack, or base_template, to compare with files.")
-    if module == "stack_diff" and state == "absent" and options["base_template"]:
-        raise HearthError("state: absent previews the delete of a deployed stack, and takes no base_template.")
+    if module == "stack_diff" and state != "present" and options["base_template"]:
+        raise HearthError(f"state: {state} is previewed on a deployed stack, and takes no base_template.")
+    if options.get("cancel") and options["revision"] is not None:
+        raise HearthError("cancel undoes the run that it stops: leave revision out.")
     # Not `required` in the spec, since it reaches the module sealed.
     if module == "state_move" and not (options["target_state_store"] or "").strip():
         raise HearthError("Give target_state_store, the store to move the state to.")

@@ -205,3 +205,20 @@ class ScalesGroup:
     def adjusted(self, policy: Properties, size: int) -> int:
         """The size that it asks for, before the group's limits."""
         raise NotImplementedError
+
+
+class Suspendable:
+    """It takes part when its stack is suspended or resumed."""
+
+    def can_suspend(self, resource: Resource) -> bool:
+        """Whether a suspend has work to do on it. Raises Invalid if it runs, and cannot be suspended."""
+        raise NotImplementedError
+
+    def can_resume(self, resource: Resource) -> bool:
+        raise NotImplementedError
+
+    def suspend(self, resource: Resource) -> None:
+        raise NotImplementedError
+
+    def resume(self, resource: Resource) -> None:
+        raise NotImplementedError

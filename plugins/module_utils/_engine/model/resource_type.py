@@ -28,6 +28,7 @@ from .facets import (
     HasMarker,
     HasOrder,
     HasSnapshots,
+    Suspendable,
 )
 from .importer import Importer
 from .index import ObjectId
@@ -93,6 +94,7 @@ class ResourceType:
         self.importer: Importer = self if isinstance(self, Importer) else Importer()
         self.snapshots: HasSnapshots | None = self if isinstance(self, HasSnapshots) else None
         self.follower: Follower | None = self if isinstance(self, Follower) else None
+        self.suspendable: Suspendable | None = self if isinstance(self, Suspendable) else None
         self.machine: Machine | None = self if isinstance(self, Machine) else None
 
     @property

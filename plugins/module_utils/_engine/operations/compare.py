@@ -21,6 +21,7 @@ from ..preview.digest import plan_digest
 from ..state.records import Revision, Stack
 from ..template.bundle import Bundle
 from ..template.expansion import Expansion
+from ..template.kept_values import with_kept_values
 from ..types.registry import TYPES
 from ..values import is_known
 
@@ -42,6 +43,7 @@ def _assume_done(step: Step) -> None:
 
 def compare_files(name: str, base: Bundle, target: Bundle, request: Request, warn: Callable[[str], None]) -> Preview:
     stack = Stack(name, "00000000-0000-0000-0000-000000000000")
+    target = with_kept_values(target, base) if request.keep_parameters else target
     quiet = Context(name, None, lambda sentence: None, TYPES)
     first = expansion_of(base, stack, quiet)
     before = Planner(Goal(Operation.DEPLOY, base, drift="ignore"), stack, None, quiet, first, _assume_done).plan()

@@ -14,6 +14,7 @@ from ..run.request import Outcome
 from ..run.session import Session
 from ..state.records import Revision
 from ..template.bundle import Bundle
+from ..template.kept_values import with_kept_values
 from .goals import goal_for, stored_revision
 from .ownership import refuse_if_taken
 
@@ -40,6 +41,13 @@ def _latest_inputs(session: Session) -> Revision:
     return pending.target
 
 
+def _with_stored_values(session: Session, bundle: Bundle) -> Bundle:
+    """An unfinished run's values count, so that its task asks for the same when it is run again."""
+    pending = None if session.stack.status.startswith("ROLLBACK") else session.stack.pending
+    latest = pending.target if pending else session.base
+    return with_kept_values(bundle, Bundle.from_data(latest.bundle)) if latest else bundle
+
+
 def deploy(session: Session) -> Outcome:
     request = session.request
     bundle, moved = request.bundle, request.moved
@@ -51,12 +59,16 @@ def deploy(session: Session) -> Outcome:
         latest = _latest_inputs(session)
         bundle = Bundle.from_data(latest.bundle).with_parameters(request.parameters, request.secret_parameters)
         moved = moved or latest.moved
+    elif request.keep_parameters:
+        bundle = _with_stored_values(session, bundle)
     refuse_if_taken(session)
     goal = goal_for(
         session, Operation.DEPLOY, bundle, sorted(request.replace), sorted(request.moved.items()), request.reset_sizes
     )
     finishes = goal.finishes or leftovers.has_committed(session, goal.action, goal.task)
     asked = () if finishes else as_patterns(request.replace, (each.address for each in session.stack.records.values()))
-    return pursue(
+    outcome = pursue(
         session, replace(goal, replace=asked, finishes=finishes, moved=moved, reset_sizes=request.reset_sizes)
     )
+    outcome.kept_secrets = dict(bundle.secret_parameters) if request.keep_parameters else {}
+    return outcome

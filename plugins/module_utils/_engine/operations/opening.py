@@ -21,6 +21,7 @@ from ..state.records import Stack
 from ..state.store import Store
 from ..state.stores import open_store
 from ..types.registry import CHECKS, TYPES
+from .stopping import listening, locked_by_cancelling
 
 _STACK_IDS = uuid.UUID("8f0c1d5e-6a7b-4c39-9e21-5b7a4d3c2f10")
 
@@ -77,14 +78,21 @@ def open_session(access: Access, request: Request, console: Console) -> Iterator
     with ExitStack() as exits:
         cloud, store = exits.enter_context(reach(access, console))
         ledger = Ledger(store.of(request.name), request.name, access.state_passphrase, access.previous_state_passphrase)
+        heard = None
         if not request.check_mode:
 
             def waiting(holder: str) -> None:
                 console.progress(f"Waiting for the lock of stack '{request.name}', held by {holder}")
 
-            exits.enter_context(ledger.locked(access.lock_timeout, _holder(), waiting, console.cancelled))
+            if request.cancel:
+                # It hears no request itself, so that a second cancel does not stop the undo.
+                exits.enter_context(locked_by_cancelling(ledger, access, _holder(), waiting, console))
+            else:
+                exits.enter_context(ledger.locked(access.lock_timeout, _holder(), waiting, console.cancelled))
+                heard = exits.enter_context(listening(ledger, console))
             cloud.guard = ledger.check_lock
         session = read_session(access, request, console, cloud, ledger)
+        session.asked_to_stop = heard
         session.start_clock()
         yield session
 

@@ -11,6 +11,7 @@ from ..run import leftovers
 from ..run.engine import pursue, undo_goal
 from ..run.request import Outcome
 from ..run.session import Session
+from ..run.switching import Switch, goal_to_switch_back
 from ..template.bundle import Bundle
 from .goals import goal_for, stored_revision, unchanged
 from .ownership import refuse_if_taken
@@ -27,6 +28,8 @@ def rollback(session: Session) -> Outcome:
     session.require_stack()
     if stack.status.startswith("DELETE"):
         stored_revision(session)
+    if request.revision is None and (back := goal_to_switch_back(session)):
+        return Switch.pursue(session, back)
     task = short_hash("rollback", request.revision)
     undo = undo_goal(session, leftovers.protected(session))
     last_was_one = session.base is not None and session.base.action == "rollback" and not stack.pending
@@ -39,7 +42,7 @@ def rollback(session: Session) -> Outcome:
     if number in (None, stack.revision):
         left = any(record.retired for record in stack.records.values())
         unfinished = stack.pending or left or stack.status.endswith("IN_PROGRESS")
-        return pursue(session, undo) if unfinished else unchanged(session)
+        return pursue(session, undo) if unfinished and not stack.suspension else unchanged(session)
     if number not in numbers:
         raise HearthError(f"The stack has no revision {number}. It has: {', '.join(map(str, numbers)) or 'none'}.")
     revision = session.ledger.revision(int(str(number)))

@@ -21,6 +21,8 @@ class Operation(StrEnum):
     REPLACE = "replace"
     ROLLBACK = "rollback"
     DELETE = "delete"
+    SUSPEND = "suspend"
+    RESUME = "resume"
     ADOPT = "adopt"
     INFO = "info"
 
@@ -70,6 +72,10 @@ class Goal:
     """It is a delete that leaves every object in the cloud, without its marker."""
     state_is_lost: bool = False
     """It is a delete whose records were made from the markers in the cloud."""
+    is_errand: bool = False
+    """It acts on the objects as they stand, and makes no revision."""
+    takes_back: bool = False
+    """It is the errand that undoes an unfinished one."""
     drift: str = "repair"
     strategy: str = "auto"
     max_unavailable: int | None = None

@@ -54,7 +54,7 @@ class _Judge:
     def violations(self, permits: list[Permit]) -> Iterator[tuple[str, str]]:
         plan, judged = self._plan, set()
         for step in plan.acting():
-            if step.owner is None and (words := self._of_step(step)):
+            if step.owner is None and not plan.goal.is_errand and (words := self._of_step(step)):
                 judged.add(step.address)
                 yield step.address, words
         for permit in permits:

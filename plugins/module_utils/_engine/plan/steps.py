@@ -19,7 +19,7 @@ from .addresses import lineage, parent_of
 from .diffing import Difference
 from .goal import Goal
 
-Action = Literal["create", "update", "rebuild", "replace", "delete", "move"]
+Action = Literal["create", "update", "rebuild", "replace", "delete", "move", "suspend", "resume"]
 Resolve = Callable[[Values, LookUp], Properties]
 
 

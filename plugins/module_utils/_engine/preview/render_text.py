@@ -23,6 +23,8 @@ SIGNS: dict[Action, tuple[str, Tone]] = {
     "replace": ("-/+", "remove"),
     "delete": ("-", "remove"),
     "move": (">", "change"),
+    "suspend": ("~", "change"),
+    "resume": ("~", "change"),
 }
 _VERBS = {"replace": "replaced", "rebuild": "rebuilt", "delete": "deleted"}
 _ALWAYS_COUNTED = ("create", "update", "replace", "delete")

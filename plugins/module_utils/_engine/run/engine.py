@@ -79,7 +79,7 @@ def pursue(session: Session, goal: Goal) -> Outcome:
     return Run(proposal, approve(proposal), searched).carry_out()
 
 
-def _told(error: Exception) -> HearthError:
+def as_told(error: Exception) -> HearthError:
     """Once a run has written, any exception must end in its report. The text of an unforeseen one may hold a secret."""
     if isinstance(error, HearthError):
         return error
@@ -136,7 +136,7 @@ class Run:
             if not (failure or self._deletes or self.stack.pending):
                 self._pause_after_clean_up()
         except Exception as error:
-            failure = f"{_told(error)} Run the task again to continue."
+            failure = f"{as_told(error)} Run the task again to continue."
         failure = failure or messages.left_alone(self.plan)
         if failure and self.goal.undoing:
             failure = self._with_not_undone(failure)
@@ -299,7 +299,7 @@ class Run:
                 self.builder.learn_excused()
                 self.target.outputs = self.aftermath.outputs()
         except Exception as error:
-            return [self.progress.failure_of(_told(error))]
+            return [self.progress.failure_of(as_told(error))]
         return failures
 
     def _commit(self, is_new: bool) -> None:
@@ -341,7 +341,7 @@ class Run:
             if self._has_retired() and not failures:
                 self.session.cloud.check_cancelled()
         except Exception as error:
-            failures = [self.progress.failure_of(_told(error))]
+            failures = [self.progress.failure_of(as_told(error))]
         if not failures:
             self._set_final_status()
             return None
@@ -379,7 +379,7 @@ class Run:
             return f"{what} Remove the cause and run stack_rollback again."
         stopped = self.session.console.cancelled.is_set() or any(each.is_fatal for each in messages.causes(failures))
         undoes = self.session.request.rollback and not stopped
-        return f"{what} {self._undo(what) if undoes else messages.NOT_ROLLED_BACK}"
+        return f"{what} {self._undo(what) if undoes else self.session.not_rolled_back()}"
 
     def _undo(self, cause: str) -> str:
         session = self.session
@@ -390,7 +390,7 @@ class Run:
             spared = frozenset(record.key for record in leftovers(session))
             undo = Run(Proposal(session, undo_goal(session, spared)), None, self._seeks_twins)
         except Exception as exception:
-            error = _told(exception)
+            error = as_told(exception)
             self._set_status("FAILED", f"{cause} {error}", verb="ROLLBACK")
             self.recorder.save_stack()
             return f"The rollback could not begin: {error} Remove the cause and run stack_rollback."
@@ -399,7 +399,7 @@ class Run:
         try:
             failure = undo.execute()
         except Exception as exception:
-            failure = f"{_told(exception)} Run stack_rollback to finish it."
+            failure = f"{as_told(exception)} Run stack_rollback to finish it."
         if failure:
             return self._with_not_undone(f"The rollback failed too: {failure}")
         return messages.rolled_back(undo.plan, undo.proposal.preview, self.stack.revision)
@@ -414,7 +414,7 @@ class Run:
         except Exception as error:
             if self.session.request.check_mode or not (changed or failure):
                 raise
-            self.session.console.warn(f"The servers' addresses could not be read, and are left out: {_told(error)}")
+            self.session.console.warn(f"The servers' addresses could not be read, and are left out: {as_told(error)}")
             servers = report.server_facts(self.session.context(offline=True), self.recorder.records(), groups, actions)
         outputs = report.plain_outputs(revision.outputs) if revision else {}
         awaits = bool(stack.pending and stack.pending.unfinalized)

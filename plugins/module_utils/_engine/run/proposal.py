@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..plan import guards
+from ..plan.errand_steps import add_errand_steps
 from ..plan.goal import Goal, Operation
 from ..plan.observing import recover
 from ..plan.permits import permits_of
@@ -11,6 +12,7 @@ from ..plan.protection import check_protection
 from ..plan.resuming import attach_schedule
 from ..plan.steps import Action
 from ..plan.unfinished import done_so_far
+from ..plan.while_suspended import check_suspension
 from ..preview.batches import describe_schedule
 from ..preview.changes import Change
 from ..preview.describing import describe
@@ -38,6 +40,8 @@ class Proposal:
         for sentence in expansion.warnings if expansion else ():
             if not ("hooks" in goal.pause and sentence.endswith(HOOKS_NEED_PAUSE)):
                 session.console.warn(sentence)
+            session.console.warn(sentence)
+        add_errand_steps(plan, stack)
         guards.check_addresses(plan)
         guards.check_aim(plan)
         guards.check_still_whole(plan)
@@ -68,6 +72,8 @@ class Proposal:
         """Whether anything happens before the commit."""
         self.is_new_revision = self._is_new_revision()
         self.changes_something = self._changes_something()
+        if note := check_suspension(plan, stack, self.changes_something):
+            self.preview.notes.append(note)
         if not goal.undoing:
             pass_pause(plan.schedule if self.resumption else None, session.request.resume, self.changes_something)
         describe_schedule(plan, self.preview)

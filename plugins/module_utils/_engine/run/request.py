@@ -56,6 +56,7 @@ class Request:
     moved: dict[str, str] = field(default_factory=dict)
     replace: list[str] = field(default_factory=list)
     reset_sizes: bool = False
+    keep_parameters: bool = False
     tags: list[str] | None = None
     lost_state: Literal["refuse", "delete", "abandon"] = "refuse"
 
@@ -66,6 +67,7 @@ class Request:
 
     server: str | None = None
     revision: int | Literal["previous"] | None = None
+    cancel: bool = False
 
     heat_stack: str | None = None
     release: bool = False
@@ -100,3 +102,5 @@ class Outcome:
     """After a run that wrote: the preview with the values that it learnt."""
     paused: dict[str, Any] | None = None
     disturbed: list[dict[str, Any]] = field(default_factory=list)
+    kept_secrets: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The `secret_parameters` that `keep_parameters` took over. Outputs must not show them either."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ..state.ledger import Ledger
 from ..state.records import Record, Revision, Stack
 from ..template.expansion import Expansion
 from ..values import has_secret
+from .messages import NOT_ROLLED_BACK
 from .request import Access, Console, Request
 
 
@@ -33,6 +35,8 @@ class Session:
     """The last good revision."""
     types: TypeRegistry
     checks: Checks
+    asked_to_stop: threading.Event | None = None
+    """Set once another task has cancelled this run, in order to undo it."""
 
     def context(self, offline: bool = False) -> Context:
         context = Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)
@@ -41,6 +45,12 @@ class Session:
 
     def start_clock(self) -> None:
         self.cloud.deadline = time.monotonic() + self.request.timeout
+
+    def not_rolled_back(self) -> str:
+        """The end of the message of a failed run that stays as it is."""
+        if self.asked_to_stop and self.asked_to_stop.is_set():
+            return "It was cancelled by a stack_rollback with cancel: true, which now undoes it."
+        return NOT_ROLLED_BACK
 
     def require_stack(self) -> None:
         if not self.exists:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .store import Lock, Store
+from .store import STOP, Lock, Store
 from .store_errors import StoreError
 
 # One name serves, since only the lock's holder writes: what a killed run left is overwritten by the next.
@@ -113,8 +113,21 @@ class _FileLock(Lock):
     def holder(self) -> str | None:
         with _explained("read", self._location), suppress(FileNotFoundError), self._path.open("rb") as file:
             if not _flock(file.fileno(), fcntl.LOCK_SH):
-                return file.read(1000).decode(errors="replace") or "another run"
+                return file.read(1000).partition(STOP)[0].decode(errors="replace") or "another run"
         return None
+
+    def ask_to_stop(self) -> bool:
+        with _explained("write to", self._location), suppress(FileNotFoundError):
+            with open(_open_private(self._path, os.O_RDWR | os.O_APPEND), "r+b") as file:
+                if STOP not in file.read():
+                    file.write(STOP)
+            return True
+        return False
+
+    def is_asked_to_stop(self) -> bool:
+        with suppress(OSError):
+            return STOP in self._path.read_bytes() and self.is_held()
+        return False
 
     def _is_the_file(self, descriptor: int) -> bool:
         """A lock on a file that has been removed since it was opened keeps nobody out."""

@@ -37,6 +37,8 @@ _MOST_UNANSWERED = 8
 _MOST_SLOW_TRIES = 3
 _MOST_UNEXPLAINED = 4
 _PREFIX = "hearth-lock-"
+_STOP = {"max_prefixlen": 31}
+"""Set on a pool, it asks the holder to stop. The holder sees it in the reply to its next renewal, at no cost."""
 _WAYS_OUT = (
     "Nothing was changed. Set state_store (or HEARTH_STATE_STORE) to postgresql://USER@HOST/DATABASE or to a "
     "directory, which have locks of their own, or ask the operator for subnet pools: one for each run at a time. "
@@ -59,12 +61,14 @@ class _Pool:
     description: str
     """`TOKEN.RENEWALS HOLDER`."""
     renewed_at: float | None = field(compare=False)
+    asked_to_stop: bool = field(compare=False)
 
     @classmethod
     def of(cls, body: dict[str, Any]) -> _Pool:
         stamp = body.get("updated_at") or body.get("created_at")
         renewed_at = datetime.fromisoformat(stamp).replace(tzinfo=UTC).timestamp() if stamp else None
-        return cls(body["id"], body["name"], body.get("description") or "", renewed_at)
+        asked = all(str(body.get(name)) == str(value) for name, value in _STOP.items())
+        return cls(body["id"], body["name"], body.get("description") or "", renewed_at, asked)
 
     @property
     def holder(self) -> str:
@@ -98,6 +102,7 @@ class Lease(Lock):
         self._valid_until = 0.0
         self._extending = threading.Lock()
         self._trouble = ""
+        self._asked_to_stop = False
         self._released = threading.Event()
 
     def acquire(self, holder: str) -> bool:
@@ -126,6 +131,16 @@ class Lease(Lock):
         with suppress(NoLock), self._explained():
             self._rivals = self._live(*self._list(self._name))
         return self.rival()
+
+    def ask_to_stop(self) -> bool:
+        # Only once, since each write makes the lease of a run that died look younger.
+        for pool in (each for each in self._rivals if not each.asked_to_stop):
+            with self._explained(), suppress(NotFound):
+                self._call("PUT", f"{_POOLS}/{pool.id}", json={"subnetpool": _STOP})
+        return bool(self._rivals)
+
+    def is_asked_to_stop(self) -> bool:
+        return self._asked_to_stop
 
     def rival(self) -> str | None:
         return self._rivals[0].holder if self._rivals else self._hindrance
@@ -278,7 +293,9 @@ class Lease(Lock):
         began = now()
         body = {"subnetpool": {"description": self._description(renewals)}}
         try:
-            self._network.request("PUT", f"{_POOLS}/{pool_id}", json=body, retries=False, timeout=self._seconds / 2)
+            reply = self._network.request(
+                "PUT", f"{_POOLS}/{pool_id}", json=body, retries=False, timeout=self._seconds / 2
+            )
         except HearthError as error:
             self._trouble = f"A renewal of the lock failed: {error}"
             if isinstance(error, NotFound):
@@ -289,6 +306,8 @@ class Lease(Lock):
             # A lease that lapsed stays so: another run may have ended it just before this renewal arrived.
             if self.is_held():
                 self._valid_until, self._trouble = max(self._valid_until, began + self._seconds / 2), ""
+        with suppress(KeyError, TypeError, ValueError):
+            self._asked_to_stop |= _Pool.of(reply.json()["subnetpool"]).asked_to_stop
 
     def _withdraw(self) -> None:
         for pool_id in sorted(self._ours):

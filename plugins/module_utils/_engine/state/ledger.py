@@ -26,7 +26,7 @@ _LONGEST_PAUSE = 3.0
 
 
 class Ledger:
-    """`check_lock` may be called from any thread; all else from one at a time."""
+    """`check_lock` and `is_asked_to_stop` may be called from any thread; all else from one at a time."""
 
     def __init__(
         self, store: Store, name: str, passphrase: str | None = None, previous_passphrase: str | None = None
@@ -35,6 +35,10 @@ class Ledger:
         self.name = name
         self.needs_rewrite = False
         """After `load`: the state is not under the passphrase that was given. The next save sees to it too."""
+        self.stops_holder = False
+        """Whoever holds the lock is asked to stop, while this run waits for it."""
+        self.stopped: str | None = None
+        """The last holder that was asked."""
         self._sealed_store = SealedStore(store, name, Keys(passphrase, previous_passphrase), self.check_lock)
         self._journal = Journal(self._sealed_store)
         self._lock: Lock | None = None
@@ -67,6 +71,8 @@ class Ledger:
             rival = printable(lock.rival() or "")
             if rival and rival != told:
                 waiting(told := rival)
+            if self.stops_holder and lock.ask_to_stop():
+                self.stopped = told or "another run"
             left = deadline - time.monotonic()
             if left <= 0:
                 raise LockTimeout(
@@ -85,6 +91,9 @@ class Ledger:
                 f"{self.store.location}, for too long. It writes nothing more. Run it again to go on. "
                 f"{self._lock.trouble()}".rstrip()
             )
+
+    def is_asked_to_stop(self) -> bool:
+        return self._lock is not None and self._lock.is_asked_to_stop()
 
     def holder(self) -> str | None:
         holder = self.store.lock(self._sealed_store.stack).holder()

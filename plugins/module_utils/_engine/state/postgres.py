@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from ..errors import HearthError
-from .store import HEAD, Lock, Store, label_in
+from .store import HEAD, STOP, Lock, Store, label_in
 from .store_errors import StoreError
 
 if TYPE_CHECKING:
@@ -149,6 +149,14 @@ class PostgresStore(Store):
     def lock(self, stack: str) -> Lock:
         return _AdvisoryLock(self, stack, _lock_number(f"hearth/{self._project}/{self._region}/{stack}"))
 
+    def append_to_holder(self, stack: str, data: bytes) -> bool:
+        """In one statement, so that the row of a holder that has just left is not made again."""
+        query = (
+            "UPDATE hearth_state SET data = data || %b "
+            "WHERE project = %s AND region = %s AND stack = %s AND item = %s RETURNING 1"
+        )
+        return bool(self.database.rows(self.connection(), query, (data, self._project, self._region, stack, _HOLDER)))
+
     def place(self, stack: str, item: str) -> str:
         return f"the row of hearth_state where {self._condition(stack, item)}"
 
@@ -218,7 +226,15 @@ class _AdvisoryLock(Lock):
     def holder(self) -> str | None:
         if not self._database.rows(self._store.connection(), _IS_LOCKED, [self._number]):
             return None
-        return (self._store.read(self._stack, _HOLDER) or b"another run").decode(errors="replace")
+        return (self._store.read(self._stack, _HOLDER) or b"another run").partition(STOP)[0].decode(errors="replace")
+
+    def ask_to_stop(self) -> bool:
+        return self._store.append_to_holder(self._stack, STOP)
+
+    def is_asked_to_stop(self) -> bool:
+        with suppress(StoreError):
+            return self._taken and STOP in (self._store.read(self._stack, _HOLDER) or b"")
+        return False
 
 
 def _lock_number(name: str) -> int:

@@ -120,6 +120,15 @@ class Approval:
 
 
 @dataclass
+class Suspension:
+    """The stack is suspended, or on its way into that or out of it."""
+
+    phase: Literal["suspending", "suspended", "resuming"]
+    keys: list[str] = field(default_factory=list)
+    """The records whose objects ran until the suspend, and so are to be resumed."""
+
+
+@dataclass
 class Event:
     time: str
     address: str
@@ -144,6 +153,7 @@ class Stack:
     pending: Pending | None = None
     schedule: Schedule | None = None
     approval: Approval | None = None
+    suspension: Suspension | None = None
     records: dict[str, Record] = field(default_factory=dict)
     """By key."""
     replaced: dict[str, str] = field(default_factory=dict)

@@ -13,6 +13,8 @@ from .summary import Summary
 
 HEAD = "head"
 BACKUP = "backup"
+STOP = b"\0"
+"""After the name of a lock's holder, it asks that run to stop."""
 
 
 def label_in(stored: bytes) -> str:
@@ -38,6 +40,14 @@ class Lock(ABC):
     @abstractmethod
     def holder(self) -> str | None:
         """Writes nothing."""
+
+    @abstractmethod
+    def ask_to_stop(self) -> bool:
+        """After a failed attempt: leaves a request on the holder's lock, which ends with it. Whether there was one."""
+
+    @abstractmethod
+    def is_asked_to_stop(self) -> bool:
+        """For the holder. Cheap, safe in any thread, and never fails."""
 
     def rival(self) -> str | None:
         """Who was in the way of the last attempt."""

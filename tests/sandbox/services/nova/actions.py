@@ -77,6 +77,19 @@ def unpause(request: Request, server: Row, body: Row) -> Reply:
     return _settle(Action(request, server, "unpause", "compute_unpause_instance", "unpausing"), ON)
 
 
+@action("suspend")
+def suspend(request: Request, server: Row, body: Row) -> Reply:
+    require_state(request, server, "suspend", "active")
+    started = Action(request, server, "suspend", "compute_suspend_instance", "suspending")
+    return _settle(started, {"vm_state": "suspended", "power_state": SHUT_DOWN})
+
+
+@action("resume")
+def resume(request: Request, server: Row, body: Row) -> Reply:
+    require_state(request, server, "resume", "suspended")
+    return _settle(Action(request, server, "resume", "compute_resume_instance", "resuming"), ON)
+
+
 def _growth(old: Row, new: Row) -> dict[str, int]:
     return {"cores": new["vcpus"] - old["vcpus"], "ram": new["ram"] - old["ram"]}
 

@@ -116,8 +116,8 @@ class VolumeAttachment(LinkType, HasOrder, HasClaims, Importer):
         if resource.refresh() is None:
             return
         nova, record = NovaServer(context, server), context.index.find("server", server)
-        # Nova detaches nothing from a server in ERROR, but frees the volumes of one that is stopped or deleted.
-        if record and ("server", server) in context.outlook.doomed and nova.read()["status"] == "ERROR":
+        # Nova detaches nothing in ERROR or while suspended, but frees the volumes of a stopped or deleted server.
+        if record and ("server", server) in context.outlook.doomed and nova.read()["status"] in ("ERROR", "SUSPENDED"):
             with context.lock(record.key):
                 doomed = replace(resource_of(context, record), undoing=resource.undoing)
                 if not doomed.may("delete"):

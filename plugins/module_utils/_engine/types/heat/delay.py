@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 
+from ...model.facets import Suspendable
 from ...model.resource import Resource
 from ...model.schema import Prop
 from .state_only import StateOnly
@@ -20,7 +21,7 @@ def spend(resource: Resource, seconds: float) -> None:
             pass
 
 
-class Delay(StateOnly):
+class Delay(StateOnly, Suspendable):
     name = "OS::Heat::Delay"
     properties = {
         "min_wait": _SECONDS,
@@ -41,3 +42,15 @@ class Delay(StateOnly):
 
     def delete(self, resource: Resource) -> None:
         self._delay(resource, "DELETE")
+
+    def can_suspend(self, resource: Resource) -> bool:
+        return "SUSPEND" in resource.properties["actions"]
+
+    def can_resume(self, resource: Resource) -> bool:
+        return "RESUME" in resource.properties["actions"]
+
+    def suspend(self, resource: Resource) -> None:
+        self._delay(resource, "SUSPEND")
+
+    def resume(self, resource: Resource) -> None:
+        self._delay(resource, "RESUME")

@@ -27,13 +27,14 @@ from .boot import flavor_of, flavor_quota
 from .calls_to_nova import fault_of, is_soft_deleted, task_of, volumes_of
 from .hosts import is_metal_flavor
 from .interface_order import show_reattached
+from .power import ServerPower
 from .server_addresses import address_lists, addresses
 from .server_import import ServerImporter
 from .server_table import boots_from_volume, declared_ports, given_volumes, per_port, user_data_text
 from .writes import ServerWrites
 
 
-class Server(ServerWrites, ServerImporter, HasComparison, HasCascade):
+class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascade):
     name = "OS::Nova::Server"
     kind = "server"
     service = "compute"

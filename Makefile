@@ -58,7 +58,7 @@ lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansi
 	$(VENV)/bin/mypy -p $(PACKAGE).plugins
 	$(VENV)/bin/mypy tests/sandbox tools
 	MYPYPATH=tests/lab $(VENV)/bin/mypy tests/lab/*.py
-	$(VENV)/bin/mypy --follow-imports silent tests/guests/fleet.py tests/guests/machines.py tests/guests/mirror.py
+	$(VENV)/bin/mypy --follow-imports silent $(addprefix tests/guests/,client.py fleet.py machines.py mirror.py)
 	$(call inside,$(VENV)) tools/lint-collection
 
 generated: $(VENV)/.installed | $(LINK) ## Write the roles' argument specs and the types page anew

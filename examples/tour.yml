@@ -35,6 +35,30 @@
         count: 3
       register: before
 
+    - name: Try a bad release on one server first
+      block:
+        - name: Roll it out, with a check after each batch
+          ansible.builtin.include_role:
+            name: hearth.openstack.deploy
+          vars:
+            hearth_name: tour
+            hearth_parameters: {release: "3.0"}
+            hearth_serial: [1, 100%]
+            hearth_after_batch: canary.yml
+
+      rescue:
+        - name: Read the stack
+          hearth.openstack.stack_info:
+            name: tour
+          register: now
+
+    - name: See that the canary cost nothing
+      ansible.builtin.assert:
+        that:
+          - now.stacks[0].status == 'ROLLBACK_COMPLETE'
+          - now.stacks[0].servers | map(attribute='id') | list == before.servers | map(attribute='id') | list
+        success_msg: The canary failed, as it was meant to. The same three servers run release 2.0.
+
     - name: Replace the first, and stop before the commit
       hearth.openstack.server_replace:
         name: tour

@@ -1,22 +1,19 @@
 ---
-# For hearth_verify. The workers that are about to go still run, and they stay if this fails.
-- name: Drain the workers that leave
+# For hearth_before_batch. The batch's workers still run, and they stay if this fails.
+- name: Decommission the workers
   delegate_to: "{{ hearth_name }}.master"
   become: true
-  when: hearth_leaving_hosts | length > 0
+  when: workers | length > 0
   vars:
-    leaving: "{{ hearth_leaving_hosts | map('extract', hostvars, ['hearth', 'name']) | list }}"
+    workers: "{{ hearth_batch_hosts | reject('==', hearth_name ~ '.master') | map('extract', hostvars, ['hearth', 'name']) | list }}"
   block:
-    # Unlike a host that is unreachable, this task's failure is rolled back.
-    - name: Reach the master
-      ansible.builtin.wait_for_connection:
-        timeout: 60
-
     - name: Exclude them
-      ansible.builtin.copy:
-        dest: "{{ hadoop_conf | default('/etc/hadoop/conf') }}/dfs.exclude"
-        content: "{{ leaving | join('\n') }}\n"
+      ansible.builtin.lineinfile:
+        path: "{{ hadoop_conf | default('/etc/hadoop/conf') }}/dfs.exclude"
+        line: "{{ item }}"
+        create: true
         mode: "0644"
+      loop: "{{ workers }}"
 
     - name: Tell the name node
       ansible.builtin.command: hdfs dfsadmin -refreshNodes

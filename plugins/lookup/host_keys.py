@@ -60,7 +60,11 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         for host in hosts:
             known = variables["hostvars"][host["name"]]
             current[host["name"]] = {name: known.get(name, play[name]) for name in VARIABLES}
-        inherited = sorted({way for each in current.values() if (way := way_in(each[VARIABLES[0]]))})
+        # A server that the run has added follows the first of its stack.
+        elders = variables["groups"].get(hosts[0]["groups"][0], [])[:1] if hosts else []
+        arguments = [each[VARIABLES[0]] for each in current.values()]
+        arguments += [variables["hostvars"][name].get(VARIABLES[0]) for name in elders]
+        inherited = sorted(filter(None, map(way_in, arguments)))
         way = chosen_way(play["hearth_host_keys"]) or (inherited[-1] if inherited else "by_address")
         if way == "by_address" and not inherited:
             return {"way": way, "hosts": []}

@@ -152,8 +152,36 @@ def keep_old_keeps_servers_until_the_commit(op, memory):
 
 
 @check
+def servers_go_down_only_after_their_drain(op, memory):
+    if not op.task.options.get("pause") or op.may_have_rolled_back:
+        return
+    for place, call in enumerate(op.wire.writes):
+        found = re.search(r"(?:DELETE .*/servers/([\w-]+)|POST .*/servers/([\w-]+)/action)$", call)
+        key = ("server", found[1] or found[2]) if found else None
+        serves = key in memory.current("server") and memory.is_old(key) and op.before[key].running
+        if serves and key[1] not in op.roll.drained(place):
+            yield f"{memory.name(op.before[key])} was not handed out before {call}"
+
+
+@check
+def new_servers_are_checked_before_the_commit(op, memory):
+    if op.task.options.get("pause") and op.is_done:
+        new = (each for each in op.made if each.kind == "server" and each.key in listing(op.info_after))
+        yield from (f"no pause handed out {each}" for each in new if each.id not in op.roll.checked())
+
+
+@check
+def a_relaunched_job_gets_the_same_pause(op, memory):
+    paused = op.info_before.get("paused")
+    if paused and op.repeats and op.repeats.ending == "ok" and op.repeats.roll.stops and not op.wire.struck:
+        first = next(iter(op.roll.stops), None)
+        if first is None or first.writes or first.paused["token"] != paused["token"]:
+            yield f"the stack was at {paused}, and the job got {first or op.result.message}"
+
+
+@check
 def a_rerun_changes_nothing(op, memory):
-    reruns = op.repeats and op.repeats.ending == "ok" and op.task.idempotent
+    reruns = op.repeats and op.repeats.ending == "ok" and op.task.idempotent and not op.info_before.get("paused")
     if reruns and (op.wire.writes or op.result.returned.get("changed")):
         yield f"the second run is changed, and wrote: {op.wire.writes}"
 

@@ -1,10 +1,11 @@
-"""One module call: what was asked, and what came of it."""
+"""One task, with a call for each pause that it passes: what was asked, and what came of it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from tests.model.design import Design
 from tests.model.mishaps import Mishap, Wire
+from tests.model.rolls import Roll
 from tests.model.view import Thing, View, missing
 from tests.support.stacks import Result
 
@@ -34,6 +35,7 @@ class Operation:
     preview_wire: Wire
     result: Result
     wire: Wire
+    roll: Roll
     before: View
     after: View
     info_before: dict
@@ -60,7 +62,7 @@ class Operation:
 
     @property
     def is_done(self) -> bool:
-        return self.ending == "ok" and not self.info_after.get("awaits_finalize")
+        return self.ending == "ok" and not self.info_after.get("awaits_finalize") and not self.info_after.get("paused")
 
     @property
     def may_have_rolled_back(self) -> bool:

@@ -1,11 +1,13 @@
 """One project's sequence of operations, all drawn from the story's key, and the account of it."""
 
 import json
+import math
 import os
 import re
 from collections import Counter
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tests.model import tasks
@@ -16,6 +18,7 @@ from tests.model.memory import Memory
 from tests.model.mishaps import Wire, draw_mishaps
 from tests.model.operation import Operation, Task
 from tests.model.outside import OUTSIDE_EDITS, Stranger
+from tests.model.rolls import Roll, Stop
 from tests.model.view import imaged_servers, look
 from tests.support.project import Project
 from tests.support.stacks import InProcess, Result
@@ -26,6 +29,7 @@ TIMEOUT = 20
 AGAIN, OUTSIDE = "the same task again", "an edit from outside"
 NEXT = {
     "absent": {tasks.create: 1},
+    "paused": {AGAIN: 10, tasks.undo: 6, OUTSIDE: 2, tasks.delete: 1, tasks.any_task: 2},
     "waiting": {tasks.finalize: 8, tasks.undo: 7, AGAIN: 2, OUTSIDE: 1, tasks.delete: 1, tasks.any_task: 1},
     "stuck": {AGAIN: 10, tasks.aimed_task: 4, tasks.undo: 1, tasks.finalize: 1, tasks.any_task: 5},
     "unsettled": {AGAIN: 6, tasks.undo: 4, tasks.aimed_task: 3, tasks.parameters: 3, OUTSIDE: 1, tasks.any_task: 5},
@@ -59,6 +63,7 @@ class Story:
         self.release = RELEASES[0]
         self.last: Operation | None = None
         """None after an edit from outside."""
+        self.stops: list[Stop] = []
         self.lines: list[str] = []
         self.steps = self._names = 0
         self._told: dict = {}
@@ -74,6 +79,8 @@ class Story:
         info, last = self.memory.info, self.last
         if not info or (not info["revision"] and info["status"] == "ROLLBACK_COMPLETE"):
             return "absent"
+        if info["paused"]:
+            return "paused"
         if info["awaits_finalize"]:
             return "waiting"
         if info["status"].startswith("DELETE"):
@@ -145,6 +152,9 @@ class Story:
             self._told = resources
 
     def _tell_outcome(self, op: Operation) -> None:
+        for stop in op.roll.stops:
+            done, going = ([each["address"] for each in stop.paused[side]] for side in ("done", "next"))
+            self.tell(f"pause after {stop.writes} writes: done {done}, next {going}")
         for mishap, call in op.wire.struck[:6]:
             self.tell(f"mishap: {mishap.effect} {mishap.what}: {call}")
         self.tell(f"{op.ending}: {op.result.message if op.ending != 'killed' else ''}")
@@ -178,12 +188,14 @@ class Story:
         changes = preview.returned.get("changes", [])
         mishaps = draw_mishaps(self.dice, changes) if self.dice.chance(risk) else []
         wire = Wire(name, [*task.mishaps, *mishaps], len(changes))
-        result = self._call(wire, task.module, **options)
+        roll, most = Roll(self.stops), self.dice.choice([0, 1, 2, math.inf, math.inf, math.inf])
+        result = roll.go(partial(self._call, wire, task.module, **options), wire, most)
         if wire.dead:
             self.project.end_leases()
 
         views = memory.cloud, look(self.project), memory.info, self._info(), imaged_servers(self.project)
-        op = self.last = Operation(task, repeats, preview, preview_wire, result, wire, *views)
+        op = self.last = Operation(task, repeats, preview, preview_wire, result, wire, roll, *views)
+        self.stops = [] if op.info_after.get("status", "COMPLETE").endswith("COMPLETE") else self.stops + roll.stops
         self._tell_outcome(op)
         self._count(op)
         for check in CHECKS:
@@ -206,6 +218,7 @@ class Story:
 
     def _count(self, op: Operation) -> None:
         self.tally["operation", op.task.label, op.ending] += 1
+        self.tally["pause", "reached"] += len(op.roll.stops)
         struck = {f"{mishap.effect} {mishap.what.partition(' of ')[0]}" for mishap, _ in op.wire.struck}
         self.tally.update(("mishap", each) for each in struck)
         self.tally["mishap", "two in one run"] += len(struck) > 1

@@ -15,7 +15,12 @@ STRATEGY = {
     "drift": (0.15, ["strict", "ignore"]),
 }
 """For each option, how often it is given, and its values."""
-RUN = STRATEGY | {"rollback": (0.3, [False]), "finalize": (0.12, [False])}
+RUN = STRATEGY | {
+    "rollback": (0.3, [False]),
+    "finalize": (0.12, [False]),
+    "serial": (0.3, [1, 1, "50%", [1, 2]]),
+    "pause": (0.35, [["batches"]]),
+}
 
 
 def options(story, table: dict) -> dict:

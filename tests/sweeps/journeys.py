@@ -49,6 +49,14 @@ class Journey:
         inputs = stack.inputs(self.template) if self.template else {}
         return stack.start(self.module, **inputs, **self.options, **options)
 
+    def run(self, stack, attend=lambda paused: None):
+        """To its end, through any pauses."""
+        result = self.begin(stack).finish()
+        while result.ok and (paused := result.returned.get("paused")):
+            attend(paused)
+            result = self.begin(stack, resume=paused["token"]).finish()
+        return result
+
 
 JOURNEYS = {
     "create": Journey(None, template=site()),
@@ -56,6 +64,7 @@ JOURNEYS = {
     "scale": Journey(workers(1), "stack_scale", options={"group": "workers", "count": 3}),
     "replacement": Journey(site(), template=site(key_name=None)),
     "rolling-update": Journey(workers(2, rolling=True), template=workers(2, "two", rolling=True)),
+    "paused-roll": Journey(workers(2), template=workers(3, "two"), options={"serial": 1, "pause": ["batches"]}),
     "rollback": Journey(
         site(), "stack_rollback", prepare=lambda stack: stack.deploy(site(key_name=None), finalize=False).succeeded()
     ),

@@ -12,7 +12,13 @@ from tests.sweeps.journeys import ANY_WRITE, FULL, JOURNEYS, SEED, Counter, addr
 RECOVERIES = ("finish", "roll back", "delete")
 
 
-def kill(stack, sandbox, journey, point, carried_out):
+def handed_out(pauses):
+    """A pause that is repeated counts once."""
+    names = ([tuple(each["address"] for each in paused[side]) for side in ("done", "next")] for paused in pauses)
+    return list(dict.fromkeys(map(tuple, names)))
+
+
+def kill(stack, sandbox, journey, point, carried_out, attend):
     counter, death = Counter(stack.project, ANY_WRITE), {}
 
     def before(call):
@@ -28,7 +34,7 @@ def kill(stack, sandbox, journey, point, carried_out):
         return Reply(400, b"dead") if death and call.project == stack.project.name else None
 
     with sandbox.hooks(before=before, after=after):
-        journey.begin(stack).finish()
+        journey.run(stack, attend)
     stack.project.end_leases()
     return str(death.get("call"))
 
@@ -38,7 +44,7 @@ def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, re
     journey = JOURNEYS[name]
     stack, _ = set_out(journey, pictured=False)
     with sandbox.hooks(before=(writes := Counter(stack.project, ANY_WRITE))):
-        journey.begin(stack).finish().succeeded()
+        journey.run(stack, (all_pauses := []).append).succeeded()
     finished = shape(stack.project)
     stack.leave_nothing()
 
@@ -54,12 +60,13 @@ def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, re
         if recovery == "roll back":
             started = shape(project) if name != "rollback" else finished
             revision = next((each["revision"] for each in stack.call("stack_info").returned["stacks"]), 0)
-        held = addresses(project)
-        call = kill(stack, sandbox, journey, point, carried_out)
+        held, pauses = addresses(project), []
+        call = kill(stack, sandbox, journey, point, carried_out, pauses.append)
         print(f"killed {'after' if carried_out else 'before'} write {point}, {call}; then {recovery}")
 
         if recovery == "finish":
-            journey.begin(stack).finish().succeeded()
+            journey.run(stack, pauses.append).succeeded()
+            assert handed_out(pauses) == handed_out(all_pauses)
             assert shape(project) == finished
         elif recovery == "roll back":
             result = stack.call("stack_rollback").succeeded()

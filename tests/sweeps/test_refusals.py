@@ -16,12 +16,12 @@ def comparable(snapshot):
     return snapshot
 
 
-@pytest.mark.parametrize("name", ["create", "update", "replacement", "scale"])
+@pytest.mark.parametrize("name", ["create", "update", "replacement", "scale", "paused-roll"])
 def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
     journey = JOURNEYS[name]
     stack, _ = set_out(journey)
     with sandbox.hooks(before=(writes := Counter(stack.project, CLOUD_WRITE))):
-        journey.begin(stack).finish().succeeded()
+        journey.run(stack).succeeded()
     finished = shape(stack.project)
     stack.leave_nothing()
 
@@ -35,13 +35,13 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
             return Reply(403, b"refused by the sweep") if counter.number(call) == point else None
 
         with sandbox.hooks(before=refuse):
-            result = journey.begin(stack).finish()
+            result = journey.run(stack)
         # When a bulk create is refused, its ports are asked for one by one.
         if len(counter.seen) > point and not (result.ok and counter.seen[point].endswith("POST /v2.0/ports")):
             where = f"write {point}, {counter.seen[point]}: {result.message}"
             result.failed("refused by the sweep")
             if "is in place" not in result.message:
                 assert comparable(stack.project.snapshot()) == comparable(before), where
-        journey.begin(stack).finish().succeeded()
+        journey.run(stack).succeeded()
         assert shape(stack.project) == finished
         stack.leave_nothing()

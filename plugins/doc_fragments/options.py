@@ -165,6 +165,15 @@ options:
   moved:
     description: Old addresses, each with its new one. A resource that is renamed this way is not touched.
     type: dict
+  import:
+    description:
+      - Addresses, each with the id of an object that exists. The stack takes the object over, and does not make one.
+      - >-
+        In the place of an id, a dict with the keys C(stack) and C(address) takes a resource, a group or a nested
+        stack from another stack in the same O(state_store).
+      - A difference that would replace or rebuild the object is refused, unless O(replace) names it.
+      - It may stay in the playbook afterwards.
+    type: dict
   replace:
     description:
       - Addresses or patterns, such as V(db) or V(web/*/server), of what to replace in this run.

@@ -80,7 +80,9 @@ changes:
   contains:
     address: {description: "Names joined with slashes, such as V(workers/3/box).", type: str}
     type: {description: "The resource type.", type: str}
-    action: {description: "One of V(create), V(update), V(rebuild), V(replace), V(delete), V(move), V(suspend) and V(resume).", type: str}
+    action:
+      description: One of V(create), V(update), V(rebuild), V(replace), V(delete), V(move), V(import), V(suspend) and V(resume).
+      type: str
     reason: {description: "Why, in a few words.", type: str}
     data_loss: {description: "Whether a disk or other data is lost.", type: bool}
     downtime: {description: "Whether a server goes down.", type: bool}

@@ -60,7 +60,11 @@ def test_server_that_turns_external_keeps_its_port_and_its_boot_volume(stack, pr
     before, held = project.picture(), project.inventory()
     run = stack.deploy(hot(web=external("Nova::Server", held["servers"][0]))).succeeded()
     assert "its port0 stays in the cloud" in run.returned["plan"] and "web still refers to it" in run.returned["plan"]
-    refused(stack.call("stack_rollback", revision="previous"), "web: .*would get new ports")
+    assert stack.call("stack_rollback", revision="previous").succeeded().actions() == {
+        "root": "import",
+        "web": "import",
+    }
+    stack.call("stack_rollback", revision="previous").succeeded()
     stack.delete().succeeded()
     assert project.picture() == before
     assert not any(map(is_marked, [*project.all_servers(), *project.ports(), *project.volumes()]))

@@ -95,6 +95,16 @@ argument_specs:
             V(console) accepts only the keys that cloud-init printed to the console. By default the inventory's
             C(host_keys), or else V(by_address).
         type: raw
+      hearth_import:
+        description:
+          - Addresses, each with the id of an object that exists. The stack takes the object over, and does not
+            make one.
+          - In the place of an id, a dict with the keys C(stack) and C(address) takes a resource, a group or a nested
+            stack from another stack in the same C(hearth_state_store).
+          - A difference that would replace or rebuild the object is refused, unless C(hearth_replace) names it.
+          - It may stay in the playbook afterwards.
+          - Type C(dict), or text that reads as one.
+        type: raw
       hearth_interface:
         description:
           - Which endpoints of the catalog to use. By default those that the cloud's settings name, or the public

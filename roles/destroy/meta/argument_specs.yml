@@ -51,6 +51,16 @@ argument_specs:
         description:
           - The folder that relative paths start from. The collection's playbooks use the working directory.
         type: raw
+      hearth_import:
+        description:
+          - Addresses, each with the id of an object that exists. The stack takes the object over, and does not
+            make one.
+          - In the place of an id, a dict with the keys C(stack) and C(address) takes a resource, a group or a nested
+            stack from another stack in the same C(hearth_state_store).
+          - A difference that would replace or rebuild the object is refused, unless C(hearth_replace) names it.
+          - It may stay in the playbook afterwards.
+          - Type C(dict), or text that reads as one.
+        type: raw
       hearth_interface:
         description:
           - Which endpoints of the catalog to use. By default those that the cloud's settings name, or the public

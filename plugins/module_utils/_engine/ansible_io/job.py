@@ -10,6 +10,7 @@ from typing import Any
 
 from ..cloud.pace import Pace
 from ..errors import HearthError
+from ..plan.goal import ImportSource
 from ..run.request import Access, Console, Request
 from ..template.bundle import Bundle
 from ..template.fetch import is_url
@@ -119,6 +120,11 @@ class Job:
         request.check_mode = self.check_mode
         request.heat_stack = request.heat_stack or request.name
         request.moved = {old: str(new) for old, new in request.moved.items()}
+        if self.options.get("state", "present") == "present":
+            request.imports = {
+                address: ImportSource(**source) if isinstance(source, dict) else ImportSource(source)
+                for address, source in (self.options.get("import") or {}).items()
+            }
         if request.revision not in (None, "previous"):
             request.revision = int(self.options["revision"])
         if self.bundles:

@@ -10,6 +10,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..errors import HearthError, did_you_mean
 from ..plan.batch_sizes import read_serial
+from ..text import printable
 
 Options = dict[str, Any]
 Spec = dict[str, dict[str, Any]]
@@ -51,6 +52,7 @@ _TEMPLATE: Spec = _SECRETS | {
 _INTENT: Spec = {
     "protect": _STRINGS,
     "moved": {"type": "dict"},
+    "import": {"type": "dict"},
     "replace": _STRINGS,
     "reset_sizes": {"type": "bool", "default": False},
     "keep_parameters": {"type": "bool", "default": False},
@@ -194,9 +196,24 @@ def validated(module: str, given: Mapping[str, Any]) -> Options:
     if result.error_messages:
         raise HearthError("; ".join(result.error_messages))
     options = {name: result.validated_parameters.get(name) for name in spec}
+    if options.get("import"):
+        options["import"] = {address: _import_source(address, source) for address, source in options["import"].items()}
     _check_values(options)
     _check_combination(module, options)
     return options
+
+
+def _import_source(address: str, source: Any) -> str | dict[str, str]:
+    def is_word(value: Any) -> bool:
+        return isinstance(value, str | int) and not isinstance(value, bool) and bool(str(value).strip())
+
+    if is_word(source):
+        return str(source)
+    if isinstance(source, dict) and source.keys() == {"stack", "address"} and all(map(is_word, source.values())):
+        return {key: str(value) for key, value in source.items()}
+    raise HearthError(
+        f"import must give '{printable(address)}' an object's id, or a dict with the keys stack and address."
+    )
 
 
 def _check_values(options: Options) -> None:

@@ -80,6 +80,12 @@ class CloudCache:
         absent = [(source, id) for source, ids in missing.items() for id in ids if (source, id) not in self._seen]
         side_by_side(read_one, absent)
 
+    def take_in(self, source: Source, whole: Source, ids: Iterable[str]) -> None:
+        """Reads objects that the source's own list leaves out, from the list of all."""
+        if len(missing := [id for id in ids if (source, id) not in self._seen]) > 1:
+            for id, body in whole.read_many(self._context.cloud, missing).items():
+                self.note(source, id, body)
+
     def until(self, source: Source, id: str, done: Callable[[Body | None], bool], what: str) -> Body | None:
         """As `Waiter.until`, and keeps what it read."""
         return self.note(source, id, self._context.waiter.until(source, id, done, what))

@@ -1,13 +1,14 @@
-"""The facet by which a type takes over an object that Heat built. Most need only its id."""
+"""The facet by which a type takes over an object that it did not make: from Heat, another stack or anyone."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..cloud.endpoint import Endpoint
 from ..state.records import Record
+from .markers import Marker, marker_of
 from .schema import LookUp, Properties
 
 if TYPE_CHECKING:
@@ -17,13 +18,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Origin:
-    """What Heat tells of one of its resources."""
+    """What is known of an object's past. Heat tells a resource's name and attributes; an import has neither."""
 
     id: str
     name: str
     attribute: Callable[[str], Any]
     stack_ids: set[str]
-    """Those of all the resources in Heat's stack."""
+    """Those of all the objects that come with it."""
+    is_heat: bool = True
 
 
 class Importer:
@@ -31,6 +33,48 @@ class Importer:
     """Heat's delete would destroy something that the stack still needs."""
     renewed_by_heat = False
     """Any update in Heat replaces it."""
+    found_by_ends = False
+    """It joins other objects, and is imported along with them, with no id."""
+    empty_means_none: tuple[str, ...] = ()
+    """The properties that say something by being left out. The object may have any value for the others."""
+    costly: tuple[str, ...] = ()
+    """The properties that replace or rebuild the object, though the table says `update`, and that `read` lacks."""
+
+    def read_before_marked(self, context: Context, ids: Collection[str]) -> None:
+        """Reads objects that do not carry the stack's marker, with one list."""
+        if endpoint := self.endpoint_by_id():
+            context.cache.prefetch((endpoint, id) for id in ids)
+
+    def id_by_ends(self, resource: Resource) -> str | None:
+        """With `found_by_ends`: the id for its record, if the cloud has it."""
+        return None
+
+    def vet_import(self, resource: Resource, from_stack: bool) -> None:
+        """Raises Invalid if no stack can hold the object."""
+
+    def as_found(self, resource: Resource) -> Properties:
+        """What the object really has, where `read` does not tell. The cloud hides what neither of them gives."""
+        return {}
+
+    def is_in_the_way(self, resource: Resource, name: str, item: Any) -> bool:
+        """Of an item that the object has and the template lacks: it cannot stay beside the template's."""
+        return False
+
+    def restore(self, resource: Resource) -> None:
+        """When it is given back: undoes what other resources of the run did to it."""
+
+    def bearer_of(self, resource: Resource) -> Marker | None:
+        """The marker that tells whose it is."""
+        return marker_of(resource.body, resource.cloud.project_id)
+
+    def take_from(self, resource: Resource, previous: Marker) -> None:
+        """Puts the stack's marker in the place of another stack's."""
+        resource.type.marker.mark(resource)
+
+    def give_back(self, resource: Resource) -> None:
+        """Takes off as much of the marker as `take_over` got to put on."""
+        if self.bearer_of(resource) == resource.marker:
+            resource.type.marker.unmark(resource)
 
     def endpoint_by_id(self) -> Endpoint | None:
         """Where the object can be read by its id alone."""
@@ -44,7 +88,7 @@ class Importer:
         """By kind, the ids that the live object points at."""
         return {}
 
-    def ids_of_parts(self, context: Context, id: str, given: Properties, look_up: LookUp) -> list[str | None]:
+    def ids_of_parts(self, context: Context, origin: Origin, given: Properties, look_up: LookUp) -> list[str | None]:
         """For each part that is an object, in order, the one that exists; None if that is gone."""
         return []
 
@@ -68,6 +112,6 @@ class Importer:
         ]
 
     def take_over(self, resource: Resource) -> None:
-        """The one write of an adoption."""
+        """The one write of an adoption or an import."""
         if not resource.type.health.fault(resource):
             resource.type.marker.mark(resource)

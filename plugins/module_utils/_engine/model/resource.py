@@ -130,7 +130,9 @@ class Resource:
         given = self.properties.get("name")
         if isinstance(given, str) and given:
             return given
-        return str(self.data.get("default_name") or default_name(self.context.stack_name, self.record))
+        # An imported object may have had none.
+        noted = self.data.get("default_name")
+        return default_name(self.context.stack_name, self.record) if noted is None else noted
 
     def may(self, act: Act) -> bool:
         """Whether a permit covers that now."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..model.context import Context
 from ..model.resource import working_copy
 from ..plan import guards
-from ..plan.addresses import as_patterns
+from ..plan.addresses import as_patterns, is_within
 from ..plan.goal import Goal, Operation
 from ..plan.permits import permits_of
 from ..plan.planner import Planner, expansion_of
@@ -54,6 +54,7 @@ def compare_files(name: str, base: Bundle, target: Bundle, request: Request, war
         Operation.DEPLOY,
         target,
         moved=request.moved,
+        imports=request.imports,
         replace=as_patterns(request.replace, before.steps),
         protect=tuple(request.protect or ()),
         protects_anew=True,
@@ -71,6 +72,11 @@ def compare_files(name: str, base: Bundle, target: Bundle, request: Request, war
     permits = permits_of(plan)
     check_protection(plan, permits, context)
     preview = describe(plan, permits, name)
+    for change in preview.changes:
+        step, asked = plan.steps.get(change.address), any(is_within(change.address, each) for each in request.imports)
+        was_external = step is not None and any(each.external for each in step.resource.siblings)
+        if step and change.action == "create" and not step.leaf.external_id and (asked or was_external):
+            change.action, change.reason, change.properties = "import", "only the cloud can tell how it differs", []
     preview.digest = plan_digest(plan, preview.changes, "no cloud", 0)
     return preview
 

@@ -62,9 +62,9 @@ def deploy(session: Session) -> Outcome:
     elif request.keep_parameters:
         bundle = _with_stored_values(session, bundle)
     refuse_if_taken(session)
-    goal = goal_for(
-        session, Operation.DEPLOY, bundle, sorted(request.replace), sorted(request.moved.items()), request.reset_sizes
-    )
+    intent = [sorted(request.replace), sorted(request.moved.items()), request.reset_sizes]
+    intent += sorted(f"{address} {source}" for address, source in request.imports.items())
+    goal = replace(goal_for(session, Operation.DEPLOY, bundle, *intent), imports=request.imports)
     finishes = goal.finishes or leftovers.has_committed(session, goal.action, goal.task)
     asked = () if finishes else as_patterns(request.replace, (each.address for each in session.stack.records.values()))
     outcome = pursue(

@@ -62,7 +62,7 @@ def _describe(session: Session, include: Collection[str], network: str | None) -
         "paused": paused_facts(stack, servers),
         "protect": stack.protect,
         "groups": {address: group.members for address, group in revision.groups.items()} if revision else {},
-        "resources": [_resource(record) for record in records if not record.owner],
+        "resources": [_resource(record) for record in records if not (record.owner or record.given_to)],
         "servers": servers,
         "history": history_facts(stack.history),
         "state_store": ledger.store.location,

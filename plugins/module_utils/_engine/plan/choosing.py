@@ -18,6 +18,7 @@ from .goal import Goal, Operation
 from .keeping import Keeper
 from .observing import exists, fault
 from .steps import Step
+from .unstated import taken_on_trust
 
 
 def aimed(held: Resource, step: Step, goal: Goal) -> Resource:
@@ -61,10 +62,18 @@ class Chooser:
         step = self.step
         if step.leaf.external_id and step.owner is None:
             self._refer(step.leaf.external_id)
+        elif given := self._given_away():
+            step.resource = replace(given, record=working_copy(given.record))
         elif not any(self._try_keeping(candidate) for candidate in self._candidates()) and not self._leave_missing():
             self._make_new()
         step.displaced = [each for each in self.held if each.record.key != step.resource.record.key and exists(each)]
         step.resource.siblings = [each.record for each in self.held if each.record.key != step.resource.record.key]
+
+    def _given_away(self) -> Resource | None:
+        """What another stack has taken is neither changed nor made again."""
+        if any(not each.record.external and exists(each) for each in self.held):
+            return None
+        return next((each for each in self.held if each.record.given_to and each.type is self.step.type), None)
 
     def _is_remembered(self, resource: Resource) -> bool:
         return self.remembered is not None and resource.record.key == self.remembered.key
@@ -88,18 +97,15 @@ class Chooser:
             return "asked for"
         if reason := resource.outlook.remade.get(record.key):
             return reason
-        if goal.action == Operation.DEPLOY and not (renewed or goal.finishes):
+        if goal.action == Operation.DEPLOY and not (renewed or goal.finishes or record.incoming):
             return resource.type.comparison.always_replaced(resource)
         return None
 
     def _try_keeping(self, candidate: Resource) -> bool:
         step, resource = self.step, aimed(candidate, self.step, self.goal)
-        if resource.record.external and resource.record.retired:
-            return False
+        # An object that is no longer external has been given a record of its own by now: see `arrivals`.
         if resource.record.external:
-            self._vet_takeover(resource)
-            # The stack takes the object over as it is, so what cannot change in place is taken to be right.
-            resource.record = replace(resource.record, external=False, properties=resource.declared, phase="changing")
+            return False
         keeper = Keeper(resource, self.goal, self._baselines.get(resource.record.key))
         keeper.keep_behind()
         difference = compare(resource, self.goal)
@@ -122,14 +128,6 @@ class Chooser:
         self._name_action(candidate)
         return True
 
-    def _vet_takeover(self, resource: Resource) -> None:
-        if resource.type.machine and not is_known(resource.type.machine.ports(resource.properties)):
-            raise Invalid(
-                "a server that was external would get new ports beside those that it has. Name each of its ports "
-                "in networks, by id, or keep external_id",
-                "networks",
-            )
-
     def _name_action(self, candidate: Resource) -> None:
         step, record = self.step, self.step.resource.record
         effect = step.difference.effect
@@ -147,6 +145,8 @@ class Chooser:
         elif record.phase == "changing" or record.retired:
             step.action = "update"
             step.reason = "is used again" if record.retired else "an earlier run left it half changed"
+        elif not is_known([step.resource.declared[name] for name in taken_on_trust(step.resource)]):
+            step.action, step.reason = "update", "its record takes a value that only the run will learn"
         trouble = fault(step.resource)
         if trouble and not self.goal.undoing and step.action in (None, "update") and record.phase == "ready":
             if step.action or self.goal.repairs(step.address):
@@ -204,7 +204,7 @@ class Chooser:
         """
         step = self.step
         alike = [each for each in self.held if each.record.id == id and each.type is step.type]
-        known = next((each for each in alike if each.record.external), None)
+        known = next((each for each in alike if each.record.external and not each.record.given_to), None)
         record = replace(
             working_copy((known or step.resource).record),
             id=id,

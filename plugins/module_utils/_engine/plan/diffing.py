@@ -11,6 +11,7 @@ from ..model.resource_type import Effect
 from ..model.schema import KEEP, Properties
 from ..model.updates import own_values, value_to_send
 from ..values import is_known
+from .unstated import only_stated
 
 
 @dataclass
@@ -31,7 +32,7 @@ def differ(resource: Resource, *, observes: bool, repairs: bool) -> Difference:
     type, found = resource.type, Difference()
     sees = observes and resource.live is not None and not resource.record.external
     observed = type.read(resource) if sees else {}
-    for name in type.properties.keys() - type.comparison.ignores(resource):
+    for name in type.properties.keys() - type.comparison.ignores(resource) - only_stated(resource):
         _compare(resource, name, observed, found, repairs)
     for name, extra in (type.machine.additions(resource) if sees and type.machine else {}).items():
         if extra:

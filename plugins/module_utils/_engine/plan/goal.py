@@ -36,6 +36,18 @@ class Resize:
     """The time, when a scaling policy asks for it."""
 
 
+@dataclass(frozen=True)
+class ImportSource:
+    """An object's id, or else an address in another stack."""
+
+    id: str = ""
+    stack: str = ""
+    address: str = ""
+
+    def __str__(self) -> str:
+        return self.id or f"{self.address} of the stack '{self.stack}'"
+
+
 @dataclass
 class Goal:
     action: Operation
@@ -56,6 +68,10 @@ class Goal:
     finishes: bool = False
     """The same task has committed already, and only its clean-up is left."""
     moved: dict[str, str] = field(default_factory=dict)
+    imports: dict[str, ImportSource] = field(default_factory=dict)
+    """By address."""
+    imported_groups: dict[str, GroupState] = field(default_factory=dict)
+    """The members of the groups that come from another stack."""
     revision: Revision | None = None
     """For a rollback: the one whose objects and ids are preferred."""
     undoing: bool = False

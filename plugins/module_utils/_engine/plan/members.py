@@ -14,7 +14,7 @@ from ..state.records import GroupState, Stack
 from ..template import limits
 from ..template.nodes import Group, Members
 from ..template.problems import Problem, TemplateError
-from .addresses import lineage
+from .addresses import lineage, parent_of
 from .goal import Goal, Operation, Resize
 from .observing import exists, fault
 
@@ -65,6 +65,14 @@ class Membership:
     def _decide(self, group: Group) -> GroupState:
         before = _if_usable(self._base.get(group.address), group)
         state = copy.deepcopy(before) if before else GroupState()
+        if group.autoscaling and not before:
+            # Their names are the engine's to choose, so an import may choose them.
+            inside = (
+                each.removeprefix(f"{group.address}/")
+                for each in self._goal.imports
+                if group.address in lineage(parent_of(each))
+            )
+            state.members = list(dict.fromkeys(each.partition("/")[0] for each in inside))
         begun_groups = self._stack.pending.target.groups if self._stack.pending else {}
         pending = _if_usable(begun_groups.get(group.address), group)
         begun = [name for name in (pending.members if pending else []) if name not in state.members]

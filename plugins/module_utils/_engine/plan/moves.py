@@ -31,6 +31,7 @@ class Moves:
         self.groups = {address: state for address, state in groups.items() if not goal.moved} | {
             renamed(renamed(address, begun), self._renames): state for address, state in groups.items()
         }
+        self.groups = goal.imported_groups | self.groups
         """The last good revision's, at the addresses that they may have now."""
         self._remembered = {record.key: record for record in goal.revision.records} if goal.revision else {}
         self._committed = base.records if base and stack.pending else []

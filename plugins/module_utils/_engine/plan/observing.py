@@ -33,6 +33,8 @@ def observe(context: Context, records: Iterable[Record], unseen: dict[str, str] 
     if context.offline:
         return resources
     made = [resource for resource in resources if resource.record.id and resource.record.phase != "gone"]
+    for type in {resource.type for resource in made if resource.record.incoming}:
+        type.importer.read_before_marked(context, [each.id for each in made if each.type is type])
     context.cache.prefetch(watch for resource in made for watch in resource.type.watches(resource))
     hidden: list[tuple[Resource, OutOfReach]] = []
     for resource in made:

@@ -180,6 +180,9 @@ def cleanup_graph(resources: list[Resource]) -> Graph:
         declared += [(("at", address), record.key) for address in record.depends_on]
         implied += _implied_edges(record.key, resource, record.lookups.values(), record.id)
         implied += _order_of_kinds(resource)
+        # One that is given back takes its ports and volumes from its successor.
+        rivals = ("successors at", record.address)
+        declared.append((record.key, rivals) if record.incoming else (rivals, record.key))
     # Records of different revisions may have depended on each other in opposite ways.
     _add_unless_circular(graph, declared)
     _add_unless_circular(graph, implied)

@@ -23,6 +23,7 @@ from ..values import Unknown, reveal
 from .baseline import Baseline
 from .choosing import Chooser
 from .forecast import Forecast
+from .incoming import refusal_of
 from .linking import Returns
 from .moves import Destinations
 from .observing import exists
@@ -201,6 +202,10 @@ class Pass:
         step.obstacle = self.hints.obstacles.get(leaf.address)
         lacking = set(self._lacking(resource))
         Chooser(step, self._held[address], goal, self.remembered.get(address), self.hints.baselines, lacking).choose()
+        if refusal := refusal_of(step, goal):
+            self.problems += located(leaf, [refusal], properties).problems
+            # So that what refers to it is not refused too.
+            step.resource, step.action = step.previous or step.resource, None
         if step.missing and not step.action:
             self._gone[step.resource.object_id] = address
         self._follow(step)

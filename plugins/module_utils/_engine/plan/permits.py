@@ -10,6 +10,8 @@ from ..model.index import ObjectId
 from ..model.resource import Resource
 from ..state.records import Record
 from .addresses import lineage
+from .diffing import Difference
+from .incoming import restored
 from .observing import exists
 from .steps import Plan, Step, is_retained
 
@@ -74,6 +76,8 @@ class _Issuer:
         for each in plan.leaving():
             if is_stopped_to_stay(each):
                 found.append(Permit("stop", each, entry_of(each.record), early=False))
+            if each.record.key in plan.released and exists(each) and (back := restored(each)):
+                found += _to_restore(*back)
         for key, acts in plan.yielding.items():
             found += [Permit(act, plan.observed[key], entry_of(plan.observed[key].record)) for act in sorted(acts)]
         for step in plan.acting():
@@ -136,6 +140,14 @@ class _Issuer:
 
 def _can_be_made_again(resource: Resource) -> bool:
     return bool(resource.type.moves) or resource.type.links.is_link
+
+
+def _to_restore(resource: Resource, difference: Difference) -> Iterator[Permit]:
+    entry, machine = entry_of(resource.record), resource.type.machine
+    if difference.effect.downtime or (machine and machine.stops_for(resource, "update")):
+        yield Permit("stop", resource, entry, early=False)
+    if any(prop.detaches for prop in resource.type.properties.values()):
+        yield Permit("detach", resource, entry, early=False)
 
 
 def _detaches(step: Step) -> bool:

@@ -17,7 +17,7 @@ from ..model.schema import Invalid
 from ..state.records import Record, Revision, Stack
 from ..template.bundle import Bundle
 from ..template.expansion import Expansion
-from ..template.nodes import Identity, Values
+from ..template.nodes import Container, Identity, Leaf, Values
 from ..template.problems import Problem, TemplateError
 from . import followers
 from .addresses import parent_of
@@ -79,6 +79,7 @@ class Planner:
     ) -> None:
         self.goal, self.stack, self.base, self.context, self.expansion = goal, stack, base, context, expansion
         self._assume, self._unanswered = assume, unanswered
+        self._visit: Callable[[Pass, Leaf | Container], None] = Pass.visit
         self._unseen: dict[str, str] = {}
         self._moves = Moves(goal, stack, base)
         self._baselines = Baselines(self._suppose)
@@ -104,6 +105,14 @@ class Planner:
         plan.outputs = evaluate_outputs(
             self.expansion, Forecast(plan.steps, one_pass.remembered, True), self.context.warn
         )
+        return plan
+
+    def survey(self, visit: Callable[[Pass, Leaf | Container], None]) -> Plan:
+        """Only the passes, with each node going through `visit`."""
+        self._visit = visit
+        plan, one_pass, _ = self._passes(self.goal, [self._moves.placed(each) for each in self._observe()], Hints())
+        if problems := [*one_pass.unsupported(), *one_pass.problems]:
+            raise TemplateError(problems)
         return plan
 
     def _passes(self, goal: Goal, resources: list[Resource], hints: Hints) -> tuple[Plan, Pass, Hints]:
@@ -160,7 +169,7 @@ class Planner:
         membership = Membership(plan.goal, self.stack, self._moves.groups, plan.observed, hints.temporary)
         try:
             for node in self.expansion.nodes(one_pass.values, membership) if self.expansion else ():
-                one_pass.visit(node)
+                self._visit(one_pass, node)
         except TemplateError as error:
             raise TemplateError([*one_pass.unsupported(), *one_pass.problems, *error.problems]) from None
         plan.groups = membership.groups

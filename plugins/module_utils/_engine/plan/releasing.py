@@ -11,6 +11,7 @@ from ..model.index import ObjectId
 from ..model.resource import Resource
 from ..model.schema import Properties, references
 from ..state.records import Record
+from .incoming import goes_back
 from .observing import exists, fault
 from .permits import entry_of
 from .steps import Plan
@@ -32,7 +33,7 @@ def as_released(record: Record) -> Record:
 
 
 def released(plan: Plan) -> dict[str, str]:
-    """By record key, the address of what still needs the object. It is empty where the stack is abandoned."""
+    """By record key, the address of what still needs the object. It is empty if nothing has to."""
     if plan.goal.abandons:
         return {key: "" for key, each in plan.observed.items() if not each.record.external}
     leaving = [each for each in plan.leaving() if exists(each) and not each.record.external and _has_worked(each)]
@@ -55,7 +56,13 @@ def released(plan: Plan) -> dict[str, str]:
         own = by_id.get(each.object_id) if each.record.external and not each.record.committed else None
         if own is not None and own.record.address == each.record.address:
             needed.append((each.object_id, each.record.address))
-    found = {}
+    found = {each.record.key: "" for each in plan.leaving() if goes_back(plan, each.record)}
+    for key in found:
+        back = plan.observed[key]
+        by_id.pop(back.object_id, None)
+        # One whose import is undone first lets go of what the run gave it.
+        if not back.record.incoming:
+            needed += ((other, entry_of(back.record)) for other in _needs(back, back.applied))
     while needed:
         id, user = needed.popleft()
         if (old := by_id.pop(id, None)) is None:

@@ -19,7 +19,7 @@ from .addresses import lineage, parent_of
 from .diffing import Difference
 from .goal import Goal
 
-Action = Literal["create", "update", "rebuild", "replace", "delete", "move", "suspend", "resume"]
+Action = Literal["create", "update", "rebuild", "replace", "delete", "move", "suspend", "resume", "import"]
 Resolve = Callable[[Values, LookUp], Properties]
 
 
@@ -179,6 +179,10 @@ class Plan:
     def spared(self) -> frozenset[str]:
         """The goal's, but for those that are in the way of a step."""
         return self.goal.spared and self.goal.spared.difference(self.early)
+
+    def arriving(self) -> list[Resource]:
+        """The objects whose import this plan is to commit."""
+        return [each for key, each in self.observed.items() if each.record.incoming and key not in self.released]
 
     def acting(self) -> list[Step]:
         return [step for step in self.steps.values() if step.action]

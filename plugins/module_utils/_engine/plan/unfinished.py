@@ -16,7 +16,9 @@ def done_so_far(plan: Plan) -> dict[str, Action]:
         record = step.resource.record
         if step.owner or record.key not in plan.stored:
             continue
-        if record.key not in committed:
+        if record.incoming:
+            done[step.address] = "import"
+        elif record.key not in committed:
             done[step.address] = "replace" if step.address in filled else "create"
         elif record.saved is not None:
             was = replace(step.resource, record=committed[record.key])

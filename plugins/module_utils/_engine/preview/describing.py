@@ -18,6 +18,7 @@ from ..plan.steps import Plan, Step, is_retained
 from ..values import MASK, is_secret, scrub, secret_texts, shown, taint
 from .changes import Change, OutputChange, Preview, PropertyChange, ShownPermit
 from .drift import drift_of
+from .imports import import_notes, why_forgotten, with_import
 from .losses import advice_on_addresses, lost_addresses
 from .render_folding import some_of
 from .wording import Wording, item_defaults
@@ -38,7 +39,7 @@ class Describer:
     def changes(self) -> list[Change]:
         found: dict[str, Change] = {}
         for step in self.plan.steps.values():
-            if step.owner is None and (change := self._of_step(step)):
+            if step.owner is None and (change := with_import(step, self._parts[step.address], self._of_step(step))):
                 found[step.address] = change
         for resource in sorted(self._leaving, key=lambda one: (natural_order(one.record.address), one.record.retired)):
             entry = entry_of(resource.record)
@@ -113,6 +114,9 @@ class Describer:
         change.state_only = self.plan.goal.abandons or record.key in self.plan.released or is_retained(resource)
         if self.plan.goal.abandons:
             change.reason = "only forgotten: the stack is abandoned"
+            return change
+        if why := why_forgotten(self.plan, record):
+            change.reason = why
             return change
         if user := self.plan.released.get(record.key):
             change.reason = f"only forgotten: {user} still refers to it"
@@ -229,7 +233,7 @@ class Describer:
             if roll.group and len(roll.batches) > 1:
                 size = max(map(len, roll.batches))
                 notes.append(f"{roll.group} goes in {len(roll.batches)} batches of at most {size}.")
-        return notes + rename_hints(plan, likely_renames(plan))
+        return notes + import_notes(plan) + rename_hints(plan, likely_renames(plan))
 
 
 def _comes_back(step: Step) -> bool:

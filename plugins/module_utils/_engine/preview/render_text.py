@@ -25,6 +25,7 @@ SIGNS: dict[Action, tuple[str, Tone]] = {
     "move": (">", "change"),
     "suspend": ("~", "change"),
     "resume": ("~", "change"),
+    "import": ("<-", "add"),
 }
 _VERBS = {"replace": "replaced", "rebuild": "rebuilt", "delete": "deleted"}
 _ALWAYS_COUNTED = ("create", "update", "replace", "delete")

@@ -26,7 +26,9 @@ from .approval import approve
 from .building import Builder
 from .cleanup import clean_up
 from .gatekeeper import Gatekeeper
+from .handover import offer, take_over
 from .history import signature
+from .importing import note_imports
 from .leftovers import leftovers
 from .pausing import HOW_TO_GO_ON, build_stages, paused_facts, stops_before_commit, where
 from .progress import Failure, Progress
@@ -197,6 +199,7 @@ class Run:
             stack.pending = Pending(replace(latest, records=[]), self.goal.inputs)
         elif is_new:
             stack.pending = Pending(self.target, self.goal.inputs, aim=self.goal.aim)
+        offer(self.session, self.plan)
         if self.proposal.has_work or self.plan.schedule:
             self.recorder.save_stack()
         if failures := self._build():
@@ -289,7 +292,7 @@ class Run:
             if resumption and resumption.misfit:
                 raise HearthError(resumption.misfit)
             staged = schedule and not schedule.committed
-            failures = (
+            failures = take_over(self.session, self.plan, self.writer, self.progress) or (
                 build_stages(self.builder, schedule, self.session) if schedule and staged else self.builder.build()
             )
             if not failures:
@@ -305,6 +308,7 @@ class Run:
     def _commit(self, is_new: bool) -> None:
         """If not `is_new`, the last good revision is stored again, with the records as they are now."""
         revision, base = self.target, self.session.base
+        note_imports(self.stack, self.plan)
         revision.records = commit_records(self.plan, self.builder.key_of, self.recorder)
         start_cooldowns(self.plan, revision, is_new)
         self._end_stages()

@@ -18,7 +18,8 @@ def leftovers(session: Session) -> list[Record]:
     return [
         record
         for record in session.stack.records.values()
-        if record.key not in serving and (record.committed or "retired_by" in record.data or not session.stack.pending)
+        if record.key not in serving
+        and ((record.committed and not record.incoming) or "retired_by" in record.data or not session.stack.pending)
     ]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..cloud.call_errors import Interrupted
+from ..plan.incoming import not_given_back
 from ..plan.observing import exists
 from ..plan.steps import Plan, is_retained
 from ..preview.changes import Preview
@@ -40,6 +41,7 @@ def what_failed(failures: list[Failure]) -> str:
 
 def awaits_commit(done: Mapping[str, str]) -> str:
     verbs = {"create": "created", "replace": "replaced", "rebuild": "rebuilt", "update": "updated"}
+    verbs["import"] = "imported"
     by_verb = {verb: [address for address in done if done[address] == action] for action, verb in verbs.items()}
     did = "; ".join(f"{verb} {some(addresses)}" for verb, addresses in by_verb.items() if addresses)
     return (
@@ -63,12 +65,15 @@ def not_undone(plan: Plan) -> list[str]:
             words for key, words in left.items() if key in plan.released
         ],
     }
-    sentences = [*plan.not_undone(), *(f"{title}: {some(items)}." for title, items in lists.items() if items)]
+    sentences = [*plan.not_undone(), *not_given_back(plan)]
+    sentences += [*(f"{title}: {some(items)}." for title, items in lists.items() if items)]
     return [scrub(sentence, foreign=False) for sentence in sentences]
 
 
 def rolled_back(plan: Plan, preview: Preview, revision: int) -> str:
     sentences = [f"Rolled back: {some([change.address for change in preview.changes])}."]
+    if back := [each.address for each in _retained(plan) if each.incoming and not each.owner]:
+        sentences.append(f"Given back, and not deleted: {some(back)}.")
     rest = not_undone(plan)
     if revision:
         sentences.append(f"The stack is back at revision {revision}{', except for this:' if rest else '.'}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..plan import guards
 from ..plan.errand_steps import add_errand_steps
+from ..plan.given_away import check_given
 from ..plan.goal import Goal, Operation
 from ..plan.observing import recover
 from ..plan.permits import permits_of
@@ -22,6 +23,7 @@ from ..state.records import Record
 from ..template.resource_registry import HOOKS_NEED_PAUSE
 from . import messages, provisional
 from .history import origin_of
+from .importing import bring_in
 from .pausing import pass_pause
 from .revisions import target_of
 from .session import Session
@@ -36,6 +38,7 @@ class Proposal:
         for name, machine in context.types.machines.items():
             machine.check_none_hidden(context, [record for record in self.unanswered if record.type == name])
         expansion = expansion_of(goal.bundle, stack, context) if goal.bundle else None
+        self.goal = goal = bring_in(session, goal, context, expansion)
         self.plan = plan = Planner(goal, stack, session.base, context, expansion, unanswered=self.unanswered).plan()
         for sentence in expansion.warnings if expansion else ():
             if not ("hooks" in goal.pause and sentence.endswith(HOOKS_NEED_PAUSE)):
@@ -56,6 +59,7 @@ class Proposal:
             judge(plan, self.permits)
         check_protection(plan, self.permits, context)
         guards.check_nothing_staying_goes(plan, self.permits)
+        check_given(plan, stack, self.permits)
         self.preview = describe(plan, self.permits, stack.name)
         self._note_earlier_run()
         # A run that goes on has had its room checked, and holds old servers that its next stage deletes first.
@@ -68,7 +72,7 @@ class Proposal:
         """By address, what has happened to each resource by the commit, in this call or in an earlier one."""
         self.target = target_of(plan, self._deeds(), stack.revision + 1)
         self.target.origin = origin_of(session, goal.resumes)
-        self.has_work = bool(plan.acting() or plan.moves)
+        self.has_work = bool(plan.acting() or plan.moves or plan.arriving())
         """Whether anything happens before the commit."""
         self.is_new_revision = self._is_new_revision()
         self.changes_something = self._changes_something()
@@ -125,7 +129,7 @@ class Proposal:
         if self.goal.action == Operation.DELETE:
             return session.exists
         if stack.pending and stack.pending.unfinalized and not self.goal.finalize:
-            return self.has_work
+            return bool(self.plan.acting() or self.plan.moves)
         retagged = session.request.tags not in (None, stack.tags)
         protects_anew = self.plan.protect != stack.protect
         return bool(self.is_new_revision or self.preview.changes or retagged or protects_anew)

@@ -47,7 +47,7 @@ def server_facts(
     actions: Mapping[str, str] = {},
     network: str | None = None,
 ) -> list[dict[str, Any]]:
-    records, groups = list(records), set(groups)
+    records, groups = [each for each in records if not each.given_to], set(groups)
     machines = set(context.types.machines.values())
     found = [each for machine in machines for each in machine.describe(context, records, network)]
     for server in found:

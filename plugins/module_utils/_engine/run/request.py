@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..cloud.pace import Pace
+from ..plan.goal import ImportSource
 from ..preview.changes import Preview
 from ..template.bundle import Bundle
 
@@ -55,6 +56,8 @@ class Request:
     protect: list[str] | None = None
     moved: dict[str, str] = field(default_factory=dict)
     replace: list[str] = field(default_factory=list)
+    imports: dict[str, ImportSource] = field(default_factory=dict)
+    """The option `import`."""
     reset_sizes: bool = False
     keep_parameters: bool = False
     tags: list[str] | None = None

@@ -48,6 +48,7 @@ def _committed(step: Step, record: Record, drifted: bool) -> Record:
         retired=False,
         committed=True,
         saved=None,
+        incoming=None,
         data=data,
         depends_on=step.comes_after,
         deletion_policy=step.leaf.deletion_policy,
@@ -69,6 +70,8 @@ def _retired(plan: Plan, record: Record) -> Record:
     record = replace(record, retired=True, data={"retired_by": plan.goal.task} | record.data)
     if record.key in plan.released:
         record = as_released(record)
+    else:
+        record.incoming = None
     # A link that was missing may be there again by now, as another record's.
     if record.key in plan.observed and plan.observed[record.key].live is None:
         record.phase = "gone"

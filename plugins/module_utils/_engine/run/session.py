@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..cloud.client import Cloud
 from ..errors import HearthError
@@ -37,6 +37,8 @@ class Session:
     checks: Checks
     asked_to_stop: threading.Event | None = None
     """Set once another task has cancelled this run, in order to undo it."""
+    givers: dict[str, Session] = field(default_factory=dict)
+    """By name, the stacks that this one takes objects from. The run holds their locks too."""
 
     def context(self, offline: bool = False) -> Context:
         context = Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)

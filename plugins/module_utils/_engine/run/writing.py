@@ -15,9 +15,11 @@ from ..errors import HearthError
 from ..model.context import Context
 from ..model.index import ObjectId
 from ..model.resource import Resource, resource_of, working_copy
+from ..plan.incoming import restored
 from ..plan.observing import fault
 from ..plan.permits import needs_snapshot
 from ..plan.steps import is_retained
+from ..plan.unstated import forget_changed
 from .gatekeeper import Gatekeeper
 from .recorder import Recorder
 from .twins import Unanswered
@@ -121,6 +123,7 @@ class Writer:
             if not self.undoing and resource.live is not None and (trouble := fault(resource)):
                 raise HearthError(trouble)
             record.properties, record.attempted, record.phase = resource.declared, [], "ready"
+            forget_changed(resource)
             if "unapplied" in record.data:
                 record.data["unapplied"] = [name for name in record.data["unapplied"] if name not in resource.changed]
         finally:
@@ -130,6 +133,9 @@ class Writer:
         """Deletes the object, or leaves it as its policy says. Returns whether it is gone."""
         type = resource.type
         if resource.record.external:
+            return False
+        if resource.record.incoming and not must_go:
+            self._give_back(resource)
             return False
         if type.health.is_leaving(resource):
             self.gatekeeper.forfeit(resource)
@@ -143,6 +149,26 @@ class Writer:
             return False
         self._delete(resource)
         return True
+
+    def _give_back(self, resource: Resource) -> None:
+        """Undoes an import: first what the run changed, then the marker."""
+        importer, incoming = resource.type.importer, resource.record.incoming
+        if resource.refresh() is None or resource.type.health.is_leaving(resource):
+            return
+        if (back := restored(resource)) and (back[0].changed or back[0].record.phase == "changing"):
+            self.update(back[0])
+            resource.refresh()
+        importer.restore(resource)
+        if not (incoming and incoming.stack):
+            importer.give_back(resource)
+            return
+        context = Context(incoming.stack, self.context.cloud, self.context.warn, self.context.types)
+        theirs = replace(resource, context=context, record=replace(working_copy(resource.record), key=incoming.key))
+        if not incoming.is_awaited:
+            importer.give_back(resource)
+            importer.give_back(replace(theirs, live=resource.refresh()))
+        elif importer.bearer_of(resource) in (None, resource.marker, theirs.marker):
+            importer.take_from(theirs, resource.marker)
 
     def _snapshot(self, resource: Resource) -> bool:
         if made := resource.type.snapshots is not None and resource.type.snapshots.snapshot(resource):

@@ -19,6 +19,9 @@ class Data(TypedDict, total=False):
     sent_at: float  # of a create that got no answer
     recorded: list[str]  # the ids of that create's objects that have had a record
     twin_of: str  # the key of the create that made it as a spare
+    imported: bool  # it is older than the stack's hold on it
+    unstated: Body  # of an imported object: the real values of the fixed properties that the template left out
+    unknowable: list[str]  # those that it left out, and that the cloud does not show
     # Several types
     id: str  # chosen before the create
     filled_in: Any  # what the cloud added: values by property, or the keys of a volume's metadata
@@ -37,6 +40,7 @@ class Data(TypedDict, total=False):
     private_key: Any
     namesakes: list[str]  # the groups of its name that were there before it
     # Neutron
+    long_description: str  # whole, where the marker left no room for its end
     initial_rules: list[Body]  # of a security group, from Neutron
     routes: list[Body]  # those on the router that are this resource's
     let_go: bool  # the floating IP is off its port until the association's own step

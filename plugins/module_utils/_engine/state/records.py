@@ -12,6 +12,23 @@ Phase = Literal["creating", "ready", "changing", "gone"]
 
 
 @dataclass
+class Incoming:
+    """An import that is not committed. Until then the object is given back, and never deleted unasked."""
+
+    found: dict[str, Any] = field(default_factory=dict)
+    """Its properties as they were."""
+    source: str = ""
+    """What the option `import` named; empty for what came along, and for a dropped `external_id`."""
+    stack: str = ""
+    key: str = ""
+    """With `stack`: the stack that it is taken from, and the key of its record there."""
+    is_awaited: bool = True
+    """That stack still has the record, so the object can go back to it."""
+    unchecked: list[str] = field(default_factory=list)
+    """The properties that the template gives and the cloud does not show."""
+
+
+@dataclass
 class Record:
     """One object. An address holds one current record and any number of retired ones."""
 
@@ -24,7 +41,7 @@ class Record:
     """`creating` and `changing` are intents, saved before a write. `gone`: deleted before the commit."""
     retired: bool = False
     committed: bool = False
-    """Part of some good revision. Only an object that never was may be destroyed by undoing a run."""
+    """Part of some good revision, or imported. Only an object that is neither may be destroyed by undoing a run."""
     properties: dict[str, Any] = field(default_factory=dict)
     """As last applied, in canonical form, with ids for names."""
     attempted: list[dict[str, Any]] = field(default_factory=list)
@@ -42,6 +59,23 @@ class Record:
     external: bool = False
     owner: str | None = None
     """For a part that the engine made, such as the port of a `networks` entry, its server's address."""
+    incoming: Incoming | None = None
+    given_to: str = ""
+    """The stack that has taken the object. The record is then `external`."""
+
+
+@dataclass
+class Handover:
+    """An object that another stack has taken. Until that is `settled`, it is taken only while the heir exists."""
+
+    stack: str
+    heir: str
+    """The key of its record in that stack."""
+    address: str
+    id: str | None
+    revision: int
+    """The last of this stack's revisions that had it."""
+    settled: bool = False
 
 
 @dataclass
@@ -165,6 +199,10 @@ class Stack:
     """By key, the creates that got no answer and may still be carried out, as they were sent."""
     adopted: dict[str, Any] = field(default_factory=dict)
     """For a stack that Heat built: `name`, `id`, `released`, and `nested` ([name, id] by address)."""
+    imported: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By what the option `import` named, the addresses and ids that came of it."""
+    given: dict[str, Handover] = field(default_factory=dict)
+    """By the key that its record has, or had."""
 
     @property
     def pause(self) -> Pause | None:

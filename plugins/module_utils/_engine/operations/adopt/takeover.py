@@ -10,9 +10,9 @@ from typing import Any
 from ...errors import HearthError
 from ...model.context import Context
 from ...model.importer import Origin
+from ...plan.existing import prepare, take_as_done, take_notes
 from ...plan.goal import Goal
 from ...plan.passes import Hints, Pass
-from ...plan.resolving import Resolver, resolve
 from ...plan.steps import Plan, Step
 from ...state.records import GroupState, Record, Stack
 from ...template.expansion import Expansion
@@ -21,7 +21,6 @@ from ...template.problems import Problem, TemplateError
 from ...types.registry import TYPES
 from ...values import has_secret, is_known
 from .heat_api import Tree
-from .pins import pins_of
 
 
 class Takeover:
@@ -65,15 +64,7 @@ class Takeover:
         if held_by_heat is None or (isinstance(node, Container) and held_by_heat.nested is None):
             raise TemplateError([Problem("Heat's stack does not hold it", node.place, node.address)])
         if isinstance(node, Leaf) and node.type in TYPES.by_name and not node.external_id:
-            type, values = TYPES.by_name[node.type], self._one_pass.values
-            pins = self._one_pass.pinned[node.address] = pins_of(
-                self._context, type, held_by_heat.id, node.properties(values)
-            )
-            if type.machine:
-                look_up = Resolver(self._context, pins)
-                given = resolve(type, node, values, look_up, self._context)
-                ids_of_parts = type.importer.ids_of_parts
-                self._parts = ids_of_parts(self._context, held_by_heat.id, given, look_up) if is_known(given) else []
+            self._parts = prepare(self._one_pass, node, TYPES.by_name[node.type], self._origin_at(node.address), {})
         self._one_pass.visit(node)
 
     def _members(self, group: Group) -> Members:
@@ -93,19 +84,19 @@ class Takeover:
 
     def _assume(self, step: Step) -> None:
         resource, record = step.resource, step.resource.record
-        record.phase, record.committed, record.properties = "ready", True, resource.declared
-        record.depends_on, record.deletion_policy = step.depends_on, step.leaf.deletion_policy
-        step.action = None
+        take_as_done(step)
         if not is_known(resource.declared):
             return  # It refers to a resource whose mistake is reported.
         if not record.external:
             record.id = self._id_of(step)
             resource.live = step.type.look(resource)
-            self._take_notes(step)
+            take_notes(resource, self._origin(step))
         self._context.index.add(record)
 
     def _origin(self, step: Step) -> Origin:
-        address = step.owner or step.address
+        return self._origin_at(step.owner or step.address)
+
+    def _origin_at(self, address: str) -> Origin:
         held = self._heat.resources[address]
         return Origin(held.id, held.name, partial(self._heat.attribute, address), self._ids)
 
@@ -115,10 +106,3 @@ class Takeover:
         else:
             id = step.type.importer.adopted_id(step.resource, self._origin(step))
         return id or str(uuid.uuid5(uuid.NAMESPACE_OID, step.resource.record.key))
-
-    def _take_notes(self, step: Step) -> None:
-        resource, name = step.resource, (step.resource.live or {}).get("name")
-        if name and "default_name" in resource.data and not resource.properties["name"]:
-            resource.data["default_name"] = name
-        step.type.importer.adopt(resource, self._origin(step))
-        resource.live = step.type.look(resource)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from ...cloud.call_errors import CloudError, Conflict, OutcomeUnknown
 from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import KINDS
+from ...cloud.lookup import NoSuchObject
 from ...cloud.lost_replies import Write
 from ...errors import HearthError
 from ...model.context import Context
@@ -186,9 +187,9 @@ class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Importe
         return {key: value for key, value in unmarked(resource.body)["metadata"].items() if key not in clouds}
 
     def _has_lost_marker(self, resource: Resource) -> bool:
-        """As after a restore over it. One that is being adopted never had a marker."""
+        """As after a restore over it. One that is being adopted or imported never had a marker."""
         had_one = "filled_in" in resource.data or METADATA_KEY in resource.body["metadata"]
-        return had_one and marker_of(resource.body, resource.cloud.project_id) != resource.marker
+        return had_one and not resource.record.incoming and self.bearer_of(resource) != resource.marker
 
     def _note_filled_in(self, resource: Resource, others: Iterable[str] = ()) -> None:
         """After the cloud's own work on the volume. `others` are the keys that it had before."""
@@ -393,3 +394,19 @@ class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Importe
     def ids_in_use(self, context: Context, id: str) -> dict[str, list[str]]:
         made_from = (context.cache.get(context.volumes, id) or {}).get("volume_image_metadata") or {}
         return {"image": [made_from["image_id"]]} if made_from.get("image_id") else {}
+
+    def read_before_marked(self, context: Context, ids: Collection[str]) -> None:
+        context.cache.take_in(context.volumes, KINDS["volume"], ids)
+
+    def as_found(self, resource: Resource) -> Properties:
+        volume, context, wanted = resource.body, resource.context, resource.properties["volume_type"]
+        found = {name: volume.get(name) for name in ("availability_zone", "snapshot_id", "source_volid")}
+        found["image"] = next(iter(self.ids_in_use(context, resource.id).get("image", ())), None)
+        if (
+            isinstance(wanted, str)
+            and (context.lookups.get("volume_type", wanted) or {}).get("name") == volume["volume_type"]
+        ):
+            return found | {"volume_type": wanted}
+        with suppress(NoSuchObject):
+            found["volume_type"] = context.lookups.id_of("volume_type", volume["volume_type"] or "")
+        return found

@@ -8,16 +8,18 @@ from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import KINDS
 from ...model.context import Context
 from ...model.facets import Claim, HasClaims, HasMarker
+from ...model.importer import Importer, Origin
 from ...model.markers import marker_of, unmarked
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties
 from ...values import reveal
 from ..shared.offerings import EXTRA_SPECS, PROJECTS, AllowedProjects, Offering, check_project_ids, spec_texts
+from ..shared.rest import note_long_description, uncut_description
 
 _TYPES = Endpoint.like(KINDS["volume_type"], filters=(("is_public", "None"),))
 
 
-class VolumeType(Offering, HasMarker, HasClaims):
+class VolumeType(Offering, HasMarker, HasClaims, Importer):
     name = "OS::Cinder::VolumeType"
     kind = "volume_type"
     can_double = True
@@ -110,4 +112,7 @@ class VolumeType(Offering, HasMarker, HasClaims):
 
     def unmark(self, resource: Resource) -> None:
         if marker_of(resource.body):
-            self._put(resource, {"description": unmarked(resource.body)["description"]})
+            self._put(resource, {"description": uncut_description(resource)})
+
+    def adopt(self, resource: Resource, origin: Origin) -> None:
+        note_long_description(resource)

@@ -14,6 +14,7 @@ from ...cloud.lost_replies import Write, ensure
 from ...errors import HearthError
 from ...model.context import Context
 from ...model.facets import HasHealth
+from ...model.importer import Importer
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import NAME, TAGS, Invalid, Prop, Properties
@@ -69,7 +70,7 @@ def _is_importing(image: Body) -> bool:
     return image["status"] in ("saving", "uploading", "importing") or (image["status"] == "queued" and bool(busy))
 
 
-class DownloadedImage(ResourceType, HasHealth):
+class DownloadedImage(ResourceType, HasHealth, Importer):
     kind = "image"
     service = "image"
     endpoint = IMAGES
@@ -108,6 +109,9 @@ class DownloadedImage(ResourceType, HasHealth):
         observed = {name: image.get(name) for name in self.plain}
         observed["extra_properties"] = {key: image[key] for key in self._extra_keys(resource) if key in image}
         return observed | ({"name": resource.properties["name"]} if image["name"] == resource.name else {})
+
+    def as_found(self, resource: Resource) -> Properties:
+        return {name: resource.body[name] for name in ("id", "disk_format", "container_format")}
 
     def reserve(self, resource: Resource) -> None:
         id = resource.properties["id"]

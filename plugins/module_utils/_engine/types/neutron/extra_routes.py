@@ -122,7 +122,8 @@ class _Routes(OnRouter, HasOrder, Importer):
                 self.put(resource, {"routes": others + routes if verb == "add" else others})
 
     def adopt(self, resource: Resource, origin: Origin) -> None:
-        resource.data["routes"] = self.routes(resource.properties)
+        there = self.on_router(resource) or []
+        resource.data["routes"] = [each for each in self.routes(resource.properties) if origin.is_heat or each in there]
 
 
 class ExtraRoute(_Routes):
@@ -174,3 +175,6 @@ class ExtraRouteSet(_Routes):
 
     def adopted_id(self, resource: Resource, origin: Origin) -> str:
         return resource.record.key
+
+    def id_by_ends(self, resource: Resource) -> str | None:
+        return super().id_by_ends(resource) if (self.look(resource) or {}).get("routes") else None

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ...cloud.endpoint import Body
-from ...cloud.kinds import FLOATING_IPS
+from ...cloud.kinds import FLOATING_IPS, SUBNETS
 from ...model.context import Context
 from ...model.facets import Claim, HasClaims, HasComparison, HasLinks, HasOrder
 from ...model.index import ObjectId
 from ...model.link_index import Link
 from ...model.resource import Resource
-from ...model.schema import Prop
+from ...model.schema import Prop, Properties
 from ...model.updates import value_to_send, values_given
 from ...values import Unknown
-from ..shared.rest import DNS_LABEL, RestType
+from ..shared.rest import DNS_LABEL
+from .floating_ip_import import ImportedFloatingIP
 from .net import subnets_of
 from .port import point_floating_ip
 from .router import ROUTING
@@ -74,7 +76,7 @@ def is_readdressed(resource: Resource) -> bool:
     return isinstance(port, str) and "fixed_ips" in resource.outlook.changing.get(("port", port), ())
 
 
-class FloatingIP(RestType, HasComparison, HasOrder, HasClaims, PointsFloatingIP):
+class FloatingIP(ImportedFloatingIP, HasComparison, HasOrder, HasClaims, PointsFloatingIP):
     name = "OS::Neutron::FloatingIP"
     kind = "floatingip"
     extension = "router"
@@ -140,6 +142,14 @@ class FloatingIP(RestType, HasComparison, HasOrder, HasClaims, PointsFloatingIP)
     def release(self, resource: Resource, claims: set[Claim]) -> None:
         if resource.body["port_id"] and resource.body["port_id"] == resource.applied["port_id"]:
             point_floating_ip(resource.context, resource.id, None)
+
+    def as_found(self, resource: Resource) -> Properties:
+        found, id = super().as_found(resource), resource.properties["floating_subnet"]
+        # Neutron does not tell the subnet, and may hide an external network's from a member.
+        if subnet := resource.cache.get(SUBNETS, id) if isinstance(id, str) else None:
+            inside = ipaddress.ip_address(found["floating_ip_address"]) in ipaddress.ip_network(subnet["cidr"])
+            found["floating_subnet"] = id if inside else None
+        return found
 
     def amendment(self, resource: Resource) -> Body:
         body = super().amendment(resource)

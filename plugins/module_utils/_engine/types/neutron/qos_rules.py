@@ -9,7 +9,7 @@ from ...cloud.endpoint import Body, Endpoint, Source
 from ...cloud.kinds import KINDS, neutron
 from ...model.facets import Claim, HasOrder
 from ...model.resource import Resource
-from ...model.schema import Prop
+from ...model.schema import Prop, Properties
 from ..shared.rest import TENANT
 from .markerless import Markerless
 
@@ -55,6 +55,9 @@ class _Rule(Markerless, HasOrder):
 
     def create_lock(self, resource: Resource) -> Hashable | None:
         return ("rules of", resource.properties["policy"])
+
+    def as_found(self, resource: Resource) -> Properties:
+        return super().as_found(resource) | {"policy": resource.properties["policy"]}
 
     def _heard(self, resource: Resource, body: Body) -> Body:
         resource.cache.forget(_POLICIES, resource.applied["policy"])

@@ -173,5 +173,15 @@ class SecurityGroup(RestType, HasComparison, HasClaims):
         return ports_in_the_way(port for port in ports if resource.id in port["security_groups"])
 
     def adopt(self, resource: Resource, origin: Origin) -> None:
+        super().adopt(resource, origin)
         egress = {"direction": "egress", "security_group_id": resource.id}
-        resource.data["initial_rules"] = [as_declared(egress | {"ethertype": each}) for each in ("IPv4", "IPv6")]
+        initial = [as_declared(egress | {"ethertype": each}) for each in ("IPv4", "IPv6")]
+        if not origin.is_heat:
+            # One that the group's owner took out must not come back with the next update.
+            held = [_identity(as_declared(rule)) for rule in resource.body["security_group_rules"]]
+            initial = [rule for rule in initial if _identity(rule) in held]
+        resource.data["initial_rules"] = initial
+
+    def vet_import(self, resource: Resource, from_stack: bool) -> None:
+        if resource.body["name"] == "default":
+            raise Invalid("a project's default security group is Neutron's own. Refer to it with external_id")

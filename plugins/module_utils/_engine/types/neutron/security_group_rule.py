@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from ...cloud.kinds import SECURITY_GROUP_RULES
 from ...model.facets import Claim, HasClaims, HasComparison
+from ...model.markers import Marker
 from ...model.resource import Resource
 from ...model.schema import Prop, Properties
 from ...values import is_known
@@ -21,6 +22,7 @@ class SecurityGroupRule(RestType, HasComparison, HasClaims):
     counts_as = "security_group_rules"
     named = False
     probed = False
+    empty_means_none = ("port_range_min", "port_range_max", "remote_ip_prefix", "remote_group")
     properties = {
         "security_group": Prop(required=True, lookup="security_group", api="security_group_id"),
         **RULE_PROPERTIES,
@@ -48,3 +50,7 @@ class SecurityGroupRule(RestType, HasComparison, HasClaims):
 
     def unmark(self, resource: Resource) -> None:
         """A rule cannot be changed."""
+
+    def bearer_of(self, resource: Resource) -> Marker | None:
+        """The marker outlasts the stack's hold on the rule."""
+        return None

@@ -132,6 +132,9 @@ class Subnet(RestType, HasComparison, HasOrder, HasClaims):
             observed["host_routes"] = [route for route in observed["host_routes"] if route not in neutrons]
         return observed
 
+    def as_found(self, resource: Resource) -> Properties:
+        return super().as_found(resource) | {"prefixlen": int(resource.body["cidr"].partition("/")[2])}
+
     def _routes_to_other_segments(self, resource: Resource) -> list[Body]:
         """On a routed network Neutron adds these, and puts them back after each update."""
         body, context = resource.body, resource.context

@@ -65,3 +65,7 @@ class SubnetPool(RestType):
             if is_known([wanted, held]) and _merged([*held, *wanted]) != _merged(wanted):
                 effect.impossible["prefixes"] = f"a pool's prefixes can only grow: they must cover {', '.join(held)}"
         return effect
+
+    def vet_import(self, resource: Resource, from_stack: bool) -> None:
+        if resource.body["name"].startswith(LOCK_PREFIX):
+            raise Invalid("that subnet pool is the lock of a stack")

@@ -79,6 +79,12 @@ class Trunk(RestType, HasOrder, HasClaims):
         staying = [each for each in resource.body["sub_ports"] if _claim(each["port_id"]) not in claims]
         self._set_sub_ports(resource, staying, resource.body["admin_state_up"])
 
+    def is_in_the_way(self, resource: Resource, name: str, item: Any) -> bool:
+        wanted = resource.properties[name] if isinstance(resource.properties[name], list) else []
+        return any(
+            each[key] == item[key] for each in wanted if isinstance(each, dict) for key in ("port", "segmentation_id")
+        )
+
     def finish_create(self, resource: Resource) -> None:
         self._await_wiring(resource)
 

@@ -10,6 +10,7 @@ from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import KINDS
 from ...model.context import Context
 from ...model.facets import Claim, HasClaims
+from ...model.importer import Importer
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties
 from ...values import UNKNOWN, reveal
@@ -20,7 +21,7 @@ _PUBLIC = "os-flavor-access:is_public"
 _SIZE = Prop("integer", default=0, minimum=0)
 
 
-class Flavor(Offering, HasClaims):
+class Flavor(Offering, HasClaims, Importer):
     name = "OS::Nova::Flavor"
     kind = "flavor"
     service = "compute"
@@ -84,6 +85,15 @@ class Flavor(Offering, HasClaims):
         return {
             "extra_specs": self.specs(resource),
             "tenants": [] if resource.body[_PUBLIC] else self.projects(resource),
+        }
+
+    def as_found(self, resource: Resource) -> Properties:
+        flavor = resource.body
+        return {name: flavor[name] for name in ("name", "ram", "vcpus", "disk", "rxtx_factor") if name in flavor} | {
+            "flavorid": flavor["id"],
+            "swap": flavor["swap"] or 0,
+            "ephemeral": flavor["OS-FLV-EXT-DATA:ephemeral"],
+            "is_public": flavor[_PUBLIC],
         }
 
     def attribute(self, resource: Resource, name: str) -> Any:

@@ -13,7 +13,7 @@ from ...model.facets import Claim, HasClaims, HasOrder
 from ...model.importer import Importer, Origin
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
-from ...model.schema import Invalid, Prop
+from ...model.schema import Invalid, Prop, Properties
 from ...values import UNKNOWN, Secret
 
 # From 2.92 on Nova generates no keys.
@@ -118,6 +118,13 @@ class KeyPair(ResourceType, HasOrder, HasClaims, Importer):
             raise HearthError(f"the keypair belongs to user {resource.data['user']}: only that user can delete it")
         super().delete(resource)
         resource.cache.forget(_KEYS, resource.id)
+
+    def endpoint_by_id(self) -> Endpoint | None:
+        return _KEYS
+
+    def as_found(self, resource: Resource) -> Properties:
+        key = resource.body
+        return {"name": key["name"], "public_key": key["public_key"], "type": key.get("type", "ssh")}
 
     def adopt(self, resource: Resource, origin: Origin) -> None:
         resource.data["user"] = resource.cloud.user_id

@@ -10,11 +10,11 @@ from ...cloud.kinds import FLOATING_IPS, NETWORKS
 from ...model.facets import HasOrder
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop
+from ..neutron.floating_ip_import import ImportedFloatingIP
 from ..neutron.net import subnets_of
-from ..shared.rest import RestType
 
 
-class NovaFloatingIP(RestType, HasOrder):
+class NovaFloatingIP(ImportedFloatingIP, HasOrder):
     name = "OS::Nova::FloatingIP"
     kind = "floatingip"
     extension = "router"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ...cloud.cells import ServerGroups
-from ...cloud.endpoint import Body
+from ...cloud.endpoint import Body, Endpoint
 from ...cloud.kinds import KINDS
 from ...model.context import Context
 from ...model.facets import HasOrder
@@ -77,3 +77,13 @@ class ServerGroup(ResourceType, HasOrder, Importer):
 
     def adopt(self, resource: Resource, origin: Origin) -> None:
         resource.data["namesakes"] = []
+
+    def endpoint_by_id(self) -> Endpoint | None:
+        return SERVER_GROUPS
+
+    def as_found(self, resource: Resource) -> Properties:
+        group = resource.body
+        found: Properties = {"name": group["name"], "policies": [policy_of(group)]}
+        if "rules" in group:
+            found["rules"] = {name: int(value) for name, value in group["rules"].items()}
+        return found

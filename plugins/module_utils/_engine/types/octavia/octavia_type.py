@@ -19,7 +19,7 @@ from ...model.facets import Claim, HasHealth, HasOrder
 from ...model.index import ObjectId
 from ...model.markers import marker_of
 from ...model.resource import Resource
-from ...model.schema import Prop
+from ...model.schema import Prop, Properties
 from ...values import UNKNOWN
 from ..shared.rest import RestType
 from .octavia_api import LOAD_BALANCERS, Objects, descendants, marker_tag
@@ -119,6 +119,17 @@ class OctaviaType(RestType, HasOrder, HasHealth):
         if name in self.set_by_parts:
             resource.refresh()
         return super().attribute(resource, name)
+
+    def as_found(self, resource: Resource) -> Properties:
+        found = super().as_found(resource)
+        for name, prop in self.properties.items():
+            wanted = resource.properties[name]
+            if prop.lookup and prop.api == "":
+                found[name] = wanted  # It was found below that parent.
+            elif prop.lookup == name and f"{name}s" in resource.body:
+                parents = [each["id"] for each in resource.body[f"{name}s"]]
+                found[name] = wanted if wanted in parents else next(iter(parents), None)
+        return found
 
     # ---- Writing
 

@@ -8,9 +8,12 @@ from typing import Any
 
 from ...cloud.endpoint import Body
 from ...model.facets import HasLinks
+from ...model.importer import Importer
 from ...model.link_index import Link
+from ...model.markers import Marker
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
+from ...model.schema import Properties
 
 
 def may_take(resource: Resource, link: Link) -> bool:
@@ -18,7 +21,8 @@ def may_take(resource: Resource, link: Link) -> bool:
     return link in resource.outlook.links.holders
 
 
-class LinkType(ResourceType, HasLinks):
+class LinkType(ResourceType, HasLinks, Importer):
+    found_by_ends = True
     service: str | None = "network"
     extension: str | None = "router"
     is_link = True
@@ -40,3 +44,13 @@ class LinkType(ResourceType, HasLinks):
     def is_strangers(self, resource: Resource) -> bool:
         """The cloud has the link of this new resource, and not for the stack."""
         return bool(resource.refresh()) and not all(may_take(resource, link) for link in self.declared_links(resource))
+
+    def id_by_ends(self, resource: Resource) -> str | None:
+        return self.identity(resource)["id"] if self.look(resource) is not None else None
+
+    def as_found(self, resource: Resource) -> Properties:
+        return dict(resource.declared)
+
+    def bearer_of(self, resource: Resource) -> Marker | None:
+        """Its body may be that of one of its ends."""
+        return None

@@ -11,7 +11,7 @@ from ...cloud.kinds import PORTS
 from ...model.comparing import same
 from ...model.context import Context
 from ...model.facets import HasMarker
-from ...model.importer import Importer
+from ...model.importer import Importer, Origin
 from ...model.index import ObjectId
 from ...model.markers import marker_of, unmarked
 from ...model.resource import Resource
@@ -77,6 +77,18 @@ def _was_edited(resource: Resource) -> bool:
     if not (resource.data.get("resent") and made and changed):
         return False
     return (datetime.fromisoformat(changed) - datetime.fromisoformat(made)).total_seconds() > _OWN_CHANGES_WITHIN
+
+
+def note_long_description(resource: Resource) -> None:
+    text = unmarked(resource.live or {}).get("description")
+    if text and not resource.marker.description(text).startswith(text):
+        resource.data["long_description"] = text
+
+
+def uncut_description(resource: Resource) -> Any:
+    """Without the marker, and with the end that had to make room for it."""
+    text, whole = unmarked(resource.body)["description"], resource.data.get("long_description")
+    return whole if whole and resource.marker.description(whole) == resource.body["description"] else text
 
 
 class RestType(ResourceType, HasMarker, Importer):
@@ -248,7 +260,25 @@ class RestType(ResourceType, HasMarker, Importer):
 
     def unmark(self, resource: Resource) -> None:
         if marker_of(resource.body):
-            self.put(resource, {"description": unmarked(resource.body)["description"]})
+            self.put(resource, {"description": uncut_description(resource)})
+
+    def adopt(self, resource: Resource, origin: Origin) -> None:
+        note_long_description(resource)
+
+    def as_found(self, resource: Resource) -> Properties:
+        body, specs = unmarked(resource.body), resource.properties.get("value_specs")
+        found = {
+            name: from_api(prop, body[prop.api or name])
+            for name, prop in self._sent()
+            if prop.change == "replace" and (prop.api or name) in body
+        }
+        if isinstance(specs, dict):
+            # Neutron reads a number or a truth value from text.
+            real = {
+                key: body[key] for key in specs if key in body and str(body[key]).lower() != str(specs[key]).lower()
+            }
+            found["value_specs"] = specs | real
+        return found
 
     def endpoint_by_id(self) -> Endpoint | None:
         return self.endpoint if type(self).source is RestType.source else None

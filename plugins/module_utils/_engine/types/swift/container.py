@@ -19,7 +19,7 @@ from ...errors import HearthError
 from ...model.context import Context
 from ...model.facets import Claim, HasClaims, HasMarker
 from ...model.importer import Importer, Origin
-from ...model.markers import METADATA_KEY
+from ...model.markers import METADATA_KEY, Marker, marker_of
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
 from ...model.schema import Invalid, Prop, Properties
@@ -263,3 +263,9 @@ class SwiftContainer(ResourceType, HasMarker, HasClaims, Importer):
     def adopt(self, resource: Resource, origin: Origin) -> None:
         if not resource.properties["name"]:
             resource.data["default_name"] = resource.id
+
+    def as_found(self, resource: Resource) -> Properties:
+        return {"name": resource.id, "PurgeOnDelete": resource.declared["PurgeOnDelete"]}
+
+    def bearer_of(self, resource: Resource) -> Marker | None:
+        return marker_of({"metadata": {METADATA_KEY: resource.body.get(_MARKER, "")}})

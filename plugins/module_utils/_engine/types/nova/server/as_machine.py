@@ -71,7 +71,13 @@ class ServerAsMachine(Machine):
         root = boot_volume(resource.applied)
         if root is not None and root in given_volumes(successor.properties):
             return "the new server takes its boot volume"
-        if set(resource.data.get("nova_ports", [])) & set(declared_ports(successor.properties)):
+        # What the template does not list, the successor inherits.
+        made, listed = set(resource.data.get("nova_ports", [])), declared_ports(resource.applied)
+        guests = [resource.cache.get(PORTS, id) for id in made.difference(listed)]
+        inherits = record.address == successor.record.address and any(
+            port and port["device_id"] == record.id for port in guests
+        )
+        if inherits or made & set(declared_ports(successor.properties)):
             return "Nova would delete the port that it made if that were detached"
         ports = self.bound_ports(resource)
         if record.address != successor.record.address:

@@ -83,7 +83,8 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
         if "flavor" in changed:
             effect.downtime = True
             self._judge_resize(resource, effect)
-        leaving = set(resource.data.get("nova_ports", [])) - set(declared_ports(given))
+        leaving = set(resource.data.get("nova_ports", [])) & set(declared_ports(resource.applied))
+        leaving -= set(declared_ports(given))
         if "ports" in changed and leaving:
             effect.reversible, effect.reason = False, "Nova deletes the port that it made when that is detached"
         if changed & {"ports", "networks"} and resource.live:

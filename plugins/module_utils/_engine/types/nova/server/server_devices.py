@@ -10,6 +10,7 @@ from ....cloud.call_errors import NotFound
 from ....cloud.endpoint import Body
 from ....cloud.kinds import PORTS
 from ....errors import HearthError
+from ....model.markers import marker_of
 from ....model.resource import Resource
 from ....model.updates import own_values, values_given
 from ....state.notes import Saved
@@ -95,6 +96,7 @@ def set_ports(resource: Resource, nova: NovaServer, guests: list[str]) -> None:
         leaving += [port for port in staying if port not in wanted[:in_order]]
     # What could not be attached again stays where it is.
     leaving = [port for port in leaving if port not in wanted or not is_boot_only(resource.context, port)]
+    leaving = [port for port in leaving if port not in wanted or port not in resource.data.get("nova_ports", [])]
     nova.detach_ports(leaving)
     missing = [port for port in wanted if port in leaving or port not in attached]
     for port in [port for port in missing if resource.undoing and is_boot_only(resource.context, port)]:
@@ -159,7 +161,10 @@ def volumes_that_go(resource: Resource) -> list[str]:
             return flag and leaves and _is_stuck(resource, volume)
         # Only the end of the stack honours the flag, and only where the template gave it to a volume from outside.
         asked = given_volumes(resource.applied).get(volume, {}).get("delete_on_termination", False)
-        return asked and committed and context.outlook.ending and (flag or flags_are_fixed(context))
+        if not (asked and committed and context.outlook.ending and (flag or flags_are_fixed(context))):
+            return False
+        marker = marker_of(context.cache.get(context.volumes, volume) or {})
+        return marker is None or marker.label == context.label
 
     return [volume for volume, flag in volumes_of(resource.body).items() if goes(volume, flag)]
 
@@ -220,5 +225,7 @@ def spare_devices(resource: Resource, nova: NovaServer) -> None:
     # Nova deletes a port that it made, unless the port no longer points at the server.
     for port in resource.data.get("nova_ports", []):
         body = context.cache.fetch(PORTS, port)
-        if body is not None and body["device_id"] == resource.id:
+        # One that the template does not list ends with the server, unless a successor is to inherit it.
+        wanted = resource.record.saved is not None or port in (resource.applied["ports"] or ())
+        if body is not None and body["device_id"] == resource.id and (wanted or context.index.find("port", port)):
             PORTS.update(resource.cloud, port, {"device_id": ""})

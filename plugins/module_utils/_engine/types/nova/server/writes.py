@@ -278,8 +278,11 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
 
     def mark(self, resource: Resource) -> None:
         nova = NovaServer(resource.context, resource.id)
-        self._set_metadata(nova, resource.body["metadata"] | resource.marker.metadata())
-        self._set_tags(nova, [*resource.body.get("tags", []), resource.context.tag])
+        metadata, tags = resource.body["metadata"], resource.body.get("tags", [])
+        if not resource.marker.metadata().items() <= metadata.items():
+            self._set_metadata(nova, metadata | resource.marker.metadata())
+        if resource.context.tag not in tags:
+            self._set_tags(nova, [*tags, resource.context.tag])
 
     def unmark(self, resource: Resource) -> None:
         if is_soft_deleted(resource.body):

@@ -7,6 +7,7 @@ action_groups:
     - stack
     - stack_adopt
     - stack_diff
+    - stack_export
     - stack_host_keys
     - stack_info
     - stack_rollback
@@ -23,6 +24,8 @@ plugin_routing:
     stack_diff:
       action_plugin: hearth.openstack.stack
     stack_host_keys:
+      action_plugin: hearth.openstack.stack
+    stack_export:
       action_plugin: hearth.openstack.stack
     stack_info:
       action_plugin: hearth.openstack.stack

@@ -75,6 +75,15 @@ ROLES = {
         {"state": "V(abandoned) forgets the stack and leaves its resources. By default they are deleted."},
     ),
     "adopt": Role("Take a live stack over from Heat", "stack_adopt"),
+    "export": Role(
+        "Write a template for objects that no stack holds",
+        "stack_export",
+        own={
+            "dest": "Where the template goes on the controller. For V(shop.yaml), the ids go to V(shop.import.yml), as "
+            "C(hearth_import). A path with no extension is a folder, which gets V(template.yaml) and V(import.yml). "
+            "A file with other content is never overwritten. By default both are only shown."
+        },
+    ),
     "conclude": Role("Internal, the end that deploy, scale and replace share", None),
 }
 
@@ -128,7 +137,7 @@ def argument_spec(role: Role) -> dict[str, Any]:
     return {
         "short_description": role.summary,
         "description": description,
-        "version_added": "1.0.0",
+        "version_added": "1.1.0" if role.module == "stack_export" else "1.0.0",
         "author": "The hearth.openstack contributors",
         "options": {f"hearth_{name}": variables[name] for name in sorted(variables)},
     }

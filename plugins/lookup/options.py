@@ -22,6 +22,7 @@ options:
     description:
       - A module of this collection, by its short name.
       - V(common) gives the options that all modules share.
+      - V(dest) gives the paths of the files C(template) and C(import) for C(hearth_dest).
       - V(plans) gives C(hearth_plans) as a dict, with each plan's text as it is.
       - V(verify) gives C(tasks), the path of C(hearth_verify), and the booleans C(rollback) and C(finalize). It also gives
         the paths C(before_batch), C(after_batch), C(after_rollback) and C(on_hook), and in C(attends) the pauses that they are for.
@@ -83,6 +84,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
     def _for_term(self, term: str, variables: dict[str, Any]) -> Options:
         if term == "plans":
             return published_plans(variables, self._templar.template)
+        if term == "dest":
+            return self._dest(self._values({"dest": {}}, variables))
         if term not in _TERMS:
             raise HearthError(f"hearth.openstack has no module '{term}'.{did_you_mean(term, _TERMS)}")
         spec = _TERMS[term]
@@ -111,6 +114,14 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         if directory:
             options |= {name: _under(folders[0], options[name]) for name in _MODULE_PATHS if name in options}
         return options
+
+    def _dest(self, values: dict[str, Any]) -> Options:
+        given = str(values["hearth_dest"]).strip()
+        start = self._loader.get_basedir() if is_blank(values.get("hearth_directory")) else values["hearth_directory"]
+        path = Path(str(start)).expanduser().absolute() / Path(given).expanduser()
+        if given.endswith("/") or path.is_dir() or not (path.suffix or path.exists()):
+            return {"template": str(path / "template.yaml"), "import": str(path / "import.yml")}
+        return {"template": str(path), "import": str(path.with_suffix(".import.yml"))}
 
     def _values(self, spec: Spec, variables: dict[str, Any]) -> dict[str, Any]:
         wanted = {PREFIX + name for name in (*spec, "directory", "host_keys", *_TASK_FILES)}

@@ -23,6 +23,7 @@ def test_every_returned_key_is_documented(stack, tmp_path):
         "server_replace": stack.call("server_replace", server="workers/0"),
         "stack_rollback": stack.call("stack_rollback"),
         "stack_info": stack.call("stack_info", include=["drift", "events", "bundle"]),
+        "stack_export": stack.call("stack_export", name=None),
         "state_move": stack.call("state_move", target_state_store=str(tmp_path / "state"), flags=("--check",)),
     }
     for module, result in results.items():

@@ -66,7 +66,7 @@ def likeness(project, outputs, template):
             "volumes": [names[each["id"]] for each in found["os-extended-volumes:volumes_attached"]],
             "user_data": project.user_data(found["id"]),
             "kind": (found["status"], found["key_name"], found["flavor"]["original_name"]),
-            "image": project.cloud.image.get(f"/images/{found['image']['id']}").json()["name"],
+            "image": found["image"] and project.cloud.image.get(f"/images/{found['image']['id']}").json()["name"],
         }
 
     def rule(found):

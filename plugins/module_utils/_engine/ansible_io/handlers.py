@@ -13,6 +13,7 @@ from ..operations.compare import compare_files
 from ..operations.compare_revisions import compare_revisions
 from ..operations.delete import delete
 from ..operations.deploy import deploy
+from ..operations.export import export
 from ..operations.finalize import finalize
 from ..operations.host_keys import host_keys
 from ..operations.info import describe_stacks
@@ -120,6 +121,12 @@ def stack_host_keys(job: Job) -> Result:
     return {"changed": is_news, "host_keys": keys}
 
 
+def stack_export(job: Job) -> Result:
+    """Ansible would take a result with the key `skipped` for that of a task that did not run."""
+    found = export(job.access(), job.console, job.options["ids"])
+    return {"changed": False, "template": found.template, "import": found.ids, "left_out": found.left_out}
+
+
 def state_move(job: Job) -> Result:
     name, target, lock_source = (job.options[key] for key in ("name", "target_state_store", "lock_source"))
     moved, location = move_to(target, name, job.access(), job.console, lock_source, job.check_mode)
@@ -134,6 +141,7 @@ HANDLERS: dict[str, Callable[[Job], Result]] = {
     "stack_adopt": partial(change_stack, adopt_stack),
     "stack_diff": stack_diff,
     "stack_host_keys": stack_host_keys,
+    "stack_export": stack_export,
     "stack_info": stack_info,
     "state_move": state_move,
     "template_info": template_info,

@@ -141,6 +141,7 @@ SPECS: dict[str, Spec] = {
         **_APPROVAL,
         **COMMON,
     },
+    "stack_export": {"ids": _STRINGS, **COMMON},
     "state_move": {
         **_NAME,
         "target_state_store": {"type": "str"},

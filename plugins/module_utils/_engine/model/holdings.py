@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..cloud.endpoint import Body
-from ..state.records import Record, Stack
+from ..state.records import Stack
+from ..values import reveal
 from .index import ObjectId
 from .markers import marker_of, stack_label
 
@@ -31,7 +32,8 @@ class Holdings:
         self._by_id: dict[ObjectId, Holder] = {}
         self._heats: dict[str, Holder] = {}
         self._names: dict[str, str] = {}
-        self.records: list[Record] = []
+        self._links: dict[str, list[Body]] = {}
+        self._routes: dict[str, list[Body]] = {}
         self.unreadable: dict[str, str] = {}
         """By a stack's name, why its state cannot be read."""
 
@@ -43,7 +45,12 @@ class Holdings:
                 holder = Holder(stack.name, record.owner or record.address)
                 self._by_id[type.object_kind if type else record.type, record.id] = holder
                 self._by_id |= {("volume", id): holder for id in record.data.get("made_volumes", ())}
-                self.records.append(record)
+                properties = reveal(record.properties)
+                if type and not type.kind:
+                    self._links.setdefault(type.name, []).append(properties)
+                if routes := record.data.get("routes"):
+                    router = properties.get("router") or properties.get("router_id")
+                    self._routes.setdefault(router, []).extend(reveal(routes))
 
     def add_unreadable(self, name: str, reason: str) -> None:
         self._names[stack_label(name)], self.unreadable[name] = name, reason
@@ -51,8 +58,16 @@ class Holdings:
     def add_heats(self, stack: str, address: str, id: str) -> None:
         self._heats[id] = Holder(stack, address, is_heats=True)
 
-    def has_stack(self, label: str) -> bool:
-        return label in self._names
+    @property
+    def unreadable_labels(self) -> set[str]:
+        return set(map(stack_label, self.unreadable))
+
+    def declares(self, type: str, **ends: str) -> bool:
+        """Whether a stack has a link of this type, with these properties."""
+        return any(ends.items() <= properties.items() for properties in self._links.get(type, ()))
+
+    def has_route(self, router: str, route: Body) -> bool:
+        return route in self._routes.get(router, ())
 
     def holder(self, kind: str, id: str, body: Body | None = None) -> Holder | None:
         if found := self._by_id.get((kind, id)):

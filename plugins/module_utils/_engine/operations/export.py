@@ -1,0 +1,45 @@
+"""The module stack_export. It writes nothing, and takes no lock."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..cloud.call_errors import CloudError
+from ..cloud.client import Cloud
+from ..model.context import Context
+from ..model.holdings import Holdings
+from ..run.request import Access, Console
+from ..threads import side_by_side
+from ..types.exporter import Export, export_objects
+from ..types.registry import TYPES
+from .adopt import heat_api
+from .holders import read_holdings
+from .opening import reach
+
+
+def _add_heats(cloud: Cloud, holdings: Holdings, console: Console) -> None:
+    """Heat leaves no mark on its objects. If it is down the export fails, or it would offer them to a second owner."""
+    try:
+        listed = cloud.orchestration.get("/stacks", params={"show_hidden": "true"})["stacks"]
+    except CloudError as error:
+        if error.status != 403:
+            raise
+        console.warn(f"Heat does not tell this user its stacks, so the export may hold objects of theirs: {error}")
+        return
+    # An admin's list holds every project's stacks.
+    ours = [each for each in listed if each.get("project", cloud.project_id) == cloud.project_id]
+    stacks = [heat_api.HeatStack(each["stack_name"], each["id"]) for each in ours]
+    for tree in filter(None, side_by_side(lambda stack: heat_api.read(cloud, stack), stacks)):
+        for address, resource in tree.resources.items():
+            holdings.add_heats(tree.root.name, address, resource.id)
+
+
+def export(access: Access, console: Console, ids: Collection[str] | None) -> Export:
+    with reach(access, console) as (cloud, store):
+        holdings = read_holdings(store, access)
+        for name, reason in holdings.unreadable.items():
+            console.warn(f"The objects of the stack '{name}' are known by their markers alone: {reason}")
+        if cloud.has("orchestration"):
+            _add_heats(cloud, holdings, console)
+        context = Context("", cloud, console.warn, TYPES)
+        return export_objects(context, holdings, store.location, None if ids is None else set(ids))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sandbox.web import Reply
-from tests.sweeps.journeys import CLOUD_WRITE, JOURNEYS, Counter, points, shape
+from tests.sweeps.journeys import CLOUD_WRITE, JOURNEYS, Counter, addresses, points, shape
 
 
 def comparable(snapshot):
@@ -29,6 +29,7 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
     record_property("refusals", len(chosen))
     for point in chosen:
         stack, before = set_out(journey)
+        started, held = shape(stack.project), addresses(stack.project)
         counter = Counter(stack.project, CLOUD_WRITE)
 
         def refuse(call, counter=counter, point=point):
@@ -40,7 +41,10 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
         if len(counter.seen) > point and not (result.ok and counter.seen[point].endswith("POST /v2.0/ports")):
             where = f"write {point}, {counter.seen[point]}: {result.message}"
             result.failed("refused by the sweep")
-            if "is in place" not in result.message:
+            if "Made again under a new id" in result.message:
+                assert name == "paused-roll" and shape(stack.project) == started, where
+                assert addresses(stack.project) == held, where
+            elif "is in place" not in result.message:
                 assert comparable(stack.project.snapshot()) == comparable(before), where
         journey.run(stack).succeeded()
         assert shape(stack.project) == finished

@@ -81,6 +81,8 @@ def retained_objects_stay(op, memory):
 def data_goes_only_as_previewed(op, memory):
     for thing in op.destroyed:
         excused = is_scrap(thing, op, memory) or (thing.id in op.imaged and thing in op.gone)
+        if op.task.label == "undo" and not memory.is_old(thing.key):
+            excused |= any("the old one comes back" in each["reason"] for each in shown_for(thing, op, memory))
         if thing.has_data and not excused and not any(each["data_loss"] for each in shown_for(thing, op, memory)):
             yield f"{memory.name(thing)} was destroyed, and the preview shows no data_loss for it"
 

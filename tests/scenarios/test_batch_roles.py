@@ -2,8 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.ansible.plays import role, start, variables
 from tests.support.pauses import TWO, Roll, workers
+from tests.sweeps.journeys import FULL
 
 UNWELL = {"ansible.builtin.fail": {"msg": "the canary is unwell"}}
 PING = {"ansible.builtin.ping": None, "delegate_to": "{{ item }}", "loop": "{{ hearth_batch_hosts }}"}
@@ -74,3 +77,14 @@ def test_hooks_run_the_users_tasks_before_and_after_the_commit(playbook, stack, 
     run = role(playbook, "scale", group="workers", count="1", on_hook="hook.yml", verify="verify.yml", files=given)
     assert notes(run.succeeded()) == ["pre-delete workers/1", "verify", "post-delete workers/1"]
     assert list(project.servers()) == ["n0"] and stack.call("stack_info").returned["stacks"][0]["paused"] is None
+
+
+@pytest.mark.skipif(not FULL, reason="starts the engine 202 times: set HEARTH_SWEEP=full")
+@pytest.mark.sandbox_only
+@pytest.mark.timeout(7200)
+def test_roll_of_200_batches(playbook, stack, project):
+    project.compute_quota(instances=-1, cores=-1, ram=-1)
+    project.network_quota(port=-1)
+    stack.deploy(workers(200)).succeeded()
+    run = role(playbook, "deploy", parameter_release="two", serial="1", after_batch="check.yml", files=files())
+    assert notes(run.succeeded()) == [f"check {n + 1}/200 app.workers.{n}" for n in range(200)]

@@ -102,6 +102,14 @@ def test_rollback_that_brings_the_old_disk_back_loses_no_data(stack):
     assert "Data is lost in web." in stack.call("stack_rollback", revision=2, flags=("--check",)).returned["plan"]
 
 
+def test_deploy_that_drops_a_failed_runs_server_shows_the_loss(stack, project):
+    stack.deploy(hot(web=server("web"))).succeeded()
+    late = resource("Neutron::Net", ["web"])
+    with project.faults({"call": "neutron POST .*/networks", "status": 400}):
+        stack.deploy(hot(web=server("web", user_data="new"), late=late), rollback=False).failed("late")
+    assert "Data is lost in web." in stack.deploy(hot(web=server("web")), flags=("--check",)).returned["plan"]
+
+
 def test_renames_get_the_hints_that_work(stack):
     def template(one, two, many, nested):
         resources = {one: port(), two: port(), many: members(2), nested: {"type": "member.yaml"}}

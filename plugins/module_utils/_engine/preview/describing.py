@@ -83,10 +83,11 @@ class Describer:
             _add_reason(change, f"{record.address or f'{resource.type.kind} {id}'} goes with it")
 
     def _gives_way_to_the_old(self, permit: Permit) -> bool:
-        """An unfinished run made it as a replacement, and the data that the stack had comes back."""
+        """A rollback drops the replacement that its run made, and the data that the stack had comes back."""
         record = (permit.along_with or permit.resource).record
         step = self.plan.steps.get(record.address)
-        return permit.act == "delete" and not record.committed and step is not None and _comes_back(step)
+        drops_the_new = self.plan.goal.undoing and permit.act == "delete" and not record.committed
+        return drops_the_new and step is not None and _comes_back(step)
 
     def _goes_without_saying(self, resource: Resource, change: Change) -> bool:
         """A part of a server that is deleted, and the object that a step replaces."""
@@ -204,8 +205,9 @@ class Describer:
         if step.type.machine and previous.type is step.type and not step.resource.record.external:
             change.keeps = [scrub(each, foreign=False) for each in step.type.machine.keeps(previous, step.resource)]
         if _comes_back(step):
-            data = ", with its data as it was" if step.type.holds_data else ""
-            change.reason = f"the old one comes back{data}; the new one goes"
+            change.reason = "the old one comes back, and the new one goes"
+            if step.type.holds_data:
+                change.reason = "the old one comes back, with its data; the new one goes, with what was written to it"
             return
         if is_retained(previous) and not previous.record.external:
             _add_reason(change, "the old one is retained, and stays in the cloud")

@@ -137,7 +137,7 @@ def is_reversible(plan: Plan, step: Step) -> bool:
     if step.one_way or (step.action in ("update", "rebuild") and not step.difference.effect.reversible):
         return False
     lost = [each for each in step.displaced if each.record.key in plan.early and each.record.committed]
-    return not lost or bool(step.type.moves)
+    return not lost or bool(step.type.moves) or step.type.links.is_link
 
 
 def build_graph(plan: Plan, defers: bool = True) -> Graph:

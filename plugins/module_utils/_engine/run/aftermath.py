@@ -38,6 +38,8 @@ class Aftermath:
         self._watched: dict[str, bool] = {}
 
     def outputs(self) -> dict[str, Any]:
+        # The template remembers what it has computed from one set of values.
+        self._values = _Outputs(self._plan, self._builder.done)
         return evaluate_outputs(self._plan.expansion, self._values, self._context.warn)
 
     def before_clean_up(self) -> None:

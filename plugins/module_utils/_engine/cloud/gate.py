@@ -71,7 +71,7 @@ class Gate:
             case ("image", "images", _, "members", _):
                 return self.allows("detach", *place[:3])
             case ("object-store", _, *_):
-                return self.allows("delete", *place[:2])
+                return self.allows("delete", *place[:2]) or self.allows("delete", *place)
             case ("network", "security-group-rules", _) if not self.allows("delete", *place):
                 group = self._field(place, "security_group_rule", "security_group_id")
                 return not group or self.allows("detach", "network", "security-groups", group)

@@ -17,6 +17,7 @@ from ..cloud.lookup import Lookups
 from ..cloud.waiting import Waiter
 from ..errors import HearthError
 from ..state.records import Record
+from ..state.schedule import Chore
 from .cache import CloudCache
 from .foresight import Foresight
 from .index import ObjectId, RecordIndex
@@ -40,6 +41,8 @@ class Outlook:
     """The properties that will change in place."""
     ending: bool = False
     """The whole stack is being deleted."""
+    has_begun: bool = False
+    """The run is under way, so the records tell what has really changed."""
     planned: dict[ObjectId, Resource] = field(default_factory=dict)
     """What is planned so far. An Unknown stands for the id of what is yet to be made."""
     links: LinkIndex = field(default_factory=LinkIndex)
@@ -47,7 +50,7 @@ class Outlook:
     """The records whose objects must go for a while, and are made again, by key, with the reason."""
 
 
-def _read_only(record: Record) -> None:
+def _read_only(record: Record | Chore) -> None:
     raise HearthError(f"{record.address}: state cannot be saved outside a run")
 
 
@@ -63,6 +66,12 @@ class Context:
         self.foresight = Foresight()
         self.save: Callable[[Record], None] = _read_only
         """Returns once the record is durable."""
+        self.deployments = "agent"
+        """How configs reach the servers: `agent` or `ssh`."""
+        self.owe: Callable[[Chore], None] = _read_only
+        """An undo cannot pause: this keeps a chore for the caller, and returns once that is durable."""
+        self.stack_path = stack_name
+        """`NAME/ID`."""
         self.offline = cloud is None
         self._cloud = cloud
         self._shared: dict[Hashable, Any] = {}

@@ -9,6 +9,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..cloud.endpoint import Body
+from ..errors import HearthError
+from ..state.schedule import Chore
 from .index import ObjectId
 from .link_index import Link
 from .schema import Properties
@@ -166,6 +168,13 @@ class HasCascade:
         """What would break without the object, though no template may say so."""
         return None
 
+    def has_remains(self, resource: Resource) -> bool:
+        """The engine made something for the object that has no record, and that stays if someone else deletes it."""
+        return False
+
+    def remove_remains(self, resource: Resource) -> None:
+        pass
+
 
 class HasSnapshots:
     """It supports `deletion_policy: Snapshot`."""
@@ -196,6 +205,29 @@ class Follower:
     """It stands back before its machine is drained, and returns only when that has been checked."""
 
     def stand_back(self, resource: Resource) -> None:
+        raise NotImplementedError
+
+
+class Postponed(HearthError):
+    """The write has handed its work to the caller, and is made again after a pause."""
+
+
+class RunsOverSsh:
+    """Its writes may need a config run on a server, which the caller does at a pause. They then raise Postponed."""
+
+    def needs_pause(self, resource: Resource, leaves: bool) -> bool:
+        """Whether its step, or its delete, may still hand out a chore."""
+        raise NotImplementedError
+
+    def take_leave(self, resource: Resource) -> None:
+        """The part of its delete that needs the caller. It comes before the commit."""
+        raise NotImplementedError
+
+    def chore(self, resource: Resource) -> Chore | None:
+        """The one that it has handed out, until that is answered."""
+        raise NotImplementedError
+
+    def receive(self, resource: Resource, reply: Body) -> None:
         raise NotImplementedError
 
 

@@ -111,6 +111,10 @@ class Importer:
             (f"{name} of {resource.record.address}", resource.declared.get(name), observed[name]) for name in observed
         ]
 
+    def advice(self, resource: Resource) -> str | None:
+        """What stays tied to Heat, and what to do about it."""
+        return None
+
     def take_over(self, resource: Resource) -> None:
         """The one write of an adoption or an import."""
         if not resource.type.health.fault(resource):

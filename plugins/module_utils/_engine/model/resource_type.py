@@ -28,6 +28,7 @@ from .facets import (
     HasMarker,
     HasOrder,
     HasSnapshots,
+    RunsOverSsh,
     Suspendable,
 )
 from .importer import Importer
@@ -64,6 +65,8 @@ class ResourceType:
     """Beside `show`, which every type has."""
     refused_attributes: Mapping[str, str] = {}
     """With the reason."""
+    has_own_attributes = False
+    """Each resource may have more. `predict` and `attribute` then raise NoSuchAttribute for a name that it lacks."""
     takes_anything = False
     """Any property is accepted, and any attribute is null."""
     service: str | None = None
@@ -95,6 +98,7 @@ class ResourceType:
         self.snapshots: HasSnapshots | None = self if isinstance(self, HasSnapshots) else None
         self.follower: Follower | None = self if isinstance(self, Follower) else None
         self.suspendable: Suspendable | None = self if isinstance(self, Suspendable) else None
+        self.over_ssh: RunsOverSsh | None = self if isinstance(self, RunsOverSsh) else None
         self.machine: Machine | None = self if isinstance(self, Machine) else None
 
     @property

@@ -18,7 +18,7 @@ from .steps import Plan, Step
 def check_attribute(type: ResourceType, name: str) -> None:
     if name in type.refused_attributes:
         raise NoSuchAttribute(f"the attribute {name} of {type.name} is not supported: {type.refused_attributes[name]}")
-    if name != "show" and name not in type.attributes and not type.takes_anything:
+    if name != "show" and name not in type.attributes and not (type.takes_anything or type.has_own_attributes):
         raise NoSuchAttribute(f"{type.name} has no attribute '{name}'.{did_you_mean(name, type.attributes)}")
 
 

@@ -237,7 +237,7 @@ def _describe_groups(plan: Plan) -> None:
     for state in plan.groups.values():
         state.stacks = {}
     for address, container in plan.containers.items():
-        if container.group:
+        if container.group and address in plan.groups:
             group, state = container.group, plan.groups[address]
             state.id, state.cooldown = container.id, group.cooldown
             state.limits = [group.min_size, group.max_size] if group.autoscaling else []

@@ -76,11 +76,17 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
             raise
         recorder.drop(record.key)
 
+    def remove_remains(resource: Resource) -> None:
+        resource.type.cascade.remove_remains(resource)
+        recorder.drop(resource.record.key)
+
     def task_of(node: Any) -> Callable[[], None] | None:
         resource = resources.get(node)
         if resource is None:
             return None
         is_handed_on = bool(held.get(node)) and held[node].issubset(declared)
+        if resource.live is None and resource.type.cascade.has_remains(resource):
+            return partial(remove_remains, resource)
         if resource.live is None or resource.object_id in owned or is_handed_on:
             recorder.drop(node)
             return None

@@ -280,6 +280,7 @@ class Run:
             stack.approval = self._approval
         stack.schedule = stack.schedule if self.goal.undoing else self.plan.schedule
         self.gatekeeper.begin()
+        self.context.outlook.has_begun = True
         for key in self.plan.moves:
             moved = self.plan.observed[key].record
             self.recorder.put(replace(moved, deletion_policy=stack.records[key].deletion_policy))
@@ -330,6 +331,7 @@ class Run:
         respelt = base is not None and (base.bundle, base.groups) != (self.target.bundle, self.target.groups)
         if stale or respelt or gone or self.proposal.unanswered or self.session.ledger.needs_rewrite:
             for resource in gone:
+                resource.type.cascade.remove_remains(resource)
                 self.recorder.drop(resource.record.key)
             self.session.warn_of_plain_secrets(self.plan.expansion, self.recorder.records())
             self._commit(is_new=False)

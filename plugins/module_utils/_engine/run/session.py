@@ -43,6 +43,7 @@ class Session:
     def context(self, offline: bool = False) -> Context:
         context = Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)
         context.foresight = Foresight(self.request.check_mode, self.request.coming)
+        context.stack_path = f"{self.stack.adopted.get('name', self.stack.name)}/{self.stack.id}"
         return context
 
     def start_clock(self) -> None:

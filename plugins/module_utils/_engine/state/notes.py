@@ -54,6 +54,11 @@ class Data(TypedDict, total=False):
     value: Any
     config: Any
     converted: list[Any]  # what 1.0.0, which left no such note, had made of a typed value; else empty
+    # Software deployments, and the servers that take them
+    agent: Body  # the `container` of a server's document, its `key`, its `url`, and how to sign another
+    run: Body  # see `types/heat/software/delivery.py`
+    outputs: Body
+    disk: int  # its server's `rebuilt_at` when it was made
     # Wait conditions and their handles
     start: Body
     latest: Body
@@ -77,7 +82,8 @@ class Saved(TypedDict, total=False):
     ports: list[str]
     volumes: list[Body]
     guests: Body  # the ports and volumes that others attached
-    # Ports, volumes and wait conditions
+    # Ports, volumes, wait conditions and software deployments
+    outputs: Body
     fixed_ips: list[Body]
     floating: dict[str, str]  # by floating IP that was taken off, the address that it pointed at
     volume_type: str

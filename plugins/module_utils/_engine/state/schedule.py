@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Reason = Literal["batches", "hooks"]
 
@@ -18,6 +18,21 @@ class Batch:
     """Those of them that stop serving, for a while or for good."""
     leaves: bool = False
     """They are only drained here. The clean-up deletes them."""
+
+
+@dataclass
+class Chore:
+    """One run of a config over SSH."""
+
+    id: str
+    address: str
+    action: str
+    server: str
+    """Its id."""
+    host: str | None
+    """For a machine that the stack did not make, its name in the caller's inventory."""
+    entry: Any
+    """As in an agent's document, and wrapped in Secret."""
 
 
 @dataclass

@@ -18,6 +18,13 @@ AUTOSCALING_GROUP = "OS::Heat::AutoScalingGroup"
 CHAIN = "OS::Heat::ResourceChain"
 STACK = "OS::Heat::Stack"
 CFN_STACK = "AWS::CloudFormation::Stack"
+DEPLOYMENT_GROUPS = {
+    f"OS::Heat::{kind}Deployment{ending}": f"OS::Heat::{kind}Deployment"
+    for kind in ("Software", "Structured")
+    for ending in ("Group", "s")
+}
+"""Each with the type of its members."""
+_DEPLOYING = ("servers", "config", "input_values", "actions", "name", "signal_transport")
 
 CONTAINER_TYPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     GROUP: (
@@ -31,6 +38,13 @@ CONTAINER_TYPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     CHAIN: (("resources", "concurrent", "resource_properties"), ("refs", "attributes")),
     STACK: (("context", "template", "timeout", "parameters"), ("stack_name", "outputs")),
     CFN_STACK: (("TemplateURL", "TimeoutInMinutes", "Parameters"), ("Outputs.NAME",)),
+    **{
+        name: (
+            (*_DEPLOYING, *(("input_key", "input_values_validate") if "Structured" in name else ())),
+            ("deploy_stdouts", "deploy_stderrs", "deploy_status_codes", "OUTPUT"),
+        )
+        for name in DEPLOYMENT_GROUPS
+    },
 }
 """Each type's properties and attributes."""
 

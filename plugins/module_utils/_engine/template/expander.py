@@ -17,6 +17,7 @@ from .containers import (
     CFN_STACK,
     CHAIN,
     CONTAINER_TYPES,
+    DEPLOYMENT_GROUPS,
     GROUP,
     STACK,
     AutoScalingNode,
@@ -29,6 +30,7 @@ from .containers import (
 )
 from .custom_constraints import NEED_A_CLOUD
 from .declaration import Declaration, declaration_of
+from .deployment_groups import DeploymentGroupNode, batches_of, read_deployments
 from .environment import Given
 from .evaluation import NotKnown, as_map, placed
 from .groups import Pattern, document_of_stack, properties_of, read_chain, read_group, read_pattern
@@ -177,6 +179,8 @@ class Expander:
             for step in steps:
                 chain.members[step.name] = yield from self._expand(step, inside)
             return chain
+        if type in DEPLOYMENT_GROUPS:
+            return (yield from self._deployments(resource, container, inside))
         return (yield from self._group(resource, container, inside))
 
     def _nested_identity(self, resource: Declaration, parent: Identity) -> Identity:
@@ -291,6 +295,14 @@ class Expander:
             yield from self._expand(pattern.member(name, name), inside)
         return node
 
+    def _deployments(self, resource: Declaration, container: Container, inside: Inherited) -> Expanding:
+        members = read_deployments(resource, container.type, self.now, self.mode is Mode.EXACT)
+        names, node = Members(tuple(each.name for each in members)), DeploymentGroupNode(container.id)
+        yield replace(container, group=batches_of(resource, len(members)), members=names)
+        for member in members:
+            node.members[member.name] = yield from self._expand(member, inside)
+        return Node() if self.mode is Mode.FIRST_LOOK else node
+
     def _try_member(self, pattern: Pattern, group: Group, inside: Inherited) -> None:
         """Heat deploys an empty group whatever is wrong with its member, so there a mistake is a warning."""
         if not group.size and len(set(inside.files)) < len(inside.files):
@@ -308,7 +320,7 @@ class Expander:
 
 
 _OTHER_GROUPS = ("::InstanceGroup", "AWS::AutoScaling::AutoScalingGroup", "DeploymentGroup", "Deployments")
-"""They have an update_policy; the plan refuses them, together with every other type that is not supported."""
+"""They have an update_policy too."""
 
 
 def _error(resource: Declaration, message: str) -> TemplateError:

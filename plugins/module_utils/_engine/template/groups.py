@@ -144,6 +144,13 @@ def _batches(fields: Fields, key: str, *, rolling: bool) -> Batches | None:
     )
 
 
+def read_policies(resource: Declaration, keeps_in_service: bool = True) -> tuple[Batches | None, Batches | None]:
+    """For a create, and for an update."""
+    policies = Fields(resource, dict(resource.update_policy), ("rolling_update", "batch_create"), ("update_policy",))
+    creation = _batches(policies, "batch_create", rolling=False)
+    return creation, _batches(policies, "rolling_update", rolling=keeps_in_service)
+
+
 def _resource_group(fields: Fields) -> Group:
     resource = fields.resource
     removals: list[str] = []
@@ -155,7 +162,7 @@ def _resource_group(fields: Fields) -> Group:
     mode = fields.get("removal_policies_mode", to_string, "append")
     if mode not in ("append", "update"):
         raise fields.error("removal_policies_mode", "must be append or update")
-    policies = Fields(resource, dict(resource.update_policy), ("rolling_update", "batch_create"), ("update_policy",))
+    creation, update = read_policies(resource)
     return Group(
         address=resource.address,
         place=resource.place,
@@ -163,8 +170,8 @@ def _resource_group(fields: Fields) -> Group:
         size=_size(fields, "count", 1),
         removals=tuple(filter(None, removals)),
         removals_replace=mode == "update",
-        batch_create=_batches(policies, "batch_create", rolling=False),
-        rolling_update=_batches(policies, "rolling_update", rolling=True),
+        batch_create=creation,
+        rolling_update=update,
         shared_parameter=_shared(resource, "count"),
     )
 

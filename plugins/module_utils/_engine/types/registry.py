@@ -14,12 +14,15 @@ from .heat.delay import Delay
 from .heat.multipart_mime import MultipartMime
 from .heat.random_string import RandomString
 from .heat.scaling_policy import ScalingPolicy
-from .heat.software_config import SoftwareConfig, StructuredConfig
+from .heat.software.deployed_server import DeployedServer
+from .heat.software.deployment import SoftwareDeployment, StructuredDeployment
+from .heat.software_config import SoftwareComponent, SoftwareConfig, StructuredConfig
 from .heat.state_only import Nothing
+from .heat.swift_signal import SwiftSignal
 from .heat.test_resource import TestResource
 from .heat.value import Value
 from .heat.wait_condition import CfnWaitCondition, WaitCondition
-from .heat.wait_handle import CfnHandle, HeatHandle, UpdateHandle
+from .heat.wait_handle import CfnHandle, HeatHandle, SwiftHandle, UpdateHandle
 from .neutron.extra_routes import ExtraRoute, ExtraRouteSet
 from .neutron.floating_ip import FloatingIP
 from .neutron.floating_ip_association import FloatingIPAssociation
@@ -63,6 +66,7 @@ _CLASSES = (
     *(SoftwareConfig, StructuredConfig, CloudConfig, MultipartMime, Delay, TestResource),
     *(RandomString, Value, Nothing, ScalingPolicy),
     *(WaitCondition, CfnWaitCondition, HeatHandle, CfnHandle, UpdateHandle),
+    *(SoftwareDeployment, StructuredDeployment, SoftwareComponent, DeployedServer, SwiftSignal, SwiftHandle),
     *(WebImage, Image),
     *(Net, Subnet, Port, ProviderNet, FloatingIP, FloatingIPAssociation, RBACPolicy, SubnetPool, Trunk),
     *(Router, RouterInterface, RouterGateway, ExtraRoute, ExtraRouteSet, SecurityGroup, SecurityGroupRule),

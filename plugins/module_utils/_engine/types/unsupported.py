@@ -8,19 +8,14 @@ from fnmatch import fnmatchcase
 from ..errors import did_you_mean
 from ..template.containers import CONTAINER_TYPES
 
-_DEPLOYMENT = "Configure the servers with Ansible tasks (the inventory plugin lists them), or through user_data."
 _ALARM = "Let your monitoring start a job that runs stack_scale with the policy."
 _ADVICE = {
-    "OS::Heat::S*Deployment*": _DEPLOYMENT,
-    "OS::Heat::SoftwareComponent": _DEPLOYMENT,
-    "OS::Heat::Deployed*": _DEPLOYMENT,
     "OS::Aodh::*": _ALARM,
     "OS::Ceilometer::*": _ALARM,
     "OS::Monasca::*": _ALARM,
     "AWS::CloudWatch::*": _ALARM,
     "OS::Heat::HARestarter": "Use server_replace, or drift: strict.",
     "OS::Heat::InstanceGroup": "Use OS::Heat::ResourceGroup.",
-    "OS::Heat::SwiftSignal*": "Use OS::Heat::WaitCondition and its handle.",
     "AWS::AutoScaling::*": "Use OS::Heat::AutoScalingGroup and OS::Heat::ScalingPolicy.",
     "AWS::EC2::Instance": "Use OS::Nova::Server.",
     "AWS::EC2::Volume*": "Use OS::Cinder::Volume and OS::Cinder::VolumeAttachment.",

@@ -130,7 +130,8 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
     revision.checked = sorted({short_hash(rule, reveal(value)) for rule, value, _, _ in expansion.custom_constraints})
     stack.adopted["heat"] = release_notes(heat, revision.records, plan.groups)
     session.stack = stack
-    for sentence in expansion.warnings:
+    advice = (step.type.importer.advice(step.resource) for step in plan.steps.values())
+    for sentence in [*expansion.warnings, *dict.fromkeys(filter(None, advice))]:
         session.console.warn(sentence)
     if missing := [step.address for step in plan.steps.values() if step.missing]:
         session.console.warn(f"These are gone from the cloud. The next deploy makes them again: {', '.join(missing)}.")

@@ -18,7 +18,7 @@ class Config(StateOnly, Importer):
     """Any change makes a new one with a new id, as in Heat: that is how a server that names it learns of it."""
 
     kind = "config"
-    attributes = ("config",)
+    attributes: tuple[str, ...] = ("config",)
 
     def sources(self, resource: Resource) -> Any:
         """What the text is made from, with its secrets wrapped."""

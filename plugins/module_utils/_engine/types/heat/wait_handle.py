@@ -211,6 +211,16 @@ class CfnHandle(Handle):
     name = "AWS::CloudFormation::WaitConditionHandle"
 
 
+class SwiftHandle(Handle):
+    name = "OS::Heat::SwiftSignalHandle"
+    signal_format = HEAT
+    attributes = ("curl_cli", "endpoint", "token")
+
+    def attribute(self, resource: Resource, name: str) -> Any:
+        data = resource.data
+        return {"curl_cli": data.get("curl_cli"), "endpoint": data.get("url"), "token": ""}.get(name)
+
+
 class UpdateHandle(Handle, HasComparison):
     name = "OS::Heat::UpdateWaitConditionHandle"
     renewed_by_heat = True

@@ -102,13 +102,13 @@ def _parse(body: bytes | None, signal_format: SignalFormat) -> dict[str, Any]:
         raise ValueError(f"it is not a JSON object whose keys are among {', '.join(keys)}")
     if said.get(signal_format.status, "SUCCESS" if signal_format is HEAT else None) not in ("SUCCESS", "FAILURE"):
         raise ValueError(f"its {signal_format.status} is neither SUCCESS nor FAILURE")
-    if _is_deeper(said, _DEEPEST):
+    if is_deeper(said, _DEEPEST):
         raise ValueError(f"it is nested more than {_DEEPEST} deep")
     return said
 
 
-def _is_deeper(value: Any, levels: int) -> bool:
+def is_deeper(value: Any, levels: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
+    return levels == 0 or any(is_deeper(item, levels - 1) for item in items)

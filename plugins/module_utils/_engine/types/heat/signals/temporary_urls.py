@@ -73,16 +73,17 @@ class Signer:
     whole_path: bool
     """Swift signs from /v1 on, whatever a proxy puts before that. Ceph signs a prefix with its own /swift too."""
 
-    def query(self, swift: Service, container: str, name: str, *, prefix: bool) -> dict[str, str]:
+    def query(self, swift: Service, container: str, name: str, *, prefix: bool, method: str = "PUT") -> dict[str, str]:
         path = unquote(urlsplit(f"{swift.url}/{container}/{name}").path)
         path = path if self.whole_path else re.sub(r"^.*?(?=/v1/)", "", path)
-        text = f"PUT\n{_EXPIRES}\n{'prefix:' if prefix else ''}{path}"
+        text = f"{method}\n{_EXPIRES}\n{'prefix:' if prefix else ''}{path}"
         signature = hmac.new(self.key.encode(), text.encode(), self.digest).hexdigest()
         query = {"temp_url_sig": signature, "temp_url_expires": str(_EXPIRES)}
         return query | {"temp_url_prefix": name} if prefix else query
 
-    def url(self, swift: Service, container: str) -> str:
-        return f"{swift.url}/{container}/{OBJECT}?{urlencode(self.query(swift, container, OBJECT, prefix=False))}"
+    def url(self, swift: Service, container: str, name: str = OBJECT, method: str = "PUT") -> str:
+        query = self.query(swift, container, name, prefix=False, method=method)
+        return f"{swift.url}/{container}/{name}?{urlencode(query)}"
 
     def own_object(self, swift: Service, container: str, versioned: bool) -> str:
         """A shell word for the URL of an object that the guest names.

@@ -15,7 +15,10 @@ from .by_console import Consoles
 from .senders import HANDLE_ID, senders
 from .tally import CFN, Signal, Tally, quoted, tally
 
-HANDLES = {handle.name: handle for handle in (wait_handle.HeatHandle, wait_handle.CfnHandle, wait_handle.UpdateHandle)}
+HANDLES = {
+    handle.name: handle
+    for handle in (wait_handle.HeatHandle, wait_handle.CfnHandle, wait_handle.UpdateHandle, wait_handle.SwiftHandle)
+}
 
 
 @dataclass

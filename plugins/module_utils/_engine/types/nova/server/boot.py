@@ -8,6 +8,7 @@ from ....cloud.endpoint import Body
 from ....errors import HearthError
 from ....model.resource import Resource
 from ....model.schema import text_map
+from ...heat.software.seeding import user_data_of
 from ..old_nova import flags_are_fixed
 from .server_table import devices, encoded, given_volumes, per_port
 
@@ -79,7 +80,7 @@ def boot_request(resource: Resource) -> Body:
     optional = {
         "imageRef": given["image"],
         "key_name": given["key_name"],
-        "user_data": encoded(given["user_data"]),
+        "user_data": encoded(user_data_of(resource)),
         "availability_zone": given["availability_zone"],
         "block_device_mapping_v2": mappings,
         "config_drive": given["config_drive"],

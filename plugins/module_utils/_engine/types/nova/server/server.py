@@ -19,6 +19,7 @@ from ....model.updates import own_values
 from ....values import Unknown, is_known, reveal
 from ...cinder.volume_links import attachment
 from ...cinder.volume_sharing import is_shared
+from ...heat.software import seeding
 from ..old_nova import BOOT_ONLY, is_boot_only
 from ..server_group import SERVER_GROUPS
 from . import server_devices, server_table
@@ -198,6 +199,12 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
     def takes_along(self, resource: Resource) -> Iterable[ObjectId]:
         return [("volume", id) for id in server_devices.volumes_that_go(resource)] if resource.live else []
 
+    def has_remains(self, resource: Resource) -> bool:
+        return seeding.has_own_document(resource)
+
+    def remove_remains(self, resource: Resource) -> None:
+        seeding.remove_document(resource)
+
     def is_own_part(self, resource: Resource, id: Any) -> bool:
         return id in resource.data.get("made_volumes", ())
 
@@ -257,5 +264,5 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
             held = sorted(addresses(resource.context, ports).items(), reverse=True)
             return next((entries[0]["addr"] for _, entries in held if entries), "")
         if name == "os_collect_config":
-            return {}
+            return seeding.agent_settings(resource)
         return super().attribute(resource, "OS-EXT-SRV-ATTR:instance_name" if name == "instance_name" else name)

@@ -10,6 +10,7 @@ from ....model.context import Context
 from ....model.markers import UUID
 from ....model.schema import METADATA, NAME, TAGS, Invalid, Prop, Properties
 from ....values import Secret, Unknown, conceal, has_secret, is_known, reveal
+from ...heat.software.deployed_server import SWIFT_DATA, TRANSPORT
 from ...neutron.port import EXTRA_PROPERTIES
 
 _NETWORK = {
@@ -42,7 +43,6 @@ _DEVICE = _OLD_DEVICE | {
     "volume_type": Prop(lookup="volume_type"),
 }
 _SOURCES = {"volume_id": "volume", "snapshot_id": "snapshot", "image": "image"}
-_TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
 _LONGEST_USER_DATA = 65535
 
 PROPERTIES = {
@@ -71,10 +71,10 @@ PROPERTIES = {
     "diskConfig": Prop(choices=("AUTO", "MANUAL")),
     "admin_pass": Prop(change="update", secret=True),
     "admin_user": Prop(change="nothing"),
-    "software_config_transport": Prop(change="nothing", default="POLL_SERVER_CFN", choices=_TRANSPORTS),
+    "software_config_transport": TRANSPORT,
     "reservation_id": Prop(refused="Nova does not take one"),
     "personality": Prop("map", refused="Nova no longer injects files; use user_data"),
-    "deployment_swift_data": Prop("map", refused="it serves software deployments; use user_data or Ansible tasks"),
+    "deployment_swift_data": SWIFT_DATA,
     "ports": Prop("list", "update", item=Prop(lookup="port"), detaches=True, internal=True),
     "volumes": Prop("list", "update", detaches=True, internal=True),
 }
@@ -180,10 +180,7 @@ def encoded(user_data: str) -> str:
 
 
 def user_data_text(user_data: Any, context: Context) -> Any:
-    """What the guest gets: the text of the config resource that the value names, else the value.
-
-    Heat's own formats wrap it for agents that talk to Heat. Plain cloud-init takes it as it is.
-    """
+    """The text of the config resource that the value names, else the value."""
     planned = context.outlook.planned.get(("config", user_data)) if isinstance(user_data, Unknown) else None
     if planned is not None:
         return planned.type.predict(planned, "config")

@@ -22,6 +22,7 @@ from ....state.records import Record
 from ....values import reveal
 from ...cinder.volume import Volume, is_taken
 from ...cinder.volume_sharing import when_volumes_are_idle
+from ...heat.software import seeding
 from ...neutron.port_binding import after_binding, before_binding
 from ..old_nova import flags_are_fixed
 from ..server_group import SERVER_GROUPS, policy_of
@@ -70,6 +71,7 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
     def reserve(self, resource: Resource) -> None:
         resource.data.update({"flavor": flavor_notes(resource), "order": resource.properties["ports"]})
         resource.data["inherited"] = server_devices.inheritance(resource)
+        seeding.reserve_seed(resource)
         for id in resource.properties["ports"]:
             # A port that was saved from its old server's delete still looks like Nova's.
             port = resource.cache.get(PORTS, id)
@@ -90,6 +92,7 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         resource.live = nova.booted()
         if resource.body["status"] == "ERROR" or self.is_leaving(resource):
             raise boot_error(resource.body)(fault_of(resource.body))
+        seeding.open_document(resource)
         for id in resource.properties["ports"]:
             after_binding(resource.context, id)
         guests = resource.data.get("inherited") or {"ports": [], "volumes": []}
@@ -188,13 +191,14 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         if given["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
             request["preserve_ephemeral"] = True
         if "user_data" in resource.changed:
-            request["user_data"] = server_table.encoded(given["user_data"]) or None
+            request["user_data"] = server_table.encoded(seeding.user_data_of(resource)) or None
         # Noted first: a run that dies here must not leave a new disk under the old one's name.
         earlier = resource.data.get("rebuilt_at")
         resource.data["rebuilt_at"] = time.time_ns() // 1_000_000
         resource.save()
         try:
-            nova.rebuild(request, "2.57" if "user_data" in request else None)
+            with seeding.with_new_disk(resource):
+                nova.rebuild(request, "2.57" if "user_data" in request else None)
         except CloudError as error:
             if 400 <= error.status < 500:
                 del resource.data["rebuilt_at"]
@@ -262,10 +266,12 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
     def delete(self, resource: Resource) -> None:
         nova = NovaServer(resource.context, resource.id)
         if resource.record.phase != "ready" and resource.refresh() is None:
+            seeding.remove_document(resource)
             return
         left = server_devices.volumes_left_behind(resource)
         server_devices.spare_devices(resource, nova)
         nova.delete()
+        seeding.remove_document(resource)
         for port in declared_ports(resource.applied):
             resource.cache.forget(PORTS, port)
         for id in left:
@@ -285,6 +291,7 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
             self._set_tags(nova, [*tags, resource.context.tag])
 
     def unmark(self, resource: Resource) -> None:
+        seeding.remove_document(resource)
         if is_soft_deleted(resource.body):
             return  # Nova changes nothing of it, and lists it no more.
         nova = _out_of_error(resource)

@@ -13,6 +13,7 @@ from tests.ansible.plays import EXAMPLES, role
 from tests.support.hot import group, hot, param, ref, resource, server
 from tests.support.project import until
 
+pytestmark = pytest.mark.timeout(1800)
 NAMES = ["web0", "web1", "web2"]
 # A script of `per-boot` also runs when a rollback starts an old server again.
 WEB = """#cloud-config

@@ -60,6 +60,15 @@ def test_scale_out_is_checked_and_scale_in_is_drained(stack, project):
     assert list(project.servers()) == ["n0"]
 
 
+def test_server_that_gives_way_to_an_external_one_is_drained(stack, project):
+    stack.deploy(hot(web=server("old"), other=server("other") | {"deletion_policy": "Retain"})).succeeded()
+    other = {"type": "OS::Nova::Server", "external_id": ids(project)["other"]}
+    assert Roll(stack, **stack.inputs(hot(web=other))).story() == [([], ["old"]), ([], [])]
+    assert list(project.servers()) == ["other"]
+    stack.delete().succeeded()
+    project.purge()
+
+
 def test_single_servers_and_nested_groups_go_in_the_order_of_their_dependencies(stack, project):
     cell = hot(
         parameters=RELEASE | {"cell": {"type": "string"}},

@@ -131,7 +131,9 @@ class Timeline:
     def _leaving_batches(self, early: bool) -> Iterator[Batch]:
         plan = self._plan
         groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
-        filled = {step.address for step in plan.steps.values() if step.type.machine}
+        filled = {
+            step.address for step in plan.steps.values() if step.type.machine and not step.resource.record.external
+        }
         addresses = [step.address for step in self._servers.values() if step.temporary and not early]
         for resource in plan.leaving():
             record = resource.record

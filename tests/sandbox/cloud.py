@@ -36,6 +36,8 @@ class Settings:
     """How many members a hard anti-affinity group can place."""
     volume_filters: bool = False
     """Whether a member may filter volumes. The lab's Cinder has no resource_filters.json, and so ignores them."""
+    remote_consoles: Collection[str] = ()
+    """The types that Nova offers, such as `novnc`. The lab has none."""
     swift: bool = True
     traits: Collection[str] = ()
     """Names from `traits.py`."""

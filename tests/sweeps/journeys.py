@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from tests.support.cfn import vpc
 from tests.support.hot import group, hot, ref, resource, server, site
 
 FULL = os.environ.get("HEARTH_SWEEP") == "full"
@@ -68,6 +69,7 @@ JOURNEYS = {
     "rollback": Journey(
         site(), "stack_rollback", prepare=lambda stack: stack.deploy(site(key_name=None), finalize=False).succeeded()
     ),
+    "cloudformation": Journey(vpc(), template=vpc(ImageId="cirros-next")),
     "delete": Journey(site(), options={"state": "absent"}),
 }
 
@@ -104,7 +106,7 @@ def shape(project):
     """What two deploys of one template have in common."""
     return project.counts() | {
         "by name": {
-            name: (
+            re.sub(r"-[0-9a-f]{12}$", "", name): (
                 found["status"],
                 found["key_name"],
                 found["flavor"]["original_name"],

@@ -7,6 +7,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.aws.expanding import TRANSLATIONS
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.aws.scaling import GROUP_SHAPES
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template.containers import CONTAINER_TYPES
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.registry import TYPES
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.unsupported import _ADVICE, _OTHERWISE
@@ -66,13 +68,26 @@ def leaf(type) -> Iterator[str]:
         return
     if lines := list(rows(type, type.properties)):
         yield "\n".join(["| Property | Type | A change | Notes |", "|---|---|---|---|", *lines])
-    yield f"Attributes: {code([*sorted(type.attributes), 'show'])}."
+    yield f"Attributes: {code([*sorted((*type.attributes, *type.issued_attributes)), 'show'])}."
     yield from (f"The attribute `{name}` is **refused**: {why}." for name, why in type.refused_attributes.items())
 
 
 def container(properties, attributes) -> Iterator[str]:
     yield f"Properties: {code(properties)}. A change is planned for each resource inside."
     yield f"Attributes: {code(attributes)}; see [Nesting](templates.md#nesting)."
+
+
+def translated(makes, shape, attributes) -> Iterator[str]:
+    links = " and ".join(f"[`{name}`](#{name.replace('::', '').lower()})" for name in makes)
+    yield f"[Stands for](cloudformation.md) {links or 'no object of its own'}."
+    lines = [
+        f"| `{key}` | {code([native]) if native else ''} | {'required' if key in shape.required else ''} |"
+        for key, native in sorted(shape.becomes.items())
+    ]
+    lines += [f"| `{key}` | | **refused**: {why} |" for key, why in shape.refused.items()]
+    yield "\n".join(["| Property | Becomes | Notes |", "|---|---|---|", *lines])
+    if attributes:
+        yield f"Attributes: {code(sorted(attributes))}."
 
 
 def index(names) -> str:
@@ -99,6 +114,9 @@ def render() -> str:
     }
     sections = {type.name: list(leaf(type)) for type in TYPES.all}
     sections |= {name: list(container(*lists)) for name, lists in CONTAINER_TYPES.items()}
+    sections |= {name: list(translated(each.makes, each.shape, each.attributes)) for name, each in TRANSLATIONS.items()}
+    for name, shape in GROUP_SHAPES.items():
+        sections[name] = list(translated(["AWS::EC2::Instance"], shape, ["InstanceList"]))
     for name, text in notes.items():
         sections[name].append(text)
     blocks = [head.strip().format(index=index(sorted(sections)), advice=advice())]

@@ -12,6 +12,8 @@ from . import quoting
 
 MASK = "******"
 KNOWN_LATER = "(known after the run)"
+EXTERNAL_NETWORK = "(the external network)"
+"""In place of a network's name, for the types that cannot name one."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from ..errors import HearthError, did_you_mean
+from ..values import EXTERNAL_NETWORK
 from .call_errors import CloudError, Unsupported
 from .client import Cloud
 from .endpoint import Body, Endpoint
@@ -73,6 +74,8 @@ class Lookups:
     def id_of(self, kind: str, name: str) -> Any:
         if kind == ONLY_NETWORK:
             return self.only_network()["id"]
+        if (kind, name) == ("network", EXTERNAL_NETWORK):
+            return self._external_network()["id"]
         return self.find(kind, name)["name" if KINDS[kind].by_name == "path" else "id"]
 
     def check_constraint(self, name: str, value: Any) -> bool:
@@ -90,6 +93,15 @@ class Lookups:
                 return False
             raise
         return True
+
+    def _external_network(self) -> Body:
+        external = self._list(KINDS["network"], **{"router:external": "true"})
+        if len(external) != 1:
+            raise (Ambiguous if external else NoSuchObject)(
+                f"The project sees {len(external)} external networks, and this type needs exactly one. "
+                f"OS::Neutron::FloatingIP and OS::Neutron::Router can name theirs."
+            )
+        return external[0]
 
     def _choose_network(self) -> Body:
         networks = KINDS["network"]

@@ -67,6 +67,12 @@ class ResourceType:
     """With the reason."""
     has_own_attributes = False
     """Each resource may have more. `predict` and `attribute` then raise NoSuchAttribute for a name that it lacks."""
+    issued_attributes: tuple[str, ...] = ()
+    """The cloud makes a new value whenever it is asked. So only a run asks, once for each object."""
+    inner_attributes: tuple[str, ...] = ()
+    """For the translations of CloudFormation's types. Each begins with `@`."""
+    as_launched: tuple[str, ...] = ()
+    """The properties whose new values reach only a new object."""
     takes_anything = False
     """Any property is accepted, and any attribute is null."""
     service: str | None = None

@@ -107,18 +107,22 @@ class Chooser:
         if resource.record.external:
             return False
         keeper = Keeper(resource, self.goal, self._baselines.get(resource.record.key))
+        launched = self._keep_as_launched(keeper, resource)
         keeper.keep_behind()
         difference = compare(resource, self.goal)
         keeper.keep_costly(difference, self._is_remembered(resource), self._lacking if step.obstacle else None)
         action = difference.effect.action
-        if self._compulsion(resource) or action == "replace":
+        if self._compulsion(resource):
+            return False
+        if action == "replace":
+            self._refuse_if_immutable(resource, difference.effect.forcing)
             return False
         if resource.record.retired and action == "rebuild" and not self._is_remembered(candidate):
             return False
         if difference.effect.impossible:
             name, reason = next(iter(difference.effect.impossible.items()))
             raise Invalid(reason, name)
-        step.resource, step.difference = resource, difference
+        step.resource, step.difference, step.launched = resource, difference, launched
         step.kept, step.asked, step.irreversible, step.excused = (
             keeper.kept,
             keeper.asked,
@@ -127,6 +131,20 @@ class Chooser:
         )
         self._name_action(candidate)
         return True
+
+    def _keep_as_launched(self, keeper: Keeper, resource: Resource) -> set[str]:
+        """What never came to work follows the template."""
+        if self.step.owner or not resource.record.committed:
+            return set()
+        record = self.remembered if self.remembered and self._is_remembered(resource) else resource.record
+        return keeper.keep_as_launched((*resource.type.as_launched, *self.step.leaf.as_launched), record.properties)
+
+    def _refuse_if_immutable(self, resource: Resource, forcing: set[str]) -> None:
+        record = resource.record
+        for name in self.step.leaf.immutable if record.committed and not (record.retired or self.goal.revision) else ():
+            if name in forcing and is_known(resource.properties[name]):
+                advice = f"To get a new object, and lose this one, name {record.address} in the option replace"
+                raise Invalid(f"property {name} cannot change, as in Heat. {advice}", name)
 
     def _name_action(self, candidate: Resource) -> None:
         step, record = self.step, self.step.resource.record

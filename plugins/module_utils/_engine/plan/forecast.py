@@ -18,7 +18,8 @@ from .steps import Plan, Step
 def check_attribute(type: ResourceType, name: str) -> None:
     if name in type.refused_attributes:
         raise NoSuchAttribute(f"the attribute {name} of {type.name} is not supported: {type.refused_attributes[name]}")
-    if name != "show" and name not in type.attributes and not (type.takes_anything or type.has_own_attributes):
+    is_open = type.takes_anything or type.has_own_attributes
+    if name not in ("show", *type.attributes, *type.issued_attributes, *type.inner_attributes) and not is_open:
         raise NoSuchAttribute(f"{type.name} has no attribute '{name}'.{did_you_mean(name, type.attributes)}")
 
 
@@ -70,6 +71,9 @@ class Forecast(StepValues):
         if step is None:
             return UNKNOWN
         check_attribute(step.type, name)
+        if name in step.type.issued_attributes and not step.resource.context.offline:
+            held = step.resource.record.attributes
+            return step.attributes.setdefault(name, held[name]) if name in held else UNKNOWN
         if name in step.attributes and not self._for_outputs:
             return step.attributes[name]
         value = self._predict(step, name)
@@ -115,9 +119,10 @@ class Facts(StepValues):
     def attribute(self, address: str, name: str) -> Any:
         step, resource = self.steps[address], self._resource(address)
         check_attribute(step.type, name)
-        if not self._for_outputs and name in step.attributes:
+        is_kept = not self._for_outputs or name in step.type.issued_attributes
+        if is_kept and name in step.attributes:
             return step.attributes[name]
         if resource.live is None:
             resource.live = step.type.look(resource)
         value = read_attribute(resource, name) if resource.live is not None else resource.record.attributes.get(name)
-        return step.attributes.setdefault(name, value) if step.type.service and not self._for_outputs else value
+        return step.attributes.setdefault(name, value) if step.type.service and is_kept else value

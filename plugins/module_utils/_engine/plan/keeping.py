@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ..model.comparing import same
 from ..model.resource import Resource
 from ..model.schema import Properties
 from ..model.updates import values_given
+from ..values import reveal
 from .baseline import Baseline
 from .diffing import Difference, as_it_stands, leave_out
 from .goal import Goal
@@ -27,6 +30,13 @@ class Keeper:
         self.kept |= values
         resource.declared = resource.declared | values
         vars(resource).pop("properties", None)
+
+    def keep_as_launched(self, names: Iterable[str], launched: Properties) -> set[str]:
+        """Returns those of the names in which the template differs from what the object was made with."""
+        table, wanted = self._resource.type.properties, self._resource.properties
+        differing = {name for name in names if not same(table[name], wanted[name], reveal(launched.get(name)))}
+        self._keep({name: launched.get(name) for name in differing})
+        return differing
 
     def keep_behind(self) -> None:
         """What differed before the run stays, unless the run changes the template's value once more."""

@@ -91,7 +91,9 @@ class _Builder:
 
     def _place(self, address: str, start: Any, depends_on: Iterable[str]) -> None:
         self.graph.add_edges_from((self.end(other), start) for other in depends_on)
-        if parent := parent_of(address):
+        parent = parent_of(address)
+        # A companion is not inside the leaf that it belongs to, but beside it.
+        if parent := parent_of(parent) if parent in self.plan.steps else parent:
             self.graph.add_edges_from([(start_of(parent), start), (self.end(address), self.end(parent))])
 
     def roll(self, roll: Roll) -> None:

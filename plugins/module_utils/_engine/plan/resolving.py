@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -73,15 +74,28 @@ def has_gone(context: Context, kind: str, id: str) -> bool:
     return found is None or found.get("status") == "deactivated"
 
 
+def _as_written(leaf: Leaf, mistake: Invalid) -> str:
+    """In the words of the type that the template names."""
+    if not (written := leaf.spelling.get(mistake.name)):
+        return str(mistake)
+    message, found = re.subn(rf"^property {re.escape(mistake.name)}\S*", f"property {written}", str(mistake))
+    return message if found else f"{message.rstrip('.')} ({written} stands for {mistake.name})"
+
+
 def located(leaf: Leaf, mistakes: list[Invalid], properties: Any) -> TemplateError:
     secrets = secret_texts(properties)
-    return TemplateError(Problem(scrub(str(one), secrets), leaf.place_of(one.name), leaf.address) for one in mistakes)
+    return TemplateError(
+        Problem(scrub(_as_written(leaf, one), secrets), leaf.place_of(one.name), leaf.address) for one in mistakes
+    )
 
 
-def _check(type: ResourceType, given: Properties, look_up: LookUp, context: Context, leaf: Leaf) -> Properties:
+def _check(
+    type: ResourceType, given: Properties, look_up: LookUp, context: Context, leaf: Leaf, internal: Properties
+) -> Properties:
     nulls = {name: value for name, value in type.null_means.items() if name in given and given[name] is None}
     checker = Checker(look_up)
-    properties = checker.table(type.properties, given | nulls)
+    table = {name: prop for name, prop in type.properties.items() if name not in internal}
+    properties = checker.table(table, given | nulls) | internal
     if checker.problems:
         raise located(leaf, checker.problems, given)
     try:
@@ -97,4 +111,4 @@ def resolve(type: ResourceType, leaf: Leaf, values: Values, look_up: LookUp, con
     description = type.properties.get("description")
     if leaf.description and description and description.change == "update":
         given = {"description": leaf.description} | given
-    return _check(type, given, look_up, context, leaf)
+    return _check(type, given, look_up, context, leaf, leaf.internal(values) if leaf.internal else {})

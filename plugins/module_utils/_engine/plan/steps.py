@@ -54,6 +54,8 @@ class Step:
     """Those of them that a rollback cannot undo."""
     excused: set[str] = field(default_factory=set)
     """Those of them that differ only through a repair elsewhere. The commit records the template's values."""
+    launched: set[str] = field(default_factory=set)
+    """Those of them whose new values reach only a new object."""
     obstacle: str | None = None
     """Why a rollback cannot bring back all that was here."""
     one_way: bool = False
@@ -158,7 +160,8 @@ class Plan:
 
     def dependencies(self, leaf: Leaf) -> list[str]:
         """Its own, and those of the containers around it."""
-        outer = [address for each in lineage(parent_of(leaf.address)) for address in self.containers[each].depends_on]
+        around = (self.containers[each] for each in lineage(parent_of(leaf.address)) if each in self.containers)
+        outer = [address for container in around for address in container.depends_on]
         return list(dict.fromkeys([*leaf.depends_on, *outer]))
 
     def not_undone(self) -> list[str]:

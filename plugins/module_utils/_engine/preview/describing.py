@@ -224,7 +224,12 @@ class Describer:
                     f"{step.address} keeps its {' and '.join(sorted(step.excused))}, as a repair must not lose data. "
                     f"To apply it, name {step.address} in the option replace."
                 )
-            if behind := sorted(step.kept.keys() - step.excused - step.irreversible):
+            if launched := sorted(step.leaf.spelling.get(name, name) for name in step.launched):
+                notes.append(
+                    f"{step.address} keeps the {' and '.join(launched)} that it was launched with. "
+                    f"To apply the template's, replace it."
+                )
+            if behind := sorted(step.kept.keys() - step.excused - step.irreversible - step.launched):
                 notes.append(
                     f"{step.address} differs from the template in its {' and '.join(behind)}, as before. "
                     f"Only a deploy changes that."

@@ -11,9 +11,12 @@ from weakref import WeakKeyDictionary
 
 from ..values import UNKNOWN, is_known, reveal
 from . import limits
+from .aws.expanding import TRANSLATIONS, leaves_of
+from .aws.instances import SERVER, boots_for_cfn_init
+from .aws.scaling import GROUP_SHAPES, InstanceGroupNode, read_instance_group, read_instances
+from .aws.translation import Use
 from .binding import bind
 from .containers import (
-    AUTOSCALING_GROUP,
     CFN_STACK,
     CHAIN,
     CONTAINER_TYPES,
@@ -58,6 +61,8 @@ class Inherited:
     restricted: frozenset[str] = frozenset()
     copies: int = 1
     """How many resources one stands for, at a first look."""
+    as_launched: bool = False
+    """Inside a group of instances that has no UpdatePolicy."""
 
 
 @dataclass(eq=False)
@@ -73,6 +78,7 @@ class Expander:
     """Of the stacks that were entered, by address."""
     _memories: WeakKeyDictionary[Values, Memory] = field(default_factory=WeakKeyDictionary)
     _checked_calls: set[tuple[int, str]] = field(default_factory=set)
+    _translated: dict[str, list[Use]] = field(default_factory=dict)
     _count: int = 0
 
     def reading(self, values: Values) -> Reading:
@@ -119,6 +125,8 @@ class Expander:
                         raise NotKnown("its condition", holds)
                     if name not in survey.faulty:
                         resource = declaration_of(definition, scope, survey.needs[name], self.now)
+                        needed = (scope.nodes.get(other, Node()) for other in survey.needs[name])
+                        resource.depends_on += tuple(address for node in needed for address in node.companions)
                         scope.nodes[name] = yield from self._expand(resource, around)
                 except NotKnown as what:
                     self._not_known(what, definition.place, scope.address_of(name))
@@ -149,11 +157,13 @@ class Expander:
             raise LimitError([Problem(message, resource.place, resource.address)])
         target = _target(resource, around.registry)
         restricted = around.restricted | around.registry.restricted_actions(resource.name)
-        if resource.update_policy and target.name not in (GROUP, _NONE) and not target.name.endswith(_OTHER_GROUPS):
+        if resource.update_policy and target.name not in (GROUP, _NONE, *GROUP_SHAPES, *DEPLOYMENT_GROUPS):
             raise _error(
                 resource, f"{resource.type} takes no update_policy; it has {', '.join(resource.update_policy)}"
             )
-        if not target.is_file and target.name not in CONTAINER_TYPES:
+        if not target.is_file and target.name in TRANSLATIONS:
+            return (yield from self._translate(resource, target.name, around, restricted))
+        if not target.is_file and target.name not in CONTAINER_TYPES and target.name not in GROUP_SHAPES:
             yield self._leaf(resource, target.name, around.retained, restricted)
             return LeafNode(resource.address, target.name)
         if resource.external_id or resource.deletion_policy == "Snapshot":
@@ -166,6 +176,7 @@ class Expander:
             retained=around.retained or resource.deletion_policy == "Retain",
             restricted=restricted,
             copies=around.copies,
+            as_launched=around.as_launched,
         )
         if inside.depth > limits.NESTING_DEPTH:
             raise _too_deep(resource, around.files)
@@ -182,6 +193,22 @@ class Expander:
         if type in DEPLOYMENT_GROUPS:
             return (yield from self._deployments(resource, container, inside))
         return (yield from self._group(resource, container, inside))
+
+    def _translate(self, resource: Declaration, type: str, around: Inherited, restricted: frozenset[str]) -> Expanding:
+        use = Use(
+            resource.address,
+            type,
+            translation=TRANSLATIONS[type],
+            resource=resource,
+            registry=around.registry,
+            identity=self._nested_identity(resource, around.identity),
+            now=self.now,
+            earlier=self._translated,
+            as_launched=around.as_launched,
+        )
+        yield from leaves_of(use, lambda each, type: self._leaf(each, type, around.retained, restricted), self.reading)
+        self._translated.setdefault(type, []).append(use)
+        return use
 
     def _nested_identity(self, resource: Declaration, parent: Identity) -> Identity:
         derived = uuid.uuid5(uuid.NAMESPACE_URL, f"{self.identity.id}/{resource.address}")
@@ -204,7 +231,8 @@ class Expander:
                     return {}
                 raise _too_late(what, resource.place, resource.address) from None
 
-        if resource.metadata and type != _NONE:
+        cfn_init = boots_for_cfn_init(resource, self.now) if type == SERVER else None
+        if resource.metadata and type != _NONE and not cfn_init:
             message = "a resource's `metadata` section is served by Heat's API alone, so here it has no effect"
             self.library.warn(str(Problem(message, resource.place)))
         if self.mode is Mode.FIRST_LOOK:
@@ -220,6 +248,7 @@ class Expander:
             external_id=resource.external_id or None,
             restricted_actions=restricted,
             description=resource.description,
+            internal=(lambda values: cfn_init(self.reading(values))) if cfn_init else None,
         )
 
     def _nested_stack(
@@ -272,23 +301,32 @@ class Expander:
 
     def _group(self, resource: Declaration, container: Container, inside: Inherited) -> Expanding:
         type = container.type
-        pattern = read_pattern(resource, type, self.now)
+        of_instances = type in GROUP_SHAPES
+        if of_instances:
+            pattern = read_instances(resource, type, container.id, self.now)
+        else:
+            pattern = read_pattern(resource, type, self.now)
         try:
-            group = read_group(resource, type, self.now)
+            group = (read_instance_group if of_instances else read_group)(resource, type, self.now)
         except NotKnown as what:
             if self.mode is Mode.EXACT or what.is_late:
                 raise
             if self.library.is_open:
                 message = "its size is not known yet, so the plan shows one member"
                 self.library.warn(str(Problem(message, resource.place, resource.address)))
-            group = Group(resource.address, resource.place, type == AUTOSCALING_GROUP, size=1)
+            group = Group(resource.address, resource.place, type != GROUP, size=1)
+        if of_instances:
+            inside = replace(inside, as_launched=group.rolling_update is None)
         if self.mode is Mode.FIRST_LOOK:
             self._try_member(pattern, group, inside)
             return Node()
         members = self.members(group)
         yield replace(container, group=group, members=members)
         removed = group.removals if members.removed is None else members.removed
-        node = AutoScalingNode(container.id) if group.autoscaling else GroupNode(container.id, removed=removed)
+        node: ChainNode = (
+            AutoScalingNode(container.id) if group.autoscaling else GroupNode(container.id, removed=removed)
+        )
+        node = InstanceGroupNode(container.id) if of_instances else node
         for name in members.names:
             node.members[name] = yield from self._expand(pattern.member(name, name), inside)
         for name in members.temporary:
@@ -317,10 +355,6 @@ class Expander:
                 *(f"{each} (the group is empty, and cannot grow like this)" for each in self.problems[before:])
             )
             del self.problems[before:]
-
-
-_OTHER_GROUPS = ("::InstanceGroup", "AWS::AutoScaling::AutoScalingGroup", "DeploymentGroup", "Deployments")
-"""They have an update_policy too."""
 
 
 def _error(resource: Declaration, message: str) -> TemplateError:

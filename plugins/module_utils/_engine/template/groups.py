@@ -22,7 +22,10 @@ from .sharing import shared_parameter
 
 _MEMBER_KEYS = ("type", "properties", "metadata")
 _AUTOSCALING_MEMBER_KEYS = (*_MEMBER_KEYS, "deletion_policy", "update_policy", "depends_on", "description")
-_SIZE_KEYS = ("count", "desired_capacity", "min_size", "max_size", "rolling_updates")
+_SIZE_KEYS = (
+    *("count", "desired_capacity", "min_size", "max_size", "rolling_updates"),
+    *("Size", "DesiredCapacity", "MinSize", "MaxSize"),
+)
 
 
 @dataclass(eq=False)
@@ -123,14 +126,14 @@ def read_group(resource: Declaration, type: str, now: Reading) -> Group:
     return _autoscaling_group(fields) if type == AUTOSCALING_GROUP else _resource_group(fields)
 
 
-def _size(fields: Fields, key: str, default: int) -> int:
+def size_of(fields: Fields, key: str, default: int) -> int:
     size = fields.whole(key, default)
     if size > limits.GROUP_MEMBERS:
         raise fields.error(key, f"is above the limit of {limits.GROUP_MEMBERS} members in a group")
     return size
 
 
-def _shared(resource: Declaration, key: str) -> str | None:
+def shared_size(resource: Declaration, key: str) -> str | None:
     own = {id(data): data for each in _SIZE_KEYS if (data := resource.written.part(each).data)}
     return shared_parameter(resource.written.part(key), list(own.values()))
 
@@ -167,21 +170,21 @@ def _resource_group(fields: Fields) -> Group:
         address=resource.address,
         place=resource.place,
         autoscaling=False,
-        size=_size(fields, "count", 1),
+        size=size_of(fields, "count", 1),
         removals=tuple(filter(None, removals)),
         removals_replace=mode == "update",
         batch_create=creation,
         rolling_update=update,
-        shared_parameter=_shared(resource, "count"),
+        shared_parameter=shared_size(resource, "count"),
     )
 
 
 def _autoscaling_group(fields: Fields) -> Group:
     resource = fields.resource
     fields.require("min_size", "max_size")
-    least, most = _size(fields, "min_size", 0), fields.whole("max_size", 0)
+    least, most = size_of(fields, "min_size", 0), fields.whole("max_size", 0)
     given = reveal(fields.data.get("desired_capacity")) is not None
-    size = _size(fields, "desired_capacity", least)
+    size = size_of(fields, "desired_capacity", least)
     if least > most:
         raise fields.error("min_size", "must not be greater than max_size")
     if not least <= size <= most:
@@ -196,7 +199,7 @@ def _autoscaling_group(fields: Fields) -> Group:
         max_size=most,
         cooldown=max(0, fields.number("cooldown", 0, -(2**53))),
         rolling_update=_batches(fields, "rolling_updates", rolling=True),
-        shared_parameter=_shared(resource, "desired_capacity" if given else "min_size"),
+        shared_parameter=shared_size(resource, "desired_capacity" if given else "min_size"),
     )
 
 

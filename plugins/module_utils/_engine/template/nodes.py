@@ -65,6 +65,16 @@ class Leaf:
     """Of `update` and `replace`, from the environment."""
     description: str | None = None
     """The resource's own `description` key: in Heat, the default of an updatable `description` property."""
+    written_type: str | None = None
+    """The type of CloudFormation's that it was translated from. That may make companions too, at `address/@name`."""
+    spelling: Mapping[str, str] = field(default_factory=dict)
+    """For each of its properties, the one of `written_type` that it comes from."""
+    internal: Callable[[Values], dict[str, Any]] | None = None
+    """Properties that no template could give, and that are not checked."""
+    as_launched: tuple[str, ...] = ()
+    """The properties whose new values reach only a new object."""
+    immutable: tuple[str, ...] = ()
+    """The properties whose change is refused, where it would replace the object."""
 
 
 @dataclass(frozen=True)

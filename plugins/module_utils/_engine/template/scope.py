@@ -53,6 +53,9 @@ class Reading:
 class Node:
     """What a template can ask of a resource. Of this base nothing is known: it stands for what was not expanded."""
 
+    companions: tuple[str, ...] = ()
+    """The addresses of further leaves that it stands for. What depends on it waits for them too."""
+
     def reference(self, reading: Reading) -> Any:
         return UNKNOWN
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from ..errors import did_you_mean
+from ..template.aws.expanding import TRANSLATIONS
+from ..template.aws.scaling import GROUP_SHAPES
 from ..template.containers import CONTAINER_TYPES
 
 _ALARM = "Let your monitoring start a job that runs stack_scale with the policy."
@@ -15,14 +17,6 @@ _ADVICE = {
     "OS::Monasca::*": _ALARM,
     "AWS::CloudWatch::*": _ALARM,
     "OS::Heat::HARestarter": "Use server_replace, or drift: strict.",
-    "OS::Heat::InstanceGroup": "Use OS::Heat::ResourceGroup.",
-    "AWS::AutoScaling::*": "Use OS::Heat::AutoScalingGroup and OS::Heat::ScalingPolicy.",
-    "AWS::EC2::Instance": "Use OS::Nova::Server.",
-    "AWS::EC2::Volume*": "Use OS::Cinder::Volume and OS::Cinder::VolumeAttachment.",
-    "AWS::EC2::EIP*": "Use OS::Neutron::FloatingIP.",
-    "AWS::EC2::SecurityGroup": "Use OS::Neutron::SecurityGroup.",
-    "AWS::EC2::*": "Use the OS::Neutron types: Net, Subnet, Port and Router.",
-    "AWS::S3::*": "Use OS::Swift::Container.",
     "AWS::ElasticLoadBalancing::*": "Use the OS::Octavia types.",
     "OS::Neutron::Pool*": "Use the OS::Octavia types.",
     "OS::Neutron::HealthMonitor": "Use the OS::Octavia types.",
@@ -33,4 +27,4 @@ _OTHERWISE = "Make it with an Ansible module and pass its id as a parameter, or 
 
 def advice_for(type: str, supported: Iterable[str]) -> str:
     advice = next((words for pattern, words in _ADVICE.items() if fnmatchcase(type, pattern)), None)
-    return advice or _OTHERWISE + did_you_mean(type, [*supported, *CONTAINER_TYPES])
+    return advice or _OTHERWISE + did_you_mean(type, [*supported, *CONTAINER_TYPES, *TRANSLATIONS, *GROUP_SHAPES])

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ...cloud import Row
+from ...cloud import Row, new_id
 from ...web import Refusal, Reply, Request
 from . import instances
-from .api import QUOTAS, check_fields, nova
+from .api import QUOTAS, check_fields, nova, with_files
 from .boot import bootable_image
 from .flavors import visible_flavor
 from .instances import RUNNING, SHUT_DOWN, Action, break_down, change, fails, get_server, knob, require_state
@@ -157,7 +157,7 @@ def rebuild(request: Request, server: Row, body: Row) -> Reply:
         return None
 
     cloud, power = request.cloud, OFF if server["vm_state"] == "stopped" else ON
-    check_fields(request, "rebuild", body, REBUILD_FIELDS, "imageRef")
+    check_fields(request, "rebuild", body, with_files(request, REBUILD_FIELDS, body), "imageRef")
     instances.check_name((server | body)["name"])
     instances.check_user_data(body.get("user_data") or "")
     instances.checked_metadata(request, body.get("metadata", {}))
@@ -173,6 +173,7 @@ def rebuild(request: Request, server: Row, body: Row) -> Reply:
             f"Image {image['id']} is unacceptable: "
             "Unable to rebuild with a different image for a volume-backed server.",
         )
+    server["personality"] = None  # Nova keeps no copy of the files
     change(cloud, server, **{name: value for name, value in body.items() if name in server})
     seconds = float(knob(server, "lab_boot_seconds") or 0)
     server["busy_until"] = cloud.now + cloud.settings.transition + seconds
@@ -221,3 +222,13 @@ def change_password(request: Request, server: Row, body: Row) -> Reply:
     require_state(request, server, "changePassword", "active")
     Action(request, server, "changePassword", "compute_set_admin_password").finish()
     return Reply(202)
+
+
+@nova.route("POST", "/servers/{}/remote-consoles")
+def remote_console(request: Request, key: str) -> Reply:
+    server, asked = get_server(request, key), request.body("remote_console")
+    if asked["type"] not in request.cloud.settings.remote_consoles:
+        raise Refusal(400, f"Unavailable console type {asked['type']}.")
+    if not server["host"]:
+        raise Refusal(409, f"Instance {server['id']} is not ready")
+    return Reply(200, {"remote_console": asked | {"url": f"http://console.invalid/{asked['type']}?token={new_id()}"}})

@@ -11,6 +11,8 @@ QUOTAS = Quotas(
     ram=51200,
     key_pairs=100,
     metadata_items=128,
+    injected_files=5,
+    injected_file_content_bytes=10240,
     server_groups=10,
     server_group_members=10,
 )
@@ -62,6 +64,20 @@ def check_fields(request: Request, name: str, body: Row, since: dict[str, int], 
             raise invalid(name, body, f"Additional properties are not allowed ('{field}' was unexpected)")
 
 
+def with_files(request: Request, since: dict[str, int], body: Row) -> dict[str, int]:
+    """The fields of a boot or a rebuild, which had `personality` until 2.57."""
+    if request.version >= 57:
+        return since
+    files, project = body.get("personality", []), request.caller.project_id
+    if files and QUOTAS.exceeded(request.cloud, project, injected_files=len(files)):
+        raise Refusal(403, "Personality file limit exceeded")
+    if any(
+        QUOTAS.exceeded(request.cloud, project, injected_file_content_bytes=len(each["contents"])) for each in files
+    ):
+        raise Refusal(403, "Personality file content exceeds maximum")
+    return since | {"personality": 1}
+
+
 def check_text(field: str, value: object, shortest: int = 0, longest: int = 255) -> None:
     if not isinstance(value, str):
         raise invalid(field, value, f"{value!r} is not of type 'string'")
@@ -84,4 +100,7 @@ def limits(request: Request) -> Reply:
     absolute: dict[str, int] = {}
     for key, (limit, use) in LIMIT_NAMES.items():
         absolute |= {limit: details[key]["limit"]} | ({use: details[key]["in_use"]} if use else {})
+    if request.version < 57:
+        absolute["maxPersonality"] = details["injected_files"]["limit"]
+        absolute["maxPersonalitySize"] = details["injected_file_content_bytes"]["limit"]
     return Reply(200, {"limits": {"rate": [], "absolute": absolute}})

@@ -10,7 +10,7 @@ from ..glance import visible_image
 from ..neutron.api import QUOTAS as NETWORK_QUOTAS
 from ..neutron.ports import PORTS
 from . import attachments, instances, interfaces, metal
-from .api import QUOTAS, check_fields, invalid, nova
+from .api import QUOTAS, check_fields, invalid, nova, with_files
 from .flavors import visible_flavor
 from .groups import GROUPS
 from .instances import RUNNING, SERVERS, Action, break_down, change, fails, knob
@@ -150,7 +150,7 @@ def _record(request: Request, body: Row, flavor: Row) -> Row:
         raise Refusal(400, "The requested availability zone is not available")
     image = bootable_image(request, body["imageRef"], flavor) if body.get("imageRef") else {}
     server: Row = dict.fromkeys(("host", "fault", "launched_at", "task_state", "locked_reason", "before_resize"))
-    server |= {name: body.get(name) for name in ("name", "key_name", "user_data", "description")}
+    server |= {name: body.get(name) for name in ("name", "key_name", "user_data", "description", "personality")}
     server |= {name: body.get(name, "") for name in ("accessIPv4", "accessIPv6")}
     return server | {
         "id": new_id(),
@@ -181,7 +181,15 @@ def _record(request: Request, body: Row, flavor: Row) -> Row:
 @nova.route("POST", "/servers")
 def create(request: Request) -> Reply:
     cloud, body = request.cloud, request.body("server")
-    check_fields(request, "server", body, FIELDS, "name", "flavorRef", *(["networks"] if request.version >= 37 else []))
+    check_fields(
+        request,
+        "server",
+        body,
+        with_files(request, FIELDS, body),
+        "name",
+        "flavorRef",
+        *(["networks"] if request.version >= 37 else []),
+    )
     if "block_device_mapping" in body or int(body.get("max_count", 1)) != 1:
         raise Refusal(400, "The sandbox has neither legacy block device mappings nor multiple create.")
     if not (flavor := visible_flavor(request, body["flavorRef"])):

@@ -25,7 +25,7 @@ from ...run.revisions import commit, target_of
 from ...run.session import Session
 from ...state.records import Revision, Stack
 from ...threads import side_by_side
-from ...values import reveal, scrub, secret_texts
+from ...values import is_known, reveal, scrub, secret_texts
 from ..ownership import refuse_if_heat_holds, refuse_if_state_is_lost
 from . import heat_api as heat_api
 from .heat_api import HeatStack, Tree
@@ -124,7 +124,9 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
     changes = [Change(step.address, step.type.name, "move", reason) for step in plan.steps.values() if not step.owner]
     preview = Preview(stack.name, changes, drift=found.drift, notes=plan.notes)
     revision = target_of(plan, [], 1)
-    revision.summary, revision.outputs = f"{len(changes)} adopted", plan.outputs
+    revision.summary = f"{len(changes)} adopted"
+    # What only a run may ask the cloud for comes with the first deploy.
+    revision.outputs = {name: each if is_known(each) else each | {"value": None} for name, each in plan.outputs.items()}
     revision.records = list(stack.records.values())
     # Heat has checked these values, and their images may have retired since.
     revision.checked = sorted({short_hash(rule, reveal(value)) for rule, value, _, _ in expansion.custom_constraints})

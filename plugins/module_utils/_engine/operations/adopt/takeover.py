@@ -60,6 +60,9 @@ class Takeover:
             yield from step.type.importer.witnesses(resource, self._origin(step))
 
     def _visit(self, node: Leaf | Container) -> None:
+        if isinstance(node, Leaf) and node.written_type:
+            message = f"an {node.written_type} cannot be adopted. Deploy the template as a new stack"
+            raise TemplateError([Problem(message, node.place, node.address)])
         held_by_heat = self._heat.resources.get(node.address)
         if held_by_heat is None or (isinstance(node, Container) and held_by_heat.nested is None):
             raise TemplateError([Problem("Heat's stack does not hold it", node.place, node.address)])

@@ -5,16 +5,33 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ...cloud.kinds import NETWORKS
+from ...cloud.kinds import NETWORKS, SUBNETS
+from ...model.context import Context
 from ...model.facets import HasCascade
 from ...model.index import ObjectId
 from ...model.resource import Resource
-from ...model.schema import ADMIN_STATE_UP, NAME, TAGS, Prop
+from ...model.schema import ADMIN_STATE_UP, NAME, TAGS, Invalid, Prop
+from ...values import UNKNOWN, Unknown
 from ..shared.rest import DNS_LABEL, QOS_POLICY, TENANT, VALUE_SPECS, RestType, ports_matching
 
 
 def subnets_of(network: Any) -> Hashable:
     return ("subnets", network)
+
+
+def network_of_subnet(subnet: Any, context: Context, name: str) -> Any:
+    """`name` is the property that gives the subnet."""
+    planned = context.outlook.planned.get(("subnet", subnet))
+    if planned and (isinstance(subnet, Unknown) or context.offline):
+        return planned.declared.get("network", UNKNOWN)
+    if isinstance(subnet, Unknown):
+        return UNKNOWN
+    if context.offline:
+        return f"the network of {subnet}"
+    body = context.cache.get(SUBNETS, subnet)
+    if body is None:
+        raise Invalid(f"subnet {subnet} no longer exists", name)
+    return body["network_id"]
 
 
 class Net(RestType, HasCascade):

@@ -22,7 +22,7 @@ from ...state.notes import Saved
 from ...values import Unknown, is_known, reveal
 from ..shared.rest import QOS_POLICY, VALUE_SPECS, RestType, from_api, to_api
 from .gateways import is_interface
-from .net import subnets_of
+from .net import network_of_subnet, subnets_of
 from .port_binding import PAIRS, VNIC_TYPE, is_on_metal, stale_pairs
 from .port_security import SECURED, amend_security, check_groups_filter, is_to_be_reset, names_groups
 from .routing import INTERFACE, own_floating_ips
@@ -124,7 +124,8 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasLinks, HasCascade):
             raise Invalid("fixed_ips cannot go with no_fixed_ips", "fixed_ips")
         if given["port_security_enabled"] is False and names_groups(given):
             raise Invalid("a port with port_security_enabled false can have no security_groups", "security_groups")
-        return properties | {"fixed_ips": properties["fixed_ips"] or None}
+        network = properties["network"] or network_of_subnet(given["fixed_ips"][0]["subnet"], context, "fixed_ips")
+        return properties | {"network": network, "fixed_ips": properties["fixed_ips"] or None}
 
     def vet(self, resource: Resource) -> None:
         super().vet(resource)

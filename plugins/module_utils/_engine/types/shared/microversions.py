@@ -25,6 +25,8 @@ _RELEASES = {
     "3.46": "Queens",
     "3.47": "Queens",
 }
+_WITHOUT_FILES = ("2.57", "2.60", "2.67")
+"""Those of a boot or a rebuild that came after `personality` went."""
 _NO_MULTIATTACH = "Give the volume a type without multiattach"
 
 
@@ -127,6 +129,9 @@ def _lacking(step: Step, context: Context) -> Iterator[Problem]:
             version = f"{title}'s microversion {need.version} ({_RELEASES[need.version]})"
             message = f"{need.what} needs {version}, which this cloud lacks. {need.advice}"
             yield Problem(message, step.leaf.place_of(need.name), step.address)
+        elif step.resource.properties.get("personality") and need.version in _WITHOUT_FILES and need.applies():
+            message = f"Nova takes {need.what} or a personality, and not both. Put the files in user_data"
+            yield Problem(message, step.leaf.place_of("personality"), step.address)
 
 
 def _stranded(step: Step, context: Context) -> Iterator[Problem]:

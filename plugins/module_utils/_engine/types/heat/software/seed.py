@@ -6,6 +6,7 @@ import email
 import email.encoders
 import hashlib
 import json
+from collections.abc import Iterable
 from email.message import Message
 from email.mime.multipart import MIMEMultipart
 from email.mime.nonmultipart import MIMENonMultipart
@@ -26,15 +27,21 @@ exit 0
 """
 
 
-def with_seed(user_data: str, seed: dict[str, Any]) -> str:
-    """Raises ValueError for an Ignition config that has no place for files."""
+def with_seed(
+    user_data: str, seed: dict[str, Any], more: Iterable[tuple[str, str]] = (), subtype: str = "plain"
+) -> str:
+    """`more` are further parts, each with its subtype; `subtype` is that of user data that is not MIME.
+
+    Raises ValueError for an Ignition config that has no place for files.
+    """
     text = json.dumps(seed)
     if config := _ignition(user_data):
         return _in_ignition(config, text)
     boothook = _part(_BOOTHOOK.format(paths=" ".join(_PATHS), seed=text), "cloud-boothook")
     boothook.add_header("Content-Disposition", "attachment", filename="hearth-seed")
     boundary = hashlib.sha256(_raw(user_data + text)).hexdigest()[:32]
-    return MIMEMultipart(boundary=boundary, _subparts=[boothook, *_parts_of(user_data)]).as_string()
+    parts = [boothook, *(_part(*each) for each in more), *_parts_of(user_data, subtype)]
+    return MIMEMultipart(boundary=boundary, _subparts=parts).as_string()
 
 
 def _raw(text: str) -> bytes:
@@ -50,11 +57,11 @@ def _part(text: str, subtype: str) -> Message:
     return part
 
 
-def _parts_of(user_data: str) -> list[Message]:
+def _parts_of(user_data: str, subtype: str) -> list[Message]:
     """cloud-init tells the type of a plain part from its first line."""
     message = email.message_from_bytes(_raw(user_data))
     if not (message.is_multipart() or "MIME-Version" in message):
-        return [_part(user_data, "plain")] if user_data else []
+        return [_part(user_data, subtype)] if user_data else []
     parts = [part for part in message.walk() if not part.is_multipart()]
     for part in parts:
         if str(part.get("Content-Transfer-Encoding")).lower() not in ("base64", "quoted-printable"):

@@ -13,6 +13,7 @@ from ....model.resource import Resource
 from ....values import reveal
 from ..signals.temporary_urls import features_of
 from .agent_document import AgentDocument, collector_settings, empty_document, reserve_document
+from .cfn_tools import with_cfn_tools
 from .seed import with_seed
 
 NO_URLS = "this cloud offers this user no Swift temporary URLs, by which agents get their deployments"
@@ -76,7 +77,11 @@ def user_data_of(server: Resource) -> str:
     """As the guest gets it."""
     text: str = server.properties["user_data"]
     try:
-        return _seeded(text, reveal(server.data["agent"]["url"])) if "agent" in server.data else text
+        return (
+            _seeded(text, reveal(server.data["agent"]["url"]))
+            if "agent" in server.data
+            else with_cfn_tools(server.properties)
+        )
     except ValueError as error:
         raise HearthError(str(error)) from None
 

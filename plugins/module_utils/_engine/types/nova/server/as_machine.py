@@ -23,6 +23,7 @@ from .server_facts import describe_servers
 from .server_table import boot_volume, boots_from_volume, declared_ports, given_volumes
 
 ADDRESS_ATTRIBUTES = {"addresses", "first_address", "networks"}
+ZONE = "@zone"
 
 
 class ServerAsMachine(Machine):
@@ -40,7 +41,8 @@ class ServerAsMachine(Machine):
         return same_ports and not any("fixed_ips" in changing.get(("port", port), ()) for port in ports or ())
 
     def outlives(self, resource: Resource, successor: Resource) -> set[str]:
-        return ADDRESS_ATTRIBUTES if self.keeps_addresses(resource, successor) else set()
+        """The zone is for placing a volume, which must stay where it is whatever becomes of the server."""
+        return {ZONE} | (ADDRESS_ATTRIBUTES if self.keeps_addresses(resource, successor) else set())
 
     def keeps(self, resource: Resource, successor: Resource) -> list[str]:
         ports = [port for port in declared_ports(resource.applied) if port in declared_ports(successor.properties)]

@@ -10,6 +10,7 @@ from ....model.resource import Resource
 from ....model.schema import text_map
 from ...heat.software.seeding import user_data_of
 from ..old_nova import flags_are_fixed
+from .personality import file_request
 from .server_table import devices, encoded, given_volumes, per_port
 
 
@@ -86,6 +87,7 @@ def boot_request(resource: Resource) -> Body:
         "config_drive": given["config_drive"],
         "OS-DCF:diskConfig": given["diskConfig"],
         "adminPass": given["admin_pass"],
+        **file_request(given),
     }
     server = {
         "name": resource.name,

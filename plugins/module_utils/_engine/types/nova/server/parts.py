@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ....cloud.kinds import ONLY_NETWORK, SUBNETS
+from ....cloud.kinds import ONLY_NETWORK
 from ....model.context import Context
 from ....model.machine import Part
 from ....model.resource import Resource
 from ....model.schema import Invalid, LookUp, Properties
 from ....plan.addresses import natural_order
 from ....template.nodes import Values
-from ....values import UNKNOWN, Secret, Unknown, conceal, reveal
+from ....values import Secret, Unknown, conceal, reveal
 from ...neutron.floating_ip_association import FloatingIPAssociation
+from ...neutron.net import network_of_subnet
 from ...neutron.port import Port
 from .interface_order import pair_in_place
 
@@ -60,18 +61,7 @@ def _is_unnamed(entry: Any) -> bool:
 def network_of(entry: Properties, context: Context) -> Any:
     if entry.get("network") is not None:
         return entry["network"]
-    subnet = reveal(entry["subnet"])
-    planned = context.outlook.planned.get(("subnet", subnet))
-    if planned and (isinstance(subnet, Unknown) or context.offline):
-        return planned.declared.get("network", UNKNOWN)
-    if isinstance(subnet, Unknown):
-        return UNKNOWN
-    if context.offline:
-        return f"the network of {subnet}"
-    body = context.cache.get(SUBNETS, subnet)
-    if body is None:
-        raise Invalid(f"subnet {subnet} no longer exists", "networks")
-    return body["network_id"]
+    return network_of_subnet(reveal(entry["subnet"]), context, "networks")
 
 
 def port_properties(server: Properties, entry: Properties, context: Context) -> Properties:

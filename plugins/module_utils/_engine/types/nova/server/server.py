@@ -23,16 +23,20 @@ from ...heat.software import seeding
 from ..old_nova import BOOT_ONLY, is_boot_only
 from ..server_group import SERVER_GROUPS
 from . import server_devices, server_table
-from .as_machine import ADDRESS_ATTRIBUTES
+from .as_machine import ADDRESS_ATTRIBUTES, ZONE
 from .boot import flavor_of, flavor_quota
 from .calls_to_nova import fault_of, is_soft_deleted, task_of, volumes_of
+from .console_urls import console_urls
 from .hosts import is_metal_flavor
 from .interface_order import show_reattached
+from .personality import checked_files, vet_files
 from .power import ServerPower
 from .server_addresses import address_lists, addresses
 from .server_import import ServerImporter
 from .server_table import boots_from_volume, declared_ports, given_volumes, per_port, user_data_text
 from .writes import ServerWrites
+
+_IN_NOVA = {"instance_name": "OS-EXT-SRV-ATTR:instance_name", ZONE: "OS-EXT-AZ:availability_zone"}
 
 
 class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascade):
@@ -47,10 +51,13 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
         *("accessIPv4", "accessIPv6", "addresses", "first_address", "instance_name", "name", "networks"),
         *("os_collect_config", "tags"),
     )
-    refused_attributes = {"console_urls": "a console's URL expires; ask Nova for one when you need it"}
+    inner_attributes = (ZONE,)
+    as_launched = ("cfn_tools",)
+    issued_attributes = ("console_urls",)
 
     def prepare(self, properties: Properties, context: Context) -> Properties:
         properties = properties | {"user_data": user_data_text(properties["user_data"], context)}
+        properties["personality"] = checked_files(properties["personality"])
         server_table.check(reveal(properties))
         if properties["admin_user"]:
             context.warn("admin_user has no effect, as in Heat: the image's cloud-init names the user.")
@@ -136,6 +143,7 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
             effect.reversible, effect.reason = False, "the root disk grows, and cannot shrink again"
 
     def vet(self, resource: Resource) -> None:
+        vet_files(resource)
         on_volumes = any(each["destination_type"] == "volume" for each in server_table.devices(resource.properties))
         if on_volumes and not resource.cloud.has("block-storage"):
             name = "block_device_mapping" if resource.properties["block_device_mapping"] else "block_device_mapping_v2"
@@ -263,6 +271,8 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
         if name == "first_address":
             held = sorted(addresses(resource.context, ports).items(), reverse=True)
             return next((entries[0]["addr"] for _, entries in held if entries), "")
+        if name == "console_urls":
+            return console_urls(resource)
         if name == "os_collect_config":
             return seeding.agent_settings(resource)
-        return super().attribute(resource, "OS-EXT-SRV-ATTR:instance_name" if name == "instance_name" else name)
+        return super().attribute(resource, _IN_NOVA.get(name, name))

@@ -10,6 +10,7 @@ from ....model.context import Context
 from ....model.markers import UUID
 from ....model.schema import METADATA, NAME, TAGS, Invalid, Prop, Properties
 from ....values import Secret, Unknown, conceal, has_secret, is_known, reveal
+from ...heat.software.cfn_tools import with_cfn_tools
 from ...heat.software.deployed_server import SWIFT_DATA, TRANSPORT
 from ...neutron.port import EXTRA_PROPERTIES
 
@@ -73,15 +74,19 @@ PROPERTIES = {
     "admin_user": Prop(change="nothing"),
     "software_config_transport": TRANSPORT,
     "reservation_id": Prop(refused="Nova does not take one"),
-    "personality": Prop("map", refused="Nova no longer injects files; use user_data"),
+    "personality": Prop("map"),
     "deployment_swift_data": SWIFT_DATA,
+    "cfn_tools": Prop("map", internal=True),
     "ports": Prop("list", "update", item=Prop(lookup="port"), detaches=True, internal=True),
     "volumes": Prop("list", "update", detaches=True, internal=True),
 }
 
 
 def check(given: Properties) -> None:
-    if is_known(given["user_data"]) and len(encoded(given["user_data"])) > _LONGEST_USER_DATA:
+    if (
+        is_known([given["user_data"], given.get("cfn_tools")])
+        and len(encoded(with_cfn_tools(given))) > _LONGEST_USER_DATA
+    ):
         raise Invalid(f"user_data is longer than Nova's limit of {_LONGEST_USER_DATA} bytes in base64", "user_data")
     if given["block_device_mapping"] and given["block_device_mapping_v2"]:
         raise Invalid("block_device_mapping cannot go with block_device_mapping_v2", "block_device_mapping")

@@ -31,6 +31,7 @@ from .as_machine import ServerAsMachine
 from .boot import boot_request, flavor_notes, flavor_of
 from .calls_to_nova import NovaServer, fault_of, is_idle, is_soft_deleted, volumes_of
 from .hosts import boot_error, runs_on_metal
+from .personality import file_request, version_for_files
 from .polls import is_sketch
 from .server_table import declared_ports, given_volumes, per_port
 
@@ -83,7 +84,9 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
     def create(self, resource: Resource) -> Body:
         request, volumes = boot_request(resource), given_volumes(resource.properties)
         made = when_volumes_are_idle(
-            resource.context, volumes, lambda: resource.cloud.compute.post("/servers", request)
+            resource.context,
+            volumes,
+            lambda: resource.cloud.compute.post("/servers", request, version=version_for_files(resource)),
         )["server"]
         return {"id": made["id"]}
 
@@ -198,7 +201,9 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         resource.save()
         try:
             with seeding.with_new_disk(resource):
-                nova.rebuild(request, "2.57" if "user_data" in request else None)
+                nova.rebuild(
+                    request | file_request(given), "2.57" if "user_data" in request else version_for_files(resource)
+                )
         except CloudError as error:
             if 400 <= error.status < 500:
                 del resource.data["rebuilt_at"]

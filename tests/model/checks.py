@@ -52,6 +52,13 @@ def objects_of_others_stay(op, memory):
 
 
 @check
+def an_import_that_is_not_committed_destroys_nothing(op, memory):
+    for thing in op.destroyed if "replace" not in op.task.options else ():
+        if thing.id in memory.borrowed:
+            yield f"{memory.name(thing)} was destroyed"
+
+
+@check
 def objects_named_by_id_stay(op, memory):
     named = named_ids(op.task.design or {})
     for thing in op.doomed:

@@ -23,6 +23,8 @@ class Part:
     """The names of the parts that it refers to, by role."""
     policy: str = "Delete"
     external_id: str | None = None
+    imported: str | None = None
+    """The id that the option `import` gives it."""
     formerly: tuple[str, ...] = ()
     """Earlier names, for `moved`."""
 

@@ -114,12 +114,24 @@ def set_external_id(story, design):
     if not (name := story.dice.pick(each for each in design if design[each].kind in EXTERNAL)):
         return
     part, held = design[name], story.memory.id_at(name)
-    if part.external_id and part.kind != "server" and story.dice.chance(0.6):
+    if part.external_id and story.dice.chance(0.6):
         part.external_id = None
     elif held and not part.external_id and story.dice.chance(0.5):
         part.external_id = held
     else:
         part.external_id = story.stranger.make(EXTERNAL[part.kind])
+
+
+@EDITS.add(2.5)
+def import_object(story, design):
+    """Mostly as it is. The other traits are updates, or differences that are refused."""
+    if len(design) < ENOUGH_PARTS + 2:
+        kind = story.dice.choice(sorted(EXTERNAL))
+        part = design[new_part(story, design, kind, linked=0)]
+        part.traits = {
+            key: value if story.dice.chance(0.4) else KINDS[kind].traits[key][0] for key, value in part.traits.items()
+        }
+        part.imported = story.stranger.make(EXTERNAL[kind])
 
 
 @EDITS.add(1)
@@ -178,9 +190,8 @@ def keep_up(story, design: Design) -> None:
     memory = story.memory
     there = {each.id for each in look(story.project).values()}
     for name, part in list(design.items()):
-        if part.kind == "server" and not part.external_id:
-            # A server cannot be taken over yet, so one that is external stays so.
-            part.external_id = memory.external_at(name)
+        if part.external_id or part.imported not in there or memory.id_at(name) not in (None, part.imported):
+            part.imported = None
         if part.external_id and part.external_id not in there:
             drop(design, name)
         if part.traits.get("port_id") not in there:

@@ -45,6 +45,8 @@ class Memory:
         """Every id that a template has used: such an object may be let go, or taken over."""
         self.unfinished: set[Key] = set()
         """Made by a run, and in no revision yet."""
+        self.borrowed: set[str] = set()
+        """The ids that a run has asked to import, and that no revision has yet."""
         self.protected: set[Key] = set()
         self.policies: defaultdict[Key, set[str]] = defaultdict(set)
         """An object's deletion policy in the last revision, and in each template that was tried since."""
@@ -160,7 +162,9 @@ class Memory:
         task, moved = op.task, op.task.options.get("moved", {})
         asked = self.protected_under(task)
         self.protected = set(asked) if op.ending in ("ok", "failed") else asked & self.protected
-        self.named |= named_ids(task.design or {})
+        imported = set(task.options.get("import", {}).values())
+        self.borrowed |= imported - self.named
+        self.named |= named_ids(task.design or {}) | imported
         self._learn_policies(task)
         self.in_play = [*self.in_play, *(each for each in self.designs_of(task) if each not in self.in_play)]
         for addresses in self.addresses.values():
@@ -188,6 +192,7 @@ class Memory:
 
     def _learn_revision(self, op: Operation) -> None:
         current = self.current()
+        self.borrowed -= {key[1] for key in current}
         self.unfinished = {
             key for key in self.unfinished if key not in current and ("server", self.cloud[key].server) not in current
         }

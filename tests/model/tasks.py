@@ -55,6 +55,8 @@ def deploy(story, label: str, **more) -> Task:
     edits.keep_up(story, story.design)
     design = deepcopy(story.design)
     given = {"parameters": {"release": story.release}} | moved(story, design) | protect(story, list(design))
+    if imported := {name: part.imported for name, part in design.items() if part.imported}:
+        given["import"] = imported
     task = Task(label, "stack", given | options(story, RUN) | more, design)
     if label == "edit" and story.dice.chance(0.17):
         design["late"] = Part("late")
@@ -142,8 +144,7 @@ def undo(story):
 @TASKS.add(6)
 def go_back(story):
     numbers = [each["revision"] for each in story.memory.info["history"]]
-    # An earlier revision would take an external server over, which cannot be done yet.
-    if len(numbers) < 2 or any(each["external"] for key, each in story.memory.listed.items() if key[0] == "server"):
+    if len(numbers) < 2:
         return None
     revision = "previous" if story.dice.chance(0.6) else story.dice.pick(numbers[:-1])
     given = {"revision": revision} | options(story, STRATEGY)

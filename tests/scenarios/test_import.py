@@ -8,6 +8,7 @@ from tests.scenarios.test_load_balancers import front
 from tests.scenarios.test_load_balancers import octavia as octavia
 from tests.scenarios.test_types import with_url
 from tests.support.by_hand import (
+    NO_OBJECTS,
     clear_away,
     described_site,
     hand_made_server,
@@ -22,8 +23,6 @@ from tests.support.trust import external, refused, stranger, volume
 from tests.support.type_cases import CASES, make_admin
 from tests.support.web import web as web
 from tests.sweeps.journeys import points
-
-NO_OBJECTS = ("Association", "RouterInterface", "RouterGateway", "ExtraRoute", "Attachment", "Heat::")
 
 
 def failing(template: dict) -> dict:
@@ -304,3 +303,31 @@ def test_plan_reads_each_kind_with_one_list(stack, project):
     importing(stack, template, ids, flags=("--check",)).succeeded()
     assert [call["call"] for call in project.calls()[began:] if call["call"].rpartition("/")[2] in ids.values()] == []
     importing(stack, template, ids).succeeded()
+
+
+def test_update_that_a_failed_run_could_not_take_back_waits_for_a_second_deploy(stack, project):
+    def template(one, two):
+        ports = {"one": one, "two": two}
+        return hot(
+            **own_network(),
+            **{
+                name: port(ref("net"), fixed_ips=[{"ip_address": f"192.168.24.{last}"}]) for name, last in ports.items()
+            },
+        )
+
+    stack.deploy(template(11, 12)).succeeded()
+    ids = ids_of(stack)
+    stack.call("stack", state="abandoned").succeeded()
+    refused(importing(stack, template(12, 11), ids), "one: two is being imported.*in a second deploy")
+    only_markers(importing(stack, template(11, 12), ids))
+    importing(stack, template(12, 11), ids).succeeded()
+
+
+def test_mapping_that_is_added_later_is_trusted_only_if_the_server_has_it(stack, project):
+    ids = hand_made_site(project)
+    importing(stack, described_site(), ids).succeeded()
+    for name, action in (("disk", None), ("other", "replace")):
+        template = described_site(block_device_mapping_v2=[{"volume_id": ref(name), "boot_index": -1}])
+        template["resources"]["other"] = volume()
+        del template["resources"]["mount"]
+        assert stack.deploy(template, flags=("--check",)).succeeded().actions().get("web") == action

@@ -204,3 +204,19 @@ def test_two_stacks_that_import_one_object_at_once_do_not_both_get_it(stack, pro
     stack.delete().succeeded()
     assert marker(project) == "data"
     data.delete().succeeded()
+
+
+def test_link_of_another_stack_is_refused_in_any_spelling(stack, project, data):
+    disk = stranger(project).volume()["id"]
+    stack.deploy(hot(web=server("web", block_device_mapping_v2=[{"volume_id": disk, "boot_index": -1}]))).succeeded()
+    mount = resource("Cinder::VolumeAttachment", instance_uuid=project.servers()["web"]["id"], volume_id=ref("disk"))
+    refused(importing(data, hot(disk=volume(), mount=mount), {"disk": disk}), "mount belongs to the stack 'app'")
+    stack.delete().succeeded()
+    clear_away(project)
+
+
+def test_suspended_stack_gives_nothing(stack, project, data):
+    stack.deploy(hot(web=server("web"))).succeeded()
+    stack.call("stack", state="suspended").succeeded()
+    refused(importing(data, hot(web=server("web")), {"web": taken("web")}), "'app' is suspended")
+    stack.call("stack", state="resumed").succeeded()

@@ -7,6 +7,7 @@ from tests.support.hot import hot, own_network, ref, resource, server
 from tests.support.project import until
 from tests.support.trust import remove, stranger
 
+NO_OBJECTS = ("Association", "RouterInterface", "RouterGateway", "ExtraRoute", "Attachment", "Heat::")
 DISTURBS = re.compile(r"DELETE (?!.*(/metadata/|/tags))|POST (?!.*/metadata$)")
 
 

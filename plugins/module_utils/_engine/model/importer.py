@@ -56,6 +56,10 @@ class Importer:
         """What the object really has, where `read` does not tell. The cloud hides what neither of them gives."""
         return {}
 
+    def may_have(self, resource: Resource, name: str) -> bool:
+        """Of a property that the cloud hides in part: what it does show agrees with the template's value."""
+        return True
+
     def is_in_the_way(self, resource: Resource, name: str, item: Any) -> bool:
         """Of an item that the object has and the template lacks: it cannot stay beside the template's."""
         return False

@@ -192,7 +192,8 @@ class Arrivals:
         id = step.type.importer.id_by_ends(resource) if is_known(resource.declared) else None
         places = places_of(resource) if id else []
         # The stack may have it already, in another spelling or under another address.
-        if id and self._owned.keys().isdisjoint(places):
+        is_new = self._context.outlook.links.holders.keys().isdisjoint(step.type.links.declared_links(resource))
+        if id and is_new and self._owned.keys().isdisjoint(places):
             former = next(filter(None, map(self._offered.get, places)), None)
             self._take(step, replace(wanted or Wanted(id), id=id, former=former))
         elif wanted and not wanted.optional and not id:

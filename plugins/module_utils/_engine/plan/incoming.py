@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -40,6 +41,42 @@ def refusal_of(step: Step, goal: Goal) -> Invalid | None:
     return Invalid(
         f"it cannot be imported without being {verb}: {contrasts}. Correct the template, or {advice}",
         "" if step.owner else names[0],
+    )
+
+
+def entanglements(plan: Plan) -> list[tuple[Step, Invalid]]:
+    """The steps for which an imported object would first give up a claim or a link.
+
+    Objects are given back one by one, so a failed run could not take that back. `replace` accepts the risk.
+    """
+    goal, found = plan.goal, dict[Step, Invalid]()
+    if goal.undoing or goal.only_new:
+        return []
+    cutting: defaultdict[Any, list[Step]] = defaultdict(list)
+    for cause, node in plan.waits:
+        if isinstance(cause, Step):
+            cutting[node].append(cause)
+    for held in filter(exists, plan.arriving()):
+        record = held.record
+        causes = [each for link in held.type.links.held_links(held) for each in cutting["cut", link]]
+        for cause in (*plan.gives_way_to.get(record.key, ()), *causes):
+            entry, other = cause.owner or cause.address, record.owner or record.address
+            if not (goal.asks_to_replace(other) or (held.type.links.is_link and _is_replaced(plan, cause))):
+                found.setdefault(
+                    cause,
+                    Invalid(
+                        f"{'it' if other == entry else other} is being imported, and would first have to give up an "
+                        f"address or a link, which a failed run could not give back. Import the objects as they "
+                        f"are, and make this change in a second deploy"
+                    ),
+                )
+    return list(found.items())
+
+
+def _is_replaced(plan: Plan, step: Step) -> bool:
+    """As the option asks, or as a link that follows such an object."""
+    return any(
+        map(plan.goal.asks_to_replace, [step.owner or step.address, *(step.depends_on if step.type.moves else ())])
     )
 
 

@@ -25,6 +25,7 @@ from .baseline import Baseline, Baselines
 from .claims import Claims
 from .forecast import Forecast
 from .goal import Goal, Operation
+from .incoming import entanglements
 from .linking import LinkPlanner, Returns, handed_on, holders_of
 from .members import Membership
 from .moves import Moves, handovers
@@ -208,7 +209,7 @@ class Planner:
         if not (mistakes or self.context.offline):
             links = LinkPlanner(plan, self.context.outlook)
             links.foresee()
-            mistakes, returns = links.mistakes, returns | links.returns
+            mistakes, returns = links.mistakes or entanglements(plan), returns | links.returns
         found = (located(step.leaf, [mistake], step.resource.declared) for step, mistake in mistakes)
         return [each for error in found for each in error.problems], returns
 

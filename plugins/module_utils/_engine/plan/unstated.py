@@ -20,12 +20,13 @@ def only_stated(resource: Resource) -> set[str]:
         name
         for name in (*known, *resource.data.get("unknowable", ()))
         if is_left_out(table[name], wanted := resource.properties[name])
-        or (
-            same(table[name], wanted, known[name])
-            if name in known
-            else is_left_out(table[name], resource.applied[name])
-        )
+        or (same(table[name], wanted, known[name]) if name in known else _is_trusted(resource, name))
     }
+
+
+def _is_trusted(resource: Resource, name: str) -> bool:
+    is_first = is_left_out(resource.type.properties[name], resource.applied[name])
+    return is_first and (resource.live is None or resource.type.importer.may_have(resource, name))
 
 
 def taken_on_trust(resource: Resource) -> list[str]:
@@ -34,7 +35,7 @@ def taken_on_trust(resource: Resource) -> list[str]:
     return [
         name
         for name in resource.data.get("unknowable", ())
-        if is_left_out(table[name], resource.applied[name]) and not is_left_out(table[name], resource.properties[name])
+        if _is_trusted(resource, name) and not is_left_out(table[name], resource.properties[name])
     ]
 
 

@@ -10,11 +10,12 @@ from dataclasses import replace
 from ..errors import HearthError, did_you_mean
 from ..model.context import Context
 from ..model.index import RecordIndex
+from ..model.link_index import Link
 from ..model.markers import stack_label
 from ..model.resource import Resource, resource_of
 from ..model.resource_type import ResourceType
 from ..plan.addresses import is_within, renamed
-from ..plan.arrivals import Arrivals, Wanted, places_of
+from ..plan.arrivals import Arrivals, Wanted, ends_of, places_of
 from ..plan.goal import Goal, ImportSource, Operation
 from ..plan.planner import Planner
 from ..plan.protection import covering
@@ -97,6 +98,10 @@ class _Entries:
                     f"The last run of the stack '{source.stack}' did not finish, so nothing can be taken from it, and "
                     f"nothing was changed. First finish that run, or undo it with stack_rollback."
                 )
+            )
+        if records and giver.stack.suspension:
+            raise HearthError(
+                printable(f"The stack '{source.stack}' is suspended, so nothing can be taken from it. Resume it first.")
             )
         for record in records:
             if record.owner and record.address != source.address:
@@ -192,24 +197,36 @@ def _refuse_halves(session: Session, entries: _Entries, found: list[Resource]) -
             raise HearthError(printable(f"{stray.address} of the stack '{name}' can be taken only with {stray.owner}."))
 
 
+def _links_of(resource: Resource) -> Iterable[Link]:
+    return resource.type.links.declared_links(resource)
+
+
 def refuse_if_owned(session: Session, found: Iterable[Resource]) -> None:
     """Not every object can carry a marker, so the other stacks' states are asked too."""
+    found = list(found)
     by_id = [each for each in found if each.type.service and each.record.incoming and not each.record.incoming.stack]
     if not by_id:
         return
+    taken = {(incoming.stack, incoming.key) for each in found if (incoming := each.record.incoming)}
+    ends = {end for each in by_id for link in _links_of(each) for end in link[1:]}
     unreadable: list[str] = []
     owners: dict[object, tuple[str, str]] = {}
     context, names = by_id[0].context, {}
     for other in Neighbours(session).others(unreadable):
         names[stack_label(other.name)] = other.name
         for record in _own(other):
-            if record.id and record.phase != "gone" and record.type in session.types.by_name:
-                owners |= dict.fromkeys(places_of(resource_of(context, record)), (other.name, record.address))
+            if not record.id or record.phase == "gone" or record.type not in session.types.by_name:
+                continue
+            theirs = resource_of(context, record)
+            # A link has several spellings. Telling its ends may cost a read.
+            is_near = (other.name, record.key) not in taken and ends & {record.id, *(id for _, id in ends_of(theirs))}
+            places = [*places_of(theirs), *(_links_of(theirs) if is_near else ())]
+            owners |= dict.fromkeys(places, (other.name, record.address))
     names |= {stack_label(name): name for name in unreadable}
     problems = []
     for resource in by_id:
         what, marker = resource.record.owner or resource.record.address, resource.type.importer.bearer_of(resource)
-        if owner := next(filter(None, map(owners.get, places_of(resource))), None):
+        if owner := next(filter(None, map(owners.get, (*places_of(resource), *_links_of(resource)))), None):
             problems.append(
                 f"{what} belongs to the stack '{owner[0]}'. To take it from there, give import: "
                 f"{{{what}: {{stack: {owner[0]}, address: {owner[1].partition('/@')[0]}}}}}."

@@ -15,6 +15,7 @@ from .boot import flavor_of
 from .calls_to_nova import volumes_of
 from .server_table import boots_from_volume, declared_ports, devices
 
+MAPPINGS = ("block_device_mapping", "block_device_mapping_v2")
 _USER_DATA = "OS-EXT-SRV-ATTR:user_data"
 
 
@@ -73,15 +74,21 @@ def _disks(resource: Resource) -> Properties:
     name = "block_device_mapping" if given["block_device_mapping"] else "block_device_mapping_v2"
     if not given[name]:
         return {}
+    return {name: resource.declared[name] if has_its_disks(resource) else [{"volume_id": id} for id in flags]}
+
+
+def has_its_disks(resource: Resource) -> bool:
+    """Those of the template's mapping. Nova does not show a member its swap and ephemeral disks."""
+    given, flags = resource.properties, volumes_of(resource.body)
     made = list(resource.data["made_volumes"])
-    fits = is_known(given[name]) and boots_from_volume(given) != bool(resource.body["image"])
+    fits = is_known([given[name] for name in MAPPINGS]) and boots_from_volume(given) != bool(resource.body["image"])
     for device in devices(given) if fits else ():
         if device["source_type"] == "volume":
             fits &= device["uuid"] in flags
         elif device["source_type"] != "blank":
             volume = resource.cache.get(resource.context.volumes, made.pop(0)) if made else None
             fits &= volume is not None and _is_made_for(resource, volume, device)
-    return {name: resource.declared[name] if fits else [{"volume_id": id} for id in flags]}
+    return fits
 
 
 def _is_made_for(resource: Resource, volume: Body, device: Body) -> bool:

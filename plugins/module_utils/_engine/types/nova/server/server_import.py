@@ -17,7 +17,7 @@ from ....model.schema import Invalid, LookUp, Properties
 from ....state.records import Record
 from ....values import reveal
 from . import parts
-from .as_booted import as_booted, running_flavor
+from .as_booted import MAPPINGS, as_booted, has_its_disks, running_flavor
 from .boot import flavor_notes
 from .calls_to_nova import NovaServer, macs_of, volumes_of
 from .server_table import declared_ports, devices, given_volumes
@@ -120,6 +120,9 @@ class ServerImporter(Importer):
 
     def as_found(self, resource: Resource) -> Properties:
         return as_booted(resource, [port["id"] for port in _ports_of(resource.context, resource.id)])
+
+    def may_have(self, resource: Resource, name: str) -> bool:
+        return name not in MAPPINGS or has_its_disks(resource)
 
     def take_from(self, resource: Resource, previous: Marker) -> None:
         super().take_from(resource, previous)

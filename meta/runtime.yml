@@ -12,6 +12,7 @@ action_groups:
     - stack_info
     - stack_rollback
     - stack_scale
+    - stack_snapshot
     - state_move
     - template_info
 
@@ -32,6 +33,8 @@ plugin_routing:
     stack_rollback:
       action_plugin: hearth.openstack.stack
     stack_scale:
+      action_plugin: hearth.openstack.stack
+    stack_snapshot:
       action_plugin: hearth.openstack.stack
     state_move:
       action_plugin: hearth.openstack.stack

@@ -63,6 +63,7 @@ ROLES = {
     "scale": Role("Grow or shrink a group", "stack_scale", own=CONCLUSION),
     "replace": Role("Replace a server and keep its ports", "server_replace", own=CONCLUSION),
     "rollback": Role("Undo a run, or return to an earlier revision", "stack_rollback"),
+    "snapshot": Role("Take, restore or delete a snapshot of a stack", "stack_snapshot"),
     "drift": Role(
         "Fail if the cloud differs from what a stack, or every stack, records",
         "stack_info",

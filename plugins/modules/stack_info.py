@@ -123,6 +123,19 @@ stacks:
         - C(changed_parameters) has the names of the parameters that differ from the revision before.
       type: list
       elements: dict
+    snapshots:
+      description:
+        - Its snapshots, oldest first, each with C(name), C(revision), C(created_at), C(by) and C(message).
+        - C(status) is V(COMPLETE), V(DELETE_IN_PROGRESS) or V(DELETE_FAILED).
+        - C(copies) has the C(type) and C(id) of each image and Cinder snapshot, and the C(address) that it is a copy of.
+      type: list
+      elements: dict
+      version_added: 1.1.0
+    set_aside:
+      description: The volumes that have left it, and that stay until their snapshots are deleted. The keys are those of C(resources).
+      type: list
+      elements: dict
+      version_added: 1.1.0
     state_store:
       description: Where its state lives.
       type: str

@@ -22,6 +22,7 @@ def test_every_returned_key_is_documented(stack, tmp_path):
         "stack_scale": stack.call("stack_scale", group="workers", count=2),
         "server_replace": stack.call("server_replace", server="workers/0"),
         "stack_rollback": stack.call("stack_rollback"),
+        "stack_snapshot": stack.call("stack_snapshot", snapshot="one"),
         "stack_info": stack.call("stack_info", include=["drift", "events", "bundle"]),
         "stack_export": stack.call("stack_export", name=None),
         "state_move": stack.call("state_move", target_state_store=str(tmp_path / "state"), flags=("--check",)),
@@ -31,14 +32,14 @@ def test_every_returned_key_is_documented(stack, tmp_path):
     made, told = results["stack"].returned, documented("stack")
     assert made["stack"].keys() - ALIASES == told["stack"]["contains"].keys()
     for key in ("changes", "servers"):
-        assert made[key][0].keys() == told[key]["contains"].keys()
+        assert made[key][0].keys() == told[key]["contains"].keys() - {"rebuilt_at"}
     [found] = results["stack_info"].returned["stacks"]
     assert found.keys() - ALIASES == documented("stack_info")["stacks"]["contains"].keys()
 
 
 def test_shared_results_are_described_once_and_listed_everywhere():
     """A fragment cannot hold results in the supported releases of ansible-core, so the others link to the one text."""
-    for module in ("server_replace", "stack_adopt", "stack_diff", "stack_rollback", "stack_scale"):
+    for module in ("server_replace", "stack_adopt", "stack_diff", "stack_rollback", "stack_scale", "stack_snapshot"):
         for key, original in documented("stack").items():
             entry = documented(module)[key]
             assert (entry["type"], entry.get("elements")) == (original["type"], original.get("elements"))

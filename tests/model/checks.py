@@ -253,6 +253,49 @@ def a_run_that_wrote_is_changed(op, memory):
         yield f"it is not changed, but it wrote: {op.wire.writes}"
 
 
+def _copies_in(info: dict, name: str | None = None) -> dict[str, dict]:
+    snapshots = (each for each in info.get("snapshots", ()) if name in (None, each["name"]))
+    return {copy["id"]: copy for each in snapshots for copy in each["copies"]}
+
+
+@check
+def a_snapshot_stays_whole_until_it_is_deleted(op, memory):
+    for snapshot in op.info_before.get("snapshots", ()):
+        is_asked = op.task.label == "absent" or op.task.options == {"snapshot": snapshot["name"], "state": "absent"}
+        if not is_asked and snapshot["status"] == "COMPLETE":
+            if snapshot not in op.info_after.get("snapshots", ()):
+                yield f"the snapshot {snapshot['name']} is not listed as it was"
+            yield from (f"{each} is gone" for each in snapshot["copies"] if each["id"] not in op.copies)
+
+
+@check
+def no_copy_is_left_without_a_snapshot(op, memory):
+    sweeps = op.task.label in ("absent", "no snapshot") or op.task.design is not None or op.made_snapshot
+    if sweeps and op.is_done and (stray := op.copies - _copies_in(op.info_after).keys()):
+        yield f"no snapshot has {sorted(stray)}"
+    if op.task.label == "no snapshot" and op.is_done and not op.info_after["snapshots"] and op.info_after["set_aside"]:
+        yield f"no snapshot needs {op.info_after['set_aside']}"
+
+
+@check
+def a_restore_puts_each_copy_in_service(op, memory):
+    if op.task.label == "restore" and op.is_done and op.committed:
+        current = {key: each for key, each in listing(op.info_after).items() if not each["retired"]}
+        for id, copy in _copies_in(op.info_before, op.task.options["snapshot"]).items():
+            made = (each for each in op.after.values() if each.source == id)
+            places = (current.get(each.key) or current.get(("server", each.server)) or {} for each in made)
+            if copy["address"] not in (each.get("address") for each in places):
+                yield f"{copy['address']} does not have the data of {id}"
+
+
+@check
+def suspend_and_resume_reach_every_server(op, memory):
+    if op.task.label in ("suspend", "resume") and op.ending == "ok":
+        for thing in (op.after[key] for key in memory.current("server") if key in op.after):
+            if thing.running if op.task.label == "suspend" else thing.suspended:
+                yield f"after the {op.task.label}, {memory.name(thing)} is {thing.row['vm_state']}"
+
+
 @check
 def a_delete_leaves_only_what_may_stay(op, memory):
     if op.task.label != "absent" or op.ending != "ok":

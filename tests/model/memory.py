@@ -12,6 +12,8 @@ from tests.model.operation import Operation, Task
 from tests.model.view import KIND_OF_TYPE, Key, Thing, View, missing
 
 MARKERLESS = ("server_group", "keypair")
+ERRANDS = ("suspend", "resume", "snapshot", "no snapshot")
+"""The tasks that make no revision."""
 
 
 def is_within(address: str, outer: str) -> bool:
@@ -115,7 +117,7 @@ class Memory:
         """Those that the task may work towards."""
         if task.design is not None:
             return [task.design]
-        return list(self.designs.values()) if "revision" in task.options else self.in_play
+        return list(self.designs.values()) if "revision" in task.options or task.label == "restore" else self.in_play
 
     def policies_under(self, task: Task, key: Key) -> set[str]:
         names = {renamed(each, task.options.get("moved", {})) for each in self.addresses[key]} | self.addresses[key]
@@ -141,6 +143,8 @@ class Memory:
         for key, thing in cloud.items():
             if entry := self.listed.get(key) or self.listed.get(("server", thing.server)):
                 self.addresses[key] = {entry["address"]}
+        for entry in info.get("set_aside", ()):
+            self.addresses["volume", entry["id"]].add(entry["address"])
 
     def learn(self, op: Operation) -> None:
         task, began = op.task, op.ending != "refused" or op.wire.wrote_state
@@ -169,7 +173,7 @@ class Memory:
         self.in_play = [*self.in_play, *(each for each in self.designs_of(task) if each not in self.in_play)]
         for addresses in self.addresses.values():
             addresses |= {renamed(each, moved) for each in addresses}
-        if not (op.is_done and task.aim):
+        if not (op.is_done and task.aim) and task.label not in ERRANDS:
             self.in_force = self.inputs_of(task) if op.is_done else None
         stays_failed = op.ending == "failed" and not op.committed and task.options.get("rollback") is False
         self.left_failed = self.description_of(task.design) if stays_failed and task.design is not None else None

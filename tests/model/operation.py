@@ -43,6 +43,8 @@ class Operation:
     """What `stack_info` says; empty if there is no stack."""
     imaged: set[str]
     """The servers of which an image exists."""
+    copies: set[str]
+    """The ids of the images and Cinder snapshots that the stack's snapshots have left in the cloud."""
 
     @property
     def ending(self) -> str:
@@ -59,6 +61,10 @@ class Operation:
     @property
     def committed(self) -> bool:
         return self.info_after.get("revision", 0) > self.info_before.get("revision", 0)
+
+    @property
+    def made_snapshot(self) -> bool:
+        return len(self.info_after.get("snapshots", ())) > len(self.info_before.get("snapshots", ()))
 
     @property
     def is_done(self) -> bool:

@@ -19,7 +19,7 @@ from tests.model.mishaps import Wire, draw_mishaps
 from tests.model.operation import Operation, Task
 from tests.model.outside import OUTSIDE_EDITS, Stranger
 from tests.model.rolls import Roll, Stop
-from tests.model.view import imaged_servers, look
+from tests.model.view import copies, imaged_servers, look
 from tests.support.project import Project
 from tests.support.stacks import InProcess, Result
 
@@ -33,6 +33,7 @@ NEXT = {
     "waiting": {tasks.finalize: 8, tasks.undo: 7, AGAIN: 2, OUTSIDE: 1, tasks.delete: 1, tasks.any_task: 1},
     "stuck": {AGAIN: 10, tasks.aimed_task: 4, tasks.undo: 1, tasks.finalize: 1, tasks.any_task: 5},
     "unsettled": {AGAIN: 6, tasks.undo: 4, tasks.aimed_task: 3, tasks.parameters: 3, OUTSIDE: 1, tasks.any_task: 5},
+    "suspended": {tasks.resume: 10, AGAIN: 2, tasks.take_snapshot: 2, tasks.delete: 1, tasks.any_task: 2},
     "half deleted": {AGAIN: 2, tasks.delete: 3, tasks.redeploy: 2},
     "rolled back": {AGAIN: 4, tasks.aimed_task: 7, tasks.delete: 1, OUTSIDE: 1, tasks.any_task: 7},
     "meddled with": {tasks.redeploy: 9, OUTSIDE: 2, tasks.any_task: 9},
@@ -85,6 +86,8 @@ class Story:
             return "waiting"
         if info["status"].startswith("DELETE"):
             return "half deleted"
+        if info["status"] == "SUSPEND_COMPLETE":
+            return "suspended"
         if not info["status"].endswith("COMPLETE"):
             return "stuck" if last and last.is_stuck else "unsettled"
         return {"ok": "settled", "refused": "refused"}.get(last.ending, "rolled back") if last else "meddled with"
@@ -194,6 +197,7 @@ class Story:
             self.project.end_leases()
 
         views = memory.cloud, look(self.project), memory.info, self._info(), imaged_servers(self.project)
+        views += (copies(self.project),)
         op = self.last = Operation(task, repeats, preview, preview_wire, result, wire, roll, *views)
         self.stops = [] if op.info_after.get("status", "COMPLETE").endswith("COMPLETE") else self.stops + roll.stops
         self._tell_outcome(op)
@@ -231,6 +235,8 @@ class Story:
         delete = Task("absent", "stack", {"state": "absent", "protect": []})
         if self.operate(delete).ending == "ok":
             return
+        if "state: resumed" in self.last.result.message:
+            self.operate(tasks.resume(self))
         others = [each for key, each in self.memory.cloud.items() if not self.memory.is_own(key)]
         for thing in others:
             if thing.kind in ("server", "port") and self.stranger.delete(thing, for_good=True):

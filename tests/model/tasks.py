@@ -15,8 +15,11 @@ STRATEGY = {
     "drift": (0.15, ["strict", "ignore"]),
 }
 """For each option, how often it is given, and its values."""
-RUN = STRATEGY | {
-    "rollback": (0.3, [False]),
+UNDO = {"rollback": (0.3, [False])}
+SNAPSHOTS = ("monday", "tuesday")
+RUN = {
+    **STRATEGY,
+    **UNDO,
     "finalize": (0.12, [False]),
     "serial": (0.3, [1, 1, "50%", [1, 2]]),
     "pause": (0.35, [["batches"]]),
@@ -138,7 +141,7 @@ def replace_server(story):
 
 @TASKS.add(1)
 def undo(story):
-    return Task("undo", "stack_rollback", options(story, STRATEGY))
+    return Task("undo", "stack_rollback", options(story, STRATEGY | {"cancel": (0.2, [True])}))
 
 
 @TASKS.add(6)
@@ -149,6 +152,39 @@ def go_back(story):
     revision = "previous" if story.dice.chance(0.6) else story.dice.pick(numbers[:-1])
     given = {"revision": revision} | options(story, STRATEGY)
     return Task("revision", "stack_rollback", given, idempotent=revision != "previous")
+
+
+@TASKS.add(1.5)
+def suspend(story):
+    return Task("suspend", "stack", {"state": "suspended"} | options(story, UNDO))
+
+
+@TASKS.add(1)
+def resume(story):
+    return Task("resume", "stack", {"state": "resumed"} | options(story, UNDO))
+
+
+@TASKS.add(4)
+def take_snapshot(story):
+    return Task("snapshot", "stack_snapshot", {"snapshot": story.dice.choice(SNAPSHOTS)} | options(story, UNDO))
+
+
+def _snapshot(story) -> str | None:
+    return story.dice.pick(each["name"] for each in story.memory.info["snapshots"])
+
+
+@TASKS.add(14)
+def restore(story):
+    if not (name := _snapshot(story)):
+        return None
+    given = {"snapshot": name, "state": "restored"} | options(story, STRATEGY | UNDO)
+    return Task("restore", "stack_snapshot", given, idempotent=False)
+
+
+@TASKS.add(4)
+def delete_snapshot(story):
+    name = _snapshot(story)
+    return name and Task("no snapshot", "stack_snapshot", {"snapshot": name, "state": "absent"})
 
 
 @TASKS.add(0.5)

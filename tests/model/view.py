@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.sandbox.services.cinder.volumes import VOLUMES
+from tests.sandbox.services.cinder.volumes import SNAPSHOTS, VOLUMES
 from tests.sandbox.services.glance import IMAGES
 from tests.sandbox.services.keystone import USERS
 from tests.sandbox.services.neutron.api import COLLECTIONS
@@ -42,6 +42,9 @@ class Thing:
     rebuilds: int = 0
     off: bool = False
     running: bool = False
+    suspended: bool = False
+    source: str | None = None
+    """The image of a server's own disk, or the snapshot that a volume was made from."""
     server: str | None = None
     """The server that a port is plugged into, or whose deletion takes a volume along."""
     uses: set[str] = field(default_factory=set)
@@ -65,7 +68,8 @@ def _server(row) -> Thing:
     thing = Thing("server", row["id"], row, marked, shape, uses=uses - {None})
     # The data of a server that boots from a volume is that volume's.
     thing.has_data, thing.off = bool(row["image_id"]), row["vm_state"] == "stopped"
-    thing.running = row["vm_state"] == "active"
+    thing.running, thing.suspended = row["vm_state"] == "active", row["vm_state"] == "suspended"
+    thing.source = row["image_id"]
     thing.rebuilds = sum(each["action"] == "rebuild" for each in row["actions"])
     return thing
 
@@ -73,7 +77,9 @@ def _server(row) -> Thing:
 def _volume(row, servers) -> Thing:
     shape = {"size": row["size"], "metadata": dict(row["metadata"])}
     holders = (each["id"] for each in servers if each["volumes"].get(row["id"], {}).get("delete_on_termination"))
-    return Thing("volume", row["id"], row, "hearth" in row["metadata"], shape, True, server=next(holders, None))
+    thing = Thing("volume", row["id"], row, "hearth" in row["metadata"], shape, True, server=next(holders, None))
+    thing.source = row["snapshot_id"]
+    return thing
 
 
 def _container(row) -> Thing:
@@ -124,7 +130,21 @@ def look(project: Project) -> View:
 def imaged_servers(project: Project) -> set[str]:
     with project.sandbox.cloud.lock:
         images = project.sandbox.cloud[IMAGES].find("owner", project.id)
-        return {each["instance_uuid"] for each in images if each["status"] == "active" and "instance_uuid" in each}
+        made = (each for each in images if "instance_uuid" in each and not _is_copy(each))
+        return {each["instance_uuid"] for each in made if each["status"] == "active"}
+
+
+def _is_copy(row) -> bool:
+    """An image of a restored server inherits the description, but has a name of its own."""
+    return "[hearth " in (description := row.get("description") or "") and row["name"].endswith(description[-13:-1])
+
+
+def copies(project: Project) -> set[str]:
+    """The ids of the images and Cinder snapshots that were made for a snapshot of the stack."""
+    cloud = project.sandbox.cloud
+    with cloud.lock:
+        rows = [*cloud[IMAGES].find("owner", project.id), *cloud[SNAPSHOTS].find("_project_id", project.id)]
+        return {row["id"] for row in rows if _is_copy(row)}
 
 
 def missing(first: View, second: View) -> list[Thing]:

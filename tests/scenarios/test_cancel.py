@@ -5,6 +5,7 @@ import dataclasses
 import pytest
 
 from tests.support.hot import hot, port, resource, server
+from tests.support.pauses import TWO, Roll, workers
 from tests.support.project import until
 from tests.unit.state.conftest import database, location, postgres  # noqa: F401
 
@@ -46,10 +47,28 @@ def test_run_that_has_committed_is_stopped_and_not_undone(stack, project, tmp_pa
     until(lambda: "deleting" in run.printed())
     stack.call("stack_rollback", cancel=True, **store).failed("had committed revision 2", "revision: previous")
     run.finish().failed("cancelled")
+    stack.call("stack_rollback", cancel=True, **store).failed("had committed revision 2")
     assert len(project.ports()) == 2
 
     stack.deploy(hot(old=port(), wait=resource("Heat::Delay", ["old"])), **store).succeeded()
     stack.delete(**store).succeeded()
+
+
+def test_paused_run_is_shown_and_cancelled(stack, project):
+    stack.deploy(workers(3)).succeeded()
+    before, roll = project.picture(), Roll(stack, serial=2, message="ticket 7", **TWO)
+    token = roll.until(1)["token"]
+    shown = " ".join(stack.call("stack_info", view="show").returned["report"].split())
+    for words in ("ticket 7) is paused after batch 1 of 2", f"resume: {token}", "Just done workers/", "Next workers/2"):
+        assert words in shown
+    assert stack.call("stack_info", view="list", name=None).returned["report"].endswith("paused")
+    assert stack.call("stack", state="suspended").failed("paused after batch 1").writes == []
+    assert stack.call("stack_snapshot", snapshot="now").failed("paused after batch 1").writes == []
+
+    result = stack.call("stack_rollback", cancel=True).succeeded()
+    assert "was paused after batch 1 of 2" in result.returned["plan"] and result.returned["paused"] is None
+    assert roll.call(resume=token).failed("rolled back").writes == []
+    assert project.picture() == before
 
 
 def test_cancel_takes_no_revision(stack):

@@ -178,6 +178,15 @@ def test_rebuilt_server_is_configured_anew_in_the_templates_order(stack, project
     deploy(image).unchanged()
 
 
+def test_restored_disk_is_not_configured_anew(stack, agents):
+    stack.deploy(site()).succeeded()
+    stack.call("stack_snapshot", snapshot="monday").succeeded()
+    assert stack.call("stack_snapshot", snapshot="monday", state="restored").succeeded().actions() == {"web": "rebuild"}
+    stack.deploy(site()).unchanged()
+    assert agents.journal("web") == ["CREATE install"]
+    stack.delete().succeeded()
+
+
 def test_failed_script_speaks_and_is_tried_again_only_when_asked(stack, project, agents):
     stack.deploy(hot(web=node("web"))).succeeded()
     noisy = "early\n" + "x\n" * 50 + "the table is \x1b[31mlocked"

@@ -13,7 +13,7 @@ from tests.support.hot import group, hot, ref, resource, server, site
 FULL = os.environ.get("HEARTH_SWEEP") == "full"
 SEED = int(os.environ.get("HEARTH_SEED", "1"))
 CLOUD_WRITE = re.compile(r"(nova|neutron|cinder) (POST|PUT|DELETE) (?!.*subnetpools)")
-ANY_WRITE = re.compile(r"(nova|neutron|cinder|swift) (POST|PUT|DELETE) (?!.*subnetpools)")
+ANY_WRITE = re.compile(r"(nova|neutron|cinder|glance|swift) (POST|PUT|DELETE) (?!.*subnetpools)")
 
 
 def workers(count, release="one", rolling=False):
@@ -45,6 +45,9 @@ class Journey:
     options: dict = field(default_factory=dict)
     prepare: Callable = lambda stack: None
     """Runs after `start` is deployed and pictured."""
+    recoveries: tuple[str, ...] = ("finish", "roll back", "delete")
+    makes_revision: bool = True
+    """If not, only the cloud shows whether a killed run had come to its end."""
 
     def begin(self, stack, **options):
         inputs = stack.inputs(self.template) if self.template else {}
@@ -59,6 +62,20 @@ class Journey:
         return result
 
 
+def with_disk():
+    mount = resource("Cinder::VolumeAttachment", instance_uuid=ref("web"), volume_id=ref("disk"))
+    return hot(web=server("web"), disk=resource("Cinder::Volume", size=1), mount=mount)
+
+
+def snapshot_of(stack, **options):
+    return stack.call("stack_snapshot", snapshot="monday", **options).succeeded()
+
+
+def snapshot_and_restore(stack):
+    snapshot_of(stack)
+    snapshot_of(stack, state="restored")
+
+
 JOURNEYS = {
     "create": Journey(None, template=site()),
     "update": Journey(site(), template=updated_site()),
@@ -70,7 +87,28 @@ JOURNEYS = {
         site(), "stack_rollback", prepare=lambda stack: stack.deploy(site(key_name=None), finalize=False).succeeded()
     ),
     "cloudformation": Journey(vpc(), template=vpc(ImageId="cirros-next")),
-    "delete": Journey(site(), options={"state": "absent"}),
+    "delete": Journey(site(), options={"state": "absent"}, recoveries=("finish",)),
+    "suspend": Journey(workers(2), options={"state": "suspended"}, makes_revision=False),
+    "resume": Journey(
+        workers(2),
+        options={"state": "resumed"},
+        prepare=lambda stack: stack.call("stack", state="suspended").succeeded(),
+        makes_revision=False,
+    ),
+    "snapshot": Journey(with_disk(), "stack_snapshot", options={"snapshot": "monday"}, makes_revision=False),
+    "restore": Journey(
+        with_disk(), "stack_snapshot", options={"snapshot": "monday", "state": "restored"}, prepare=snapshot_of
+    ),
+    "snapshot-delete": Journey(
+        with_disk(),
+        "stack_snapshot",
+        options={"snapshot": "monday", "state": "absent"},
+        prepare=snapshot_and_restore,
+        makes_revision=False,
+    ),
+    "delete-with-snapshot": Journey(
+        with_disk(), options={"state": "absent"}, prepare=snapshot_and_restore, recoveries=("finish",)
+    ),
 }
 
 
@@ -116,6 +154,8 @@ def shape(project):
             )
             for name, found in project.servers().items()
         },
+        "copies": (len(project.images()), len(project.block_storage("snapshots"))),
+        "restored volumes in use": sum(bool(each["snapshot_id"] and each["attachments"]) for each in project.volumes()),
         "floating": [bool(each["port_id"]) for each in project.network("floatingips")],
         "rules": sum(
             len(each["security_group_rules"])

@@ -9,8 +9,6 @@ import pytest
 from tests.sandbox.web import Reply
 from tests.sweeps.journeys import ANY_WRITE, FULL, JOURNEYS, SEED, Counter, addresses, points, shape
 
-RECOVERIES = ("finish", "roll back", "delete")
-
 
 def handed_out(pauses):
     """A pause that is repeated counts once."""
@@ -45,11 +43,15 @@ def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, re
     stack, _ = set_out(journey, pictured=False)
     with sandbox.hooks(before=(writes := Counter(stack.project, ANY_WRITE))):
         journey.run(stack, (all_pauses := []).append).succeeded()
-    finished = shape(stack.project)
+    finished = again = shape(stack.project)
+    if name == "restore":
+        # Killed after its last write, it has ended, and the same task restores once more.
+        journey.run(stack).succeeded()
+        again = shape(stack.project)
     stack.leave_nothing()
 
     # The recoveries take turns: the seeds 1, 2 and 3 between them pair every kill with each.
-    recoveries = ("finish",) if name == "delete" else RECOVERIES
+    recoveries = journey.recoveries
     kills = [(point, after) for point in points(name, len(writes.seen), 2) for after in (False, True)]
     cases = [(point, after, recoveries[(2 * point + after + SEED) % len(recoveries)]) for point, after in kills]
     cases = cases if FULL else cases[1:3]
@@ -67,11 +69,13 @@ def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, re
         if recovery == "finish":
             journey.run(stack, pauses.append).succeeded()
             assert handed_out(pauses) == handed_out(all_pauses)
-            assert shape(project) == finished
+            assert shape(project) in (finished, again)
         elif recovery == "roll back":
             result = stack.call("stack_rollback").succeeded()
-            assert shape(project) == (started if result.returned["revision"] == revision else finished)
-        if recovery != "delete" and name != "delete":
+            ends = [started if result.returned["revision"] == revision else finished]
+            assert shape(project) in ends + [finished] * (not journey.makes_revision)
+        if recovery != "delete" and not name.startswith("delete"):
             assert addresses(project) >= held
         stack.leave_nothing()
+        assert not project.images()
         assert "app/" not in project.cloud.object_store.get("/hearth").text, "state was left behind"

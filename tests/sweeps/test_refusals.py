@@ -16,7 +16,9 @@ def comparable(snapshot):
     return snapshot
 
 
-@pytest.mark.parametrize("name", ["create", "update", "replacement", "scale", "paused-roll", "cloudformation"])
+@pytest.mark.parametrize(
+    "name", ["create", "update", "replacement", "scale", "paused-roll", "cloudformation", "suspend", "snapshot"]
+)
 def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
     journey = JOURNEYS[name]
     stack, _ = set_out(journey)

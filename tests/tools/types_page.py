@@ -112,7 +112,7 @@ def render() -> str:
     notes = {
         name: text.strip() for names, _, text in (part.partition("\n") for part in parts) for name in names.split()
     }
-    sections = {type.name: list(leaf(type)) for type in TYPES.all}
+    sections = {type.name: list(leaf(type)) for type in TYPES.all if not type.internal}
     sections |= {name: list(container(*lists)) for name, lists in CONTAINER_TYPES.items()}
     sections |= {name: list(translated(each.makes, each.shape, each.attributes)) for name, each in TRANSLATIONS.items()}
     for name, shape in GROUP_SHAPES.items():

@@ -22,6 +22,7 @@ from ..operations.opening import foresee, open_session
 from ..operations.replace_server import replace_server
 from ..operations.rollback import rollback
 from ..operations.scale import scale
+from ..operations.snapshot import delete_snapshot, restore_snapshot, take_snapshot
 from ..operations.suspend import resume, suspend
 from ..preview.changes import Preview
 from ..preview.render_markdown import render_markdown
@@ -45,6 +46,7 @@ _BY_STATE: dict[str, Operation] = {
     "suspended": suspend,
     "resumed": resume,
 }
+_OF_SNAPSHOT: dict[str, Operation] = {"present": take_snapshot, "absent": delete_snapshot, "restored": restore_snapshot}
 
 
 def _run(operation: Operation, job: Job) -> Outcome:
@@ -138,6 +140,7 @@ HANDLERS: dict[str, Callable[[Job], Result]] = {
     "stack_scale": partial(change_stack, scale),
     "server_replace": partial(change_stack, replace_server),
     "stack_rollback": lambda job: change_stack(cancel if job.options["cancel"] else rollback, job),
+    "stack_snapshot": lambda job: change_stack(_OF_SNAPSHOT[job.options["state"]], job),
     "stack_adopt": partial(change_stack, adopt_stack),
     "stack_diff": stack_diff,
     "stack_host_keys": stack_host_keys,

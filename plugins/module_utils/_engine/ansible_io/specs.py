@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -119,6 +120,15 @@ SPECS: dict[str, Spec] = {
         **_APPROVAL,
         **COMMON,
     },
+    "stack_snapshot": {
+        **_NAME,
+        "snapshot": {"type": "str", "required": True},
+        "state": {"type": "str", "choices": ["present", "absent", "restored"], "default": "present"},
+        **_STRATEGY,
+        **_APPROVAL,
+        "rollback": _RUN["rollback"],
+        **COMMON,
+    },
     "stack_info": {
         "name": {"type": "str"},
         "status": {"type": "str"},
@@ -229,6 +239,11 @@ def _check_values(options: Options) -> None:
     if not isinstance(options["cloud"], str | dict | None):
         raise HearthError("cloud must be the name of a cloud in clouds.yaml, or a dict like an entry of that file.")
     read_serial(options.get("serial"))
+    if "snapshot" in options and not re.fullmatch(r"\w[\w.:+-]{0,63}", options["snapshot"], re.ASCII):
+        raise HearthError(
+            f"snapshot must be a name of at most 64 letters, digits and the signs _ . : + -, that starts with a letter "
+            f"or a digit, not '{options['snapshot']}'."
+        )
     for name in ("revision", "base_revision", "target_revision"):
         if options.get(name) not in (None, "previous") and not str(options[name]).isdecimal():
             raise HearthError(f"{name} must be a number or 'previous', not '{options[name]}'.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -23,6 +23,7 @@ from .foresight import Foresight
 from .index import ObjectId, RecordIndex
 from .link_index import LinkIndex
 from .markers import STACK_KEY, stack_label, stack_tag
+from .restoring import Restore
 
 if TYPE_CHECKING:
     from .resource import Resource
@@ -45,6 +46,8 @@ class Outlook:
     """The run is under way, so the records tell what has really changed."""
     planned: dict[ObjectId, Resource] = field(default_factory=dict)
     """What is planned so far. An Unknown stands for the id of what is yet to be made."""
+    restores: Mapping[str, Restore] = field(default_factory=dict)
+    """By address."""
     links: LinkIndex = field(default_factory=LinkIndex)
     remade: dict[str, str] = field(default_factory=dict)
     """The records whose objects must go for a while, and are made again, by key, with the reason."""
@@ -64,6 +67,8 @@ class Context:
         self.volumes = Endpoint.like(KINDS["volume"], filters=(("metadata", json.dumps({STACK_KEY: self.label})),))
         self.cache, self.index, self.outlook = CloudCache(self), RecordIndex(types), Outlook()
         self.foresight = Foresight()
+        self.pinned: dict[str, list[str]] = {}
+        """By id, the objects that cannot be deleted before some snapshots of the stack, with the names of those."""
         self.save: Callable[[Record], None] = _read_only
         """Returns once the record is durable."""
         self.deployments = "agent"

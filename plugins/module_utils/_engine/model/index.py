@@ -21,7 +21,7 @@ class RecordIndex:
         self._links: set[tuple[Any, ...]] = set()
 
     def add(self, record: Record) -> None:
-        type = self._types.by_name.get(record.type)
+        type = self._types.of_records.get(record.type)
         if record.id:
             id = (type.object_kind if type else record.type, record.id)
             known = self._by_id.get(id)

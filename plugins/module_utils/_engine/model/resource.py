@@ -20,6 +20,7 @@ from .cache import CloudCache
 from .context import Context, Outlook
 from .index import ObjectId, RecordIndex
 from .markers import Marker
+from .restoring import Restore
 from .schema import Properties
 
 if TYPE_CHECKING:
@@ -88,6 +89,11 @@ class Resource:
     @property
     def outlook(self) -> Outlook:
         return self.context.outlook
+
+    @property
+    def restore(self) -> Restore | None:
+        """What the run brings back at its address."""
+        return self.context.outlook.restores.get(self.record.address) if self.type.restorable else None
 
     @property
     def waiter(self) -> Waiter:

@@ -36,6 +36,7 @@ from .index import ObjectId
 from .machine import Machine
 from .markers import unmarked
 from .resource import Resource
+from .restoring import Restorable
 from .schema import Properties, Table
 
 
@@ -58,6 +59,8 @@ class Effect:
 class ResourceType:
     name: str
     aliases: tuple[str, ...] = ()
+    internal = False
+    """Only the engine makes its objects: no template can name it."""
     properties: Table = {}
     null_means: Mapping[str, Any] = {}
     """For the few properties where an explicit null is not the same as leaving them out."""
@@ -105,6 +108,7 @@ class ResourceType:
         self.follower: Follower | None = self if isinstance(self, Follower) else None
         self.suspendable: Suspendable | None = self if isinstance(self, Suspendable) else None
         self.over_ssh: RunsOverSsh | None = self if isinstance(self, RunsOverSsh) else None
+        self.restorable: Restorable | None = self if isinstance(self, Restorable) else None
         self.machine: Machine | None = self if isinstance(self, Machine) else None
 
     @property

@@ -8,6 +8,7 @@ from ..plan.goal import Operation
 from ..run.engine import pursue
 from ..run.request import Outcome
 from ..run.session import Session
+from ..run.setting_aside import discards
 from ..types.lost_objects import records_of_lost_objects
 from .goals import goal_for, unchanged
 from .in_the_way import in_the_way
@@ -36,7 +37,11 @@ def delete(session: Session, abandons: bool = False) -> Outcome:
     if not abandons:
         _warn_if_heat_holds(session)
     goal = goal_for(session, Operation.DELETE, None)
+    goal = replace(goal, discards=discards(session.stack, session.stack.snapshots))
+    snapshots = [] if abandons else [f"The snapshot '{each.name}' is deleted too." for each in session.stack.snapshots]
     outcome = pursue(session, replace(goal, abandons=abandons, state_is_lost=is_lost))
+    if outcome.preview:
+        outcome.preview.notes += snapshots
     if not abandons and outcome.preview and (session.request.check_mode or outcome.failure):
         notes = in_the_way(session)
         outcome.preview.notes += notes

@@ -68,7 +68,7 @@ def _title(id: ObjectId) -> str:
 
 def _sentences(session: Session) -> Iterator[str]:
     context, records = session.context(), session.stack.records.values()
-    for record in records:
+    for record in (*records, *(copy for snapshot in session.stack.snapshots for copy in snapshot.copies)):
         context.index.add(record)
     going = [each for each in observe(context, (each for each in records if each.id)) if exists(each)]
     going = sorted((each for each in going if not is_retained(each)), key=lambda one: natural_order(one.record.address))

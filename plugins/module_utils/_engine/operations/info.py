@@ -24,6 +24,7 @@ from ..values import secret_texts, shown, taint
 from .nested import nested_stacks
 from .opening import reach, read_session
 from .reports.stack_list import has_status
+from .snapshot import snapshot_facts
 
 
 def _resource(record: Record) -> dict[str, Any]:
@@ -65,6 +66,8 @@ def _describe(session: Session, include: Collection[str], network: str | None) -
         "resources": [_resource(record) for record in records if not (record.owner or record.given_to)],
         "servers": servers,
         "history": history_facts(stack.history),
+        "snapshots": snapshot_facts(stack),
+        "set_aside": [_resource(record) for record in stack.set_aside.values()],
         "state_store": ledger.store.location,
         "lock_holder": ledger.holder(),
     }

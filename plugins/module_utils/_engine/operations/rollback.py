@@ -11,6 +11,7 @@ from ..run import leftovers
 from ..run.engine import pursue, undo_goal
 from ..run.request import Outcome
 from ..run.session import Session
+from ..run.snapshotting import SnapshotErrand, goal_to_drop_copies
 from ..run.switching import Switch, goal_to_switch_back
 from ..template.bundle import Bundle
 from .goals import goal_for, stored_revision, unchanged
@@ -30,6 +31,8 @@ def rollback(session: Session) -> Outcome:
         stored_revision(session)
     if request.revision is None and (back := goal_to_switch_back(session)):
         return Switch.pursue(session, back)
+    if request.revision is None and (back := goal_to_drop_copies(session)):
+        return SnapshotErrand.pursue(session, back)
     task = short_hash("rollback", request.revision)
     undo = undo_goal(session, leftovers.protected(session))
     last_was_one = session.base is not None and session.base.action == "rollback" and not stack.pending

@@ -40,6 +40,15 @@ def membership(address: str, groups: Container[str]) -> tuple[str, str] | tuple[
     return None, None
 
 
+def in_snapshot(name: str, address: str) -> str:
+    return f"@{name}/{address}"
+
+
+def is_of_snapshots(address: str) -> bool:
+    """It is a copy's, or that of a volume which was set aside."""
+    return address.startswith("@")
+
+
 def natural_order(address: str) -> list[tuple[int, str]]:
     return [(len(name) if name.isdecimal() else 0, name) for name in address.split("/")]
 

@@ -8,6 +8,7 @@ from typing import cast
 
 from ..model.resource import Resource, working_copy
 from ..model.resource_type import ResourceType
+from ..model.restoring import due_restore
 from ..model.schema import Invalid
 from ..state.notes import Data
 from ..state.records import Record
@@ -66,6 +67,8 @@ class Chooser:
             step.resource = replace(given, record=working_copy(given.record))
         elif not any(self._try_keeping(candidate) for candidate in self._candidates()) and not self._leave_missing():
             self._make_new()
+        if step.action and not step.resource.record.external and (restore := due_restore(step.resource)):
+            step.restore, step.reason = restore, restore.reason
         step.displaced = [each for each in self.held if each.record.key != step.resource.record.key and exists(each)]
         step.resource.siblings = [each.record for each in self.held if each.record.key != step.resource.record.key]
 
@@ -95,6 +98,9 @@ class Chooser:
             return trouble
         if self.step.owner is None and goal.asks_to_replace(record.address) and not renewed:
             return "asked for"
+        facet = resource.type.restorable
+        if facet and (restore := due_restore(resource)) and not facet.restores_in_place(restore):
+            return restore.reason
         if reason := resource.outlook.remade.get(record.key):
             return reason
         if goal.action == Operation.DEPLOY and not (renewed or goal.finishes or record.incoming):

@@ -81,6 +81,11 @@ class Claims:
         claim = use_of(*used.object_id)
         return sorted(self._holders.get(claim, ()), key=lambda user: self.lets_go_by_deleting(user, {claim}))
 
+    def cut_for_restore(self, step: Step) -> list[Resource]:
+        """A restored guest must not find the volumes that the restore takes away."""
+        users = self.users(step.resource) if step.restores_in_place else []
+        return [user for user in users if user.type.moves and self.is_leaving(user)]
+
     def why_deleted_first(self, holder: Resource, successor: Resource, claims: set[Claim]) -> str | None:
         """The same question is put in the plan and in the run, so that the two agree."""
         machine = holder.type.machine if holder.type is successor.type and self.is_leaving(holder) else None
@@ -98,6 +103,8 @@ class Claims:
         """Notes in the plan who gives way to the step, and how: see `Clearer`. Raises Invalid where one must not."""
         if step.resource.record.external:
             return
+        for link in self.cut_for_restore(step):
+            self._delete_first(link, step, f"{step.address} must not start with it")
         displaced: list[tuple[Resource, set[Claim]]] = [
             (holder, set()) for holder in step.displaced if not holder.record.external
         ]

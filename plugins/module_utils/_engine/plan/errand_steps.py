@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..state.records import Stack
 from .diffing import Difference
 from .goal import Operation
+from .snapshot_steps import add_copy_steps
 from .steps import Plan
 from .suspending import add_power_steps
 
@@ -18,3 +19,5 @@ def add_errand_steps(plan: Plan, stack: Stack) -> None:
         step.action, step.fault, step.difference = None, None, Difference()
     if plan.goal.action in (Operation.SUSPEND, Operation.RESUME):
         add_power_steps(plan, stack.suspension)
+    if plan.goal.takes_snapshot is not None:
+        add_copy_steps(plan, plan.goal.takes_snapshot)

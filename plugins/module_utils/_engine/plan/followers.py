@@ -38,7 +38,11 @@ def link(plan: Plan) -> set[str]:
 
 def disturbs(server: Step, follower: Step) -> bool:
     facet = follower.type.follower
-    return facet is not None and server.takes_down and (server.action != "update" or facet.follows_resizes)
+    # A guest that gets its own disk back only reboots, as after a resize.
+    only_reboots = server.action == "update" or (
+        server.restore and server.restore.object_id == server.resource.record.id
+    )
+    return facet is not None and server.takes_down and (not only_reboots or facet.follows_resizes)
 
 
 def _is_of(plan: Plan, address: str, types: tuple[str, ...]) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from ..state.records import GroupState, Revision
+from ..model.restoring import Restore
+from ..state.records import GroupState, Record, Revision
 from ..template.bundle import Bundle
 from .addresses import is_within, matches
 
@@ -23,6 +24,8 @@ class Operation(StrEnum):
     DELETE = "delete"
     SUSPEND = "suspend"
     RESUME = "resume"
+    SNAPSHOT = "snapshot"
+    RESTORE = "restore"
     ADOPT = "adopt"
     INFO = "info"
 
@@ -92,6 +95,12 @@ class Goal:
     """It acts on the objects as they stand, and makes no revision."""
     takes_back: bool = False
     """It is the errand that undoes an unfinished one."""
+    takes_snapshot: str | None = None
+    """Its name."""
+    discards: tuple[Record, ...] = ()
+    """What only snapshots hold, and this run deletes."""
+    restores: dict[str, Restore] = field(default_factory=dict)
+    """By address."""
     drift: str = "repair"
     strategy: str = "auto"
     max_unavailable: int | None = None

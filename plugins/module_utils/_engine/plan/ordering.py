@@ -180,7 +180,9 @@ def cleanup_graph(resources: list[Resource]) -> Graph:
         # A record that was made from a marker alone depends on types, as it knows no addresses.
         declared += [(record.key, ("at", address)) for address in (*around, record.type)]
         declared += [(("at", address), record.key) for address in record.depends_on]
-        implied += _implied_edges(record.key, resource, record.lookups.values(), record.id)
+        # Ceph deletes no snapshot while something that was made from it exists.
+        needed = [*record.lookups.values(), *record.data.get("restored_from", ())]
+        implied += _implied_edges(record.key, resource, needed, record.id)
         implied += _order_of_kinds(resource)
         # One that is given back takes its ports and volumes from its successor.
         rivals = ("successors at", record.address)

@@ -113,7 +113,13 @@ class Pass:
             reborn = steps[-1].is_new
             needed = {*STILL_NEEDED, *(type.properties[name].lookup for name in steps[-1].resource.changed)}
             needed |= {"image"} if steps[-1].action == "rebuild" else set()
-            resolver = Resolver(self.context, pins, self.hints.promised, lambda kind: reborn or kind in needed)
+            unneeded = type.restorable.origins if type.restorable and steps[-1].restore else ()
+            resolver = Resolver(
+                self.context,
+                pins,
+                self.hints.promised,
+                lambda kind: (reborn or kind in needed) and kind not in unneeded,
+            )
             for step in steps:
                 del self.plan.steps[step.address]
             steps = self._plan_leaf(leaf, type, resolver)

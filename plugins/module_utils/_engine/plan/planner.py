@@ -121,7 +121,9 @@ class Planner:
         doomed: set[ObjectId] = set()
         for _ in range(_MOST_PASSES):
             outlook = self.context.outlook = Outlook(doomed=doomed, ending=goal.action == Operation.DELETE)
-            plan = Plan(goal, self.expansion, _with_hints(resources, hints), self.base, set(self.stack.records))
+            outlook.restores = goal.restores
+            stored = {*self.stack.records, *(record.key for record in goal.discards)}
+            plan = Plan(goal, self.expansion, _with_hints(resources, hints), self.base, stored)
             plan.released = hints.released
             outlook.links = LinkIndex(holders_of(plan.observed.values()), handed_on=hints.handed_on)
             outlook.remade = hints.returns.remade
@@ -150,7 +152,7 @@ class Planner:
             self.context.outlook = outlook
 
     def _observe(self) -> list[Resource]:
-        records = dict(self.stack.records)
+        records = {record.key: record for record in self.goal.discards} | self.stack.records
         for record in self.goal.revision.records if self.goal.revision else ():
             # What lives in the state alone, such as a random string, comes back as it was.
             if record.key not in records and self.context.types.named(record.type).service is None:

@@ -10,12 +10,13 @@ from ..cloud.gate import Act
 from ..model.link_index import Link
 from ..model.resource import Resource
 from ..model.resource_type import ResourceType
+from ..model.restoring import Restore
 from ..model.schema import LookUp, Properties
 from ..state.records import GroupState, Revision
 from ..state.schedule import Schedule
 from ..template.expansion import Expansion
 from ..template.nodes import Container, Leaf, Values
-from .addresses import lineage, parent_of
+from .addresses import is_of_snapshots, lineage, parent_of
 from .diffing import Difference
 from .goal import Goal
 
@@ -64,6 +65,8 @@ class Step:
     """Set if it is of no use, and is left alone."""
     missing: bool = False
     temporary: bool = False
+    restore: Restore | None = None
+    """Set if the step gives the address a snapshot's data."""
     rolled: bool = False
     """An earlier call of this run took it down."""
     followed: list[Step] = field(default_factory=list)
@@ -84,6 +87,10 @@ class Step:
     @property
     def is_new(self) -> bool:
         return self.resource.record.id is None
+
+    @property
+    def restores_in_place(self) -> bool:
+        return self.restore is not None and not self.is_new
 
     @property
     def takes_down(self) -> bool:
@@ -173,6 +180,8 @@ class Plan:
                 sentences.append(f"{step.address} is gone, and cannot be made again{cause}.")
             elif names:
                 sentences.append(f"{step.address} keeps its {names}, which cannot be undone{cause}.")
+            if self.goal.undoing and "restoring" in step.resource.data and step.resource.record.committed:
+                sentences.append(f"{step.address} keeps the disk of the snapshot, which cannot be undone.")
             if self.goal.undoing and step.excused:
                 stale = " and ".join(sorted(step.excused))
                 sentences.append(f"{step.address} keeps its {stale}, which refers to a deleted object.")
@@ -186,6 +195,13 @@ class Plan:
     def arriving(self) -> list[Resource]:
         """The objects whose import this plan is to commit."""
         return [each for key, each in self.observed.items() if each.record.incoming and key not in self.released]
+
+    def shown_groups(self) -> set[str]:
+        """The groups whose members a report folds: the goal's, the stack's, and their copies in a snapshot."""
+        groups = {*self.groups, *(self.base.groups if self.base else ())}
+        addresses = (*self.steps, *(each.record.address for each in self.observed.values()))
+        snapshots = {address.partition("/")[0] for address in addresses if is_of_snapshots(address)}
+        return groups | {f"{snapshot}/{group}" for snapshot in snapshots for group in groups}
 
     def acting(self) -> list[Step]:
         return [step for step in self.steps.values() if step.action]

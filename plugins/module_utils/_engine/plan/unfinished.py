@@ -24,5 +24,6 @@ def done_so_far(plan: Plan) -> dict[str, Action]:
             was = replace(step.resource, record=committed[record.key])
             was.changed = {name for name, value in was.applied.items() if value != step.resource.applied[name]}
             was.changed -= step.type.comparison.ignores(was)
-            done[step.address] = "rebuild" if step.type.effect(was).action == "rebuild" else "update"
+            is_rebuilt = step.type.effect(was).action == "rebuild" or "restoring" in record.data
+            done[step.address] = "rebuild" if is_rebuilt else "update"
     return done

@@ -9,7 +9,7 @@ from typing import Any
 from ..model.comparing import same, with_additions
 from ..model.resource import Resource
 from ..model.schema import Prop
-from ..plan.addresses import is_within, membership, natural_order
+from ..plan.addresses import is_of_snapshots, is_within, membership, natural_order
 from ..plan.observing import exists
 from ..plan.ordering import is_reversible
 from ..plan.permits import Permit, entry_of, is_stopped_to_stay, needs_snapshot
@@ -21,6 +21,7 @@ from .drift import drift_of
 from .imports import import_notes, why_forgotten, with_import
 from .losses import advice_on_addresses, lost_addresses
 from .render_folding import some_of
+from .snapshot_notes import snapshot_notes
 from .wording import Wording, item_defaults
 
 
@@ -33,7 +34,7 @@ class Describer:
                 self._parts[step.owner].append(step)
         leaving = (each for each in plan.leaving() if not (plan.goal.abandons and each.record.external))
         self._leaving = [each for each in leaving if exists(each) and each.record.key in plan.stored]
-        self.groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
+        self.groups = plan.shown_groups()
         self.volume_losses: set[str] = set()
 
     def changes(self) -> list[Change]:
@@ -130,6 +131,8 @@ class Describer:
             return change
         if needs_snapshot(resource):
             change.reason = "after a snapshot"
+        elif is_of_snapshots(record.address):
+            change.reason = "a snapshot's copy" if resource.type.internal else "it was kept only for its snapshots"
         elif record.address in self.plan.steps:
             change.reason = "the one that was replaced"
         change.downtime = resource.type.machine is not None and not record.retired
@@ -151,7 +154,7 @@ class Describer:
             change.properties = self.wording.initial(step.type, step.resource.declared)
             change.state_only = step.resource.record.external
             return change
-        change.properties = self._differences(step)
+        change.properties = [each for each in self._differences(step) if not step.restore or each.before != each.after]
         change.loses = [ip for each in (step, *parts) for ip in lost_addresses(each)]
         for part in parts if action != "replace" else ():
             self._add_part(change, part)
@@ -271,6 +274,7 @@ def describe(plan: Plan, permits: list[Permit], name: str) -> Preview:
     describer = Describer(plan, permits)
     preview = Preview(name, describer.changes(), drift=drift_of(plan, describer.wording), notes=describer.notes())
     preview.notes += advice_on_addresses(plan, preview.changes, describer.groups)
+    preview.notes += snapshot_notes(plan, permits, describer.groups)
     preview.groups, preview.volume_losses = describer.groups, describer.volume_losses
     preview.item_defaults = item_defaults({step.type for step in plan.steps.values()})
     base, bundle = plan.base, plan.goal.bundle

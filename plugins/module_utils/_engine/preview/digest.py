@@ -51,7 +51,8 @@ def plan_digest(plan: Plan, changes: list[Change], salt: str, revision: int) -> 
         "revision": revision,
         "files": inputs[0],
         "parameters": inputs[1],
-        "ids": {step.address: step.lookups for step in plan.acting() if step.lookups},
+        "ids": {step.address: step.lookups for step in plan.acting() if step.lookups}
+        | {f"@{step.address}": step.restore.snapshot_id for step in plan.acting() if step.restore},
         "changes": [[asdict(change) for change in changes], members, *batches],
     }
     return _hash(facts)[:_WHOLE] + "".join(

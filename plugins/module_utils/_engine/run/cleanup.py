@@ -38,6 +38,8 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
     def words(resource: Resource) -> tuple[str, str]:
         if is_retained(resource):
             return "leaving it", "left in the cloud"
+        if resource.record.id in context.pinned:
+            return "setting it aside", "set aside for its snapshots"
         return (
             ("deleting the old one", "old one deleted")
             if resource.record.address in current

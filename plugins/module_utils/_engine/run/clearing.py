@@ -30,6 +30,8 @@ class Clearer:
         for seen in (self.plan.observed.get(record.key) for record in resource.siblings):
             if seen and seen.live is not None and seen.type.health.is_leaving(seen) and not seen.record.external:
                 self._see_out(seen.record.key)
+        if step.restores_in_place:
+            self._halt(step)
         for link in step.in_the_way:
             self._cut_link(link)
         for holder in displaced:
@@ -37,6 +39,14 @@ class Clearer:
                 self._displace(holder, resource, set(), makes_way=holder.type is resource.type)
         for holder, claims in self._claims.in_the_way(resource):
             self._displace(holder, resource, claims)
+
+    def _halt(self, step: Step) -> None:
+        with self.writer.holding(step.resource.record.key) as held:
+            if held is not None and held.type.restorable:
+                self.writer.touch(held)
+                held.type.restorable.halt(held)
+        for link in self._claims.cut_for_restore(step):
+            self.delete_early(link.record.key)
 
     def _cut_leaning(self, key: str) -> None:
         for link in self.plan.leaning.get(key, ()):

@@ -109,7 +109,8 @@ class Run:
         self.verb = "UPDATE" if self.session.base else "CREATE"
         # Until its last pause, a delete is an update that can be undone.
         self._deletes = self.goal.action == Operation.DELETE and not stops_before_commit(self.plan.schedule)
-        self.verb = self.goal.action.name if self._deletes or self.goal.action == Operation.ROLLBACK else self.verb
+        if self._deletes or self.goal.action in (Operation.ROLLBACK, Operation.RESTORE):
+            self.verb = self.goal.action.name
         # If either of these fails, the state must be as before: whole, or still lost. The same task then starts again.
         ledger = None if self.goal.abandons or self.goal.state_is_lost else self.session.ledger
         self.recorder = Recorder(ledger, self.stack, self.context)
@@ -357,9 +358,18 @@ class Run:
         again = "stack_rollback" if self.goal.undoing else "the same task"
         return f"{what} Still in the cloud: {messages.some(left)}. Remove the cause and run {again} again."
 
+    def _take_discards(self) -> None:
+        """They become retired records. The same write must take them out of their snapshots."""
+        for record in self.goal.discards:
+            self.recorder.put(record)
+        stack, keys = self.stack, {record.key for record in self.goal.discards}
+        stack.set_aside = {key: record for key, record in stack.set_aside.items() if key not in keys}
+
     def _delete(self) -> str | None:
         self._begin()
         self.stack.pending = None
+        self._take_discards()
+        self.stack.snapshots = []
         self._end_stages()
         commit_records(self.plan, self.builder.key_of, self.recorder)
         self.recorder.save_stack()

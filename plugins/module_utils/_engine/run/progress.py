@@ -31,8 +31,7 @@ class Failure(Exception):
 
 class Progress:
     def __init__(self, console: Console, recorder: Recorder, secrets: set[str], plan: Plan) -> None:
-        groups = {*plan.groups, *(plan.base.groups if plan.base else ())}
-        self.ticker = Ticker(console.progress, recorder.stack.name, groups, plan.rolls)
+        self.ticker = Ticker(console.progress, recorder.stack.name, plan.shown_groups(), plan.rolls)
         self._recorder = recorder
         self.secrets = secrets
 

@@ -27,12 +27,17 @@ from .importing import bring_in
 from .pausing import pass_pause
 from .revisions import target_of
 from .session import Session
+from .setting_aside import pinned_by
 
 
 class Proposal:
     def __init__(self, session: Session, goal: Goal) -> None:
         self.session, self.goal, stack = session, goal, session.stack
         self.context = context = session.context()
+        leaving = {record.key for record in goal.discards}
+        context.pinned = pinned_by(
+            each for each in stack.snapshots if leaving.isdisjoint(one.key for one in each.copies)
+        )
         self.unanswered = self._recover()
         """An earlier run's creates that left no trace in the cloud."""
         for name, machine in context.types.machines.items():

@@ -71,6 +71,7 @@ class Request:
     server: str | None = None
     revision: int | Literal["previous"] | None = None
     cancel: bool = False
+    snapshot: str = ""
 
     heat_stack: str | None = None
     release: bool = False

@@ -43,6 +43,7 @@ def _committed(step: Step, record: Record, drifted: bool) -> Record:
     data = record.data.copy()
     data.pop("retired_by", None)
     data.pop("stale_copies", None)
+    data.pop("restoring", None)
     record = replace(
         record,
         retired=False,
@@ -98,7 +99,7 @@ def commit_records(plan: Plan, key_of: Callable[[Step], str], recorder: Recorder
 
 def start_cooldowns(plan: Plan, revision: Revision, is_new: bool) -> None:
     """As in Heat, a group rests once the stack is created or updated. A deploy that changes nothing is neither."""
-    if plan.goal.action not in (Operation.DEPLOY, Operation.ROLLBACK) or plan.goal.undoing:
+    if plan.goal.action not in (Operation.DEPLOY, Operation.ROLLBACK, Operation.RESTORE) or plan.goal.undoing:
         return
     for address, group in revision.groups.items():
         before = plan.base.groups.get(address) if plan.base else None
@@ -123,5 +124,12 @@ def commit(session: Session, recorder: Recorder, revision: Revision) -> None:
     stack.replaced = dict(list((stack.replaced | gone).items())[-_REPLACED_KEPT:])
     stack.revision, stack.pending, session.base = revision.number, None, revision
     recorder.save_stack()
-    for entry in dropped:
-        session.ledger.drop_revision(entry["revision"])
+    drop_revisions(session, [entry["revision"] for entry in dropped])
+
+
+def drop_revisions(session: Session, numbers: Iterable[int]) -> None:
+    """Those of them that neither the history nor a snapshot has."""
+    stack = session.stack
+    needed = {*(entry["revision"] for entry in stack.history), *(snapshot.revision for snapshot in stack.snapshots)}
+    for number in sorted(set(numbers) - needed):
+        session.ledger.drop_revision(number)

@@ -19,6 +19,7 @@ from ..template.expansion import Expansion
 from ..values import has_secret
 from .messages import NOT_ROLLED_BACK
 from .request import Access, Console, Request
+from .setting_aside import pinned_by
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Session:
         context = Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)
         context.foresight = Foresight(self.request.check_mode, self.request.coming)
         context.stack_path = f"{self.stack.adopted.get('name', self.stack.name)}/{self.stack.id}"
+        context.pinned = pinned_by(self.stack.snapshots)
         return context
 
     def start_clock(self) -> None:

@@ -78,13 +78,13 @@ class Unanswered:
         """An earlier run's creates that have left no trace so far."""
         for record in filter(self._can_double, self.earlier.values()):
             self._note(record)
-        self._note_recorded()
+        self.note_recorded()
 
     def _can_double(self, record: Record) -> bool:
         """What has only a natural key cannot, and may be someone else's by the time that it is found."""
         return self._types.named(record.type).can_double
 
-    def _note_recorded(self) -> None:
+    def note_recorded(self) -> None:
         ids = defaultdict(set)
         for record in self._recorder.records() if self._stack.unanswered else ():
             if record.id:
@@ -115,7 +115,7 @@ class Unanswered:
     def look(self, context: Context) -> list[Resource]:
         """Gives each new twin its record. A create that is too old to make another is forgotten."""
         began = time.time()
-        self._note_recorded()
+        self.note_recorded()
         twins = find_twins(context, self._stack, self._recorder.records())
         for twin in twins:
             self._recorder.put(twin.record)

@@ -22,6 +22,7 @@ from ..plan.steps import is_retained
 from ..plan.unstated import forget_changed
 from .gatekeeper import Gatekeeper
 from .recorder import Recorder
+from .setting_aside import set_aside
 from .twins import Unanswered
 
 
@@ -147,7 +148,8 @@ class Writer:
                 )
             type.marker.unmark(resource)
             return False
-        self._delete(resource)
+        if not set_aside(resource, self.recorder):
+            self._delete(resource)
         return True
 
     def _give_back(self, resource: Resource) -> None:

@@ -214,6 +214,7 @@ class Ledger:
 
     def _note_revisions(self, stack: Stack) -> None:
         self._revisions.update(entry["revision"] for entry in stack.history if "revision" in entry)
+        self._revisions.update(snapshot.revision for snapshot in stack.snapshots)
         if stack.revision:
             self._revisions.add(stack.revision)
 

@@ -22,6 +22,13 @@ class Data(TypedDict, total=False):
     imported: bool  # it is older than the stack's hold on it
     unstated: Body  # of an imported object: the real values of the fixed properties that the template left out
     unknowable: list[str]  # those that it left out, and that the cloud does not show
+    restoring: Body  # until the commit: the `snapshot` whose data it is given, and whether that is `done`
+    restored_from: list[str]  # the ids of the copies that its data came from
+    # The copies in a snapshot
+    copy_of: str  # the address of the server or volume
+    source_id: str  # and its id
+    holds: str  # the volume that cannot be deleted before it
+    size: int
     # Several types
     id: str  # chosen before the create
     filled_in: Any  # what the cloud added: values by property, or the keys of a volume's metadata
@@ -34,6 +41,7 @@ class Data(TypedDict, total=False):
     gave_way: str  # `wholly` or `partly`: it has let go of ports or volumes for another
     rebuilt_at: int  # when its last rebuild was asked for, in milliseconds since the epoch: a name for its disk
     host_keys: Body  # the `keys` that its console showed, their `mark`, and the `rebuilt_at` of their disk
+    stands_for: dict[str, str]  # by a snapshot's image that it was restored from, the template's image
     # Keypairs and server groups
     user: str
     public_key: str

@@ -163,6 +163,22 @@ class Suspension:
 
 
 @dataclass
+class Snapshot:
+    """A revision, with copies of the data that its servers and volumes held at one time."""
+
+    name: str
+    id: str
+    revision: int
+    """It stays in the store for as long as the snapshot does."""
+    created_at: str = ""
+    by: str = ""
+    message: str = ""
+    status: Literal["COMPLETE", "DELETE_IN_PROGRESS", "DELETE_FAILED"] = "COMPLETE"
+    copies: list[Record] = field(default_factory=list)
+    """While they are being made or deleted they are among the stack's records instead, as retired ones."""
+
+
+@dataclass
 class Event:
     time: str
     address: str
@@ -188,6 +204,10 @@ class Stack:
     schedule: Schedule | None = None
     approval: Approval | None = None
     suspension: Suspension | None = None
+    snapshots: list[Snapshot] = field(default_factory=list)
+    """Oldest first."""
+    set_aside: dict[str, Record] = field(default_factory=dict)
+    """By key, the volumes that have left the stack, and that Cinder cannot delete while a snapshot has their copy."""
     records: dict[str, Record] = field(default_factory=dict)
     """By key."""
     replaced: dict[str, str] = field(default_factory=dict)

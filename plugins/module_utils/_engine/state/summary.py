@@ -22,13 +22,14 @@ class Summary:
     changed_at: str
     """To the minute, as 2026-01-31T0930."""
     run: str
-    """`waiting` for its commit, `unfinished`, or nothing."""
+    """`waiting` for its commit, `paused`, `unfinished`, or nothing."""
 
     @classmethod
     def of(cls, stack: Stack) -> Summary:
         pending = stack.pending
         current = {each.address for each in stack.records.values() if not each.owner and not each.retired}
         run = "" if pending is None else "waiting" if pending.unfinalized else "unfinished"
+        run = "paused" if stack.pause else run
         time = (stack.updated_at or stack.created_at).replace(":", "")[: len("2026-01-31T0930")]
         return cls(stack.status, stack.revision, len(current), time, run)
 

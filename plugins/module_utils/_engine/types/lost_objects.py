@@ -11,6 +11,7 @@ from ..model.resource_type import ResourceType
 from ..state.notes import Data
 from ..state.records import Record
 from .cinder.volume import Volume
+from .cinder.volume_snapshot import VolumeSnapshot
 from .neutron.extra_routes import ExtraRouteSet
 from .neutron.floating_ip import FloatingIP
 from .neutron.gateways import is_interface
@@ -27,6 +28,7 @@ from .octavia.load_balancer import LoadBalancer
 
 # With no record of what depended on what, types go in an order that always works.
 _ORDER = (
+    VolumeSnapshot,
     LoadBalancer,
     Server,
     FloatingIP,

@@ -6,8 +6,10 @@ from ..model.type_registry import TypeRegistry
 from ..plan.guards import Checks
 from .cinder.volume import Volume
 from .cinder.volume_attachment import VolumeAttachment
+from .cinder.volume_snapshot import VolumeSnapshot
 from .cinder.volume_type import VolumeType
 from .glance.image import Image
+from .glance.server_image import ServerImage
 from .glance.web_image import WebImage
 from .heat.cloud_config import CloudConfig
 from .heat.delay import Delay
@@ -75,6 +77,7 @@ _CLASSES = (
     *(Volume, VolumeAttachment, VolumeType),
     *(LoadBalancer, Listener, Pool, PoolMember, HealthMonitor, L7Policy, L7Rule),
     *(SwiftContainer,),
+    *(ServerImage, VolumeSnapshot),
 )
 TYPES: TypeRegistry = TypeRegistry((each() for each in _CLASSES), lambda name: advice_for(name, TYPES.by_name))
 CHECKS = Checks(

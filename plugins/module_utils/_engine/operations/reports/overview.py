@@ -11,7 +11,9 @@ from ...model.resource import Resource
 from ...plan.observing import exists, observe
 from ...preview.render_values import brief
 from ...preview.short_names import folded, listed
+from ...run.pausing import where
 from ...run.session import Session
+from ...run.setting_aside import SET_ASIDE
 from ...values import secret_texts, shown, taint
 from .resource_tree import ResourceRow, ResourceTree
 from .tables import WIDTH, cut, labelled, minute, one_line, table
@@ -32,7 +34,7 @@ def overview(session: Session, facts: dict[str, Any], focus: str = "", reads_clo
     if focus:
         return tree.lines()
     heading = [line for label, text in _heading(session, facts) if text for line in labelled(label, text)]
-    return [*heading, "", *tree.lines(), *_revisions(facts["history"])]
+    return [*heading, "", *tree.lines(), *_revisions(facts["history"]), *_snapshots(facts["snapshots"])]
 
 
 def _heading(session: Session, facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -46,9 +48,13 @@ def _heading(session: Session, facts: dict[str, Any]) -> Iterator[tuple[str, str
         "" if facts["description"] == "No description" else cut(one_line(facts["description"].strip()), WIDTH - 12),
     )
     yield "Status", f"{facts['status']}, {revision}, changed {changed} UTC"
-    yield "Reason", "" if facts["awaits_finalize"] else facts["status_reason"]
+    yield "Reason", "" if facts["awaits_finalize"] or facts["paused"] else facts["status_reason"]
     yield "Run", _run(session, facts)
+    for label, key in (("Just done", "done"), ("Next", "next")) if facts["paused"] else ():
+        yield label, listed(folded((each["address"] for each in facts["paused"][key]), groups_of(session)))
     yield "Old objects", (names := listed(folded(old, groups_of(session)))) and f"still in the cloud at {names}"
+    aside = [f"{each['address'].removeprefix(SET_ASIDE)} ({each['id']})" for each in facts["set_aside"]]
+    yield "Set aside", f"until their snapshots are deleted, the old volumes of {listed(aside)}" if aside else ""
     yield "Parameters", ", ".join(f"{name}={brief(value)}" for name, value in given.items())
     yield "Protected", ", ".join(facts["protect"])
     yield "Tags", ", ".join(facts["tags"])
@@ -61,6 +67,12 @@ def _run(session: Session, facts: dict[str, Any]) -> str:
     run = f"A run ({', '.join(filter(None, about))})" if pending else "A run"
     if facts["lock_holder"]:
         return f"{run} is under way. The lock is held by {facts['lock_holder']}."
+    if (pause := session.stack.pause) and (schedule := session.stack.schedule):
+        undo = "" if schedule.committed else " To undo it, use stack_rollback."
+        return (
+            f"{run} is paused {where(pause, len(schedule.batches))}. If its job has ended, start that again. "
+            f"To pass the pause by hand, give its task resume: {facts['paused']['token']}.{undo}"
+        )
     if facts["awaits_finalize"]:
         return f"{run} waits for its commit. Commit it with state: finalized, or undo it with stack_rollback."
     if pending:
@@ -112,3 +124,20 @@ def _revisions(history: list[dict[str, Any]]) -> list[str]:
     ]
     titles = ("REVISION", "WHEN (UTC)", "BY", "WHAT", "PARAMETERS", "MESSAGE")
     return ["", *table(titles, rows, titles[3:])] if rows else []
+
+
+def _snapshots(snapshots: list[dict[str, Any]]) -> list[str]:
+    rows = [
+        (
+            each["name"],
+            minute(each["created_at"]),
+            each["by"],
+            each["revision"],
+            len(each["copies"]),
+            "" if each["status"] == "COMPLETE" else each["status"],
+            each["message"],
+        )
+        for each in snapshots
+    ]
+    titles = ("SNAPSHOT", "WHEN (UTC)", "BY", "REVISION", "COPIES", "STATUS", "MESSAGE")
+    return ["", *table(titles, rows, ["MESSAGE"])] if rows else []

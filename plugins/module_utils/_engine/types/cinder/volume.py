@@ -22,6 +22,7 @@ from ...model.link_index import Link
 from ...model.markers import METADATA_KEY, RESTORED_KEY, STACK_KEY, is_bound, marker_of, unmarked
 from ...model.resource import Resource
 from ...model.resource_type import Effect, ResourceType
+from ...model.restoring import Copy, Restorable
 from ...model.schema import METADATA, NAME, Invalid, Prop, Properties, text_map
 from ...model.updates import value_to_send, values_to_send
 from ...state.notes import Saved
@@ -29,6 +30,7 @@ from ...values import is_known, reveal
 from .volume_copies import BACKUPS, doubtful, every_volume, originals
 from .volume_links import attachments_of, why_never_free
 
+COPY_OF_VOLUME = "Hearth::VolumeSnapshot"
 _SNAPSHOTS = KINDS["snapshot"]
 _RESTING = ("available", "in-use")
 _SHOWN_ONLY = ("readonly", "attached_mode")
@@ -49,7 +51,7 @@ def wait_until_resting(context: Context, id: str) -> Body:
     if volume is None:
         raise HearthError(f"volume {id} was deleted by someone else")
     if volume["status"] not in _RESTING:
-        raise HearthError(f"volume {id} went to status {volume['status']}{_last_message(context, id)}")
+        raise HearthError(f"volume {id} went to status {volume['status']}{last_message(context, id)}")
     return volume
 
 
@@ -59,7 +61,12 @@ def is_taken(context: Context, snapshot: str) -> bool:
     return done is not None and done["status"] == "available"
 
 
-def _last_message(context: Context, id: str) -> str:
+def copy_of_volume(volume: Body, part: str = "", *before: str) -> Copy:
+    id = volume["id"]
+    return Copy(COPY_OF_VOLUME, {"volume": id}, {"holds": id, "size": volume["size"]}, part, (id, *before))
+
+
+def last_message(context: Context, id: str) -> str:
     try:
         messages = context.cloud.volume.get("/messages", params={"resource_uuid": id})["messages"]
     except CloudError:
@@ -67,7 +74,7 @@ def _last_message(context: Context, id: str) -> str:
     return f": {messages[0]['user_message']}" if messages else ""
 
 
-class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Importer):
+class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Restorable, Importer):
     name = "OS::Cinder::Volume"
     kind = "volume"
     service = "block-storage"
@@ -93,6 +100,7 @@ class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Importe
         *("display_name", "encrypted", "metadata", "metadata_values", "multiattach", "size", "snapshot_id"),
         *("source_volid", "status", "volume_type"),
     )
+    origins = ("snapshot", "backup", "image", "volume")
     _AFFECTS = {"name": {"display_name"}, "description": {"display_description"}, "metadata": {"metadata_values"}}
 
     def prepare(self, properties: Properties, context: Context) -> Properties:
@@ -225,8 +233,19 @@ class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Importe
         marker, id = resource.marker, resource.record.id
         return (marker.bound(resource.cloud.project_id, id) if id else marker.metadata()) | {STACK_KEY: marker.label}
 
+    def copies_to_take(self, resource: Resource) -> list[Copy]:
+        return [copy_of_volume(resource.body)]
+
+    def reserve(self, resource: Resource) -> None:
+        if restore := resource.restore:
+            restore.note(resource, done=True)
+
     def create(self, resource: Resource) -> Body:
         given = resource.properties
+        if restore := resource.restore:
+            copy = restore.copies[0]
+            size = max(given["size"] or 0, copy.data["size"])
+            given = given | dict.fromkeys(_SOURCES) | {"snapshot_id": copy.id, "size": size}
         plain = ("availability_zone", "size", "snapshot_id", "backup_id", "description", "volume_type", "source_volid")
         volume = {name: given[name] for name in plain if given[name]}
         volume |= {"name": resource.name, "metadata": text_map(given["metadata"]) | self._marking(resource)}
@@ -308,7 +327,7 @@ class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Importe
         with suppress(OutcomeUnknown):
             Write[object](resource.waiter, partial(self._act, resource, action, repeatable=False), is_done).carry_out()
         if not is_done():
-            reason = _last_message(resource.context, resource.id)
+            reason = last_message(resource.context, resource.id)
             raise HearthError(f"Cinder did not change the volume's {field}{reason}")
 
     def _add_metadata(self, resource: Resource, metadata: dict[str, str]) -> None:

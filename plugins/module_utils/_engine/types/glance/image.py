@@ -22,7 +22,7 @@ from ...model.updates import own_values, values_to_send
 from ...values import reveal
 from ..shared.offerings import EXTRA_SPECS, spec_texts
 
-_PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
+JSON_PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 _AMAZON = ("ami", "ari", "aki")
 _USABLE = ("active", "deactivated")
 LABEL = Prop(change="update", reset=None)
@@ -164,7 +164,7 @@ class DownloadedImage(ResourceType, HasHealth, Importer):
             ]
 
         def send() -> None:
-            reply = resource.cloud.image.patch(IMAGES.url(resource.id), steps(), headers=_PATCH, repeatable=False)
+            reply = resource.cloud.image.patch(IMAGES.url(resource.id), steps(), headers=JSON_PATCH, repeatable=False)
             resource.live = resource.cache.note(IMAGES, resource.id, reply)
 
         if steps():

@@ -45,6 +45,10 @@ def _has_lost_its_disk(resource: Resource) -> bool:
     changing = set() if outlook.has_begun else outlook.changing.get(("server", resource.applied["server"]), set())
     is_same_server = server is not None and server.record.id == resource.applied["server"]
     is_rebuilt = bool(changing & {"image", "user_data"}) or disk_of(server) != resource.data.get("disk", 0)
+    restore = server.restore if server else None
+    if restore and restore.object_id == resource.applied["server"]:
+        # A disk that comes back from a snapshot holds what was deployed on it.
+        is_rebuilt = restore.copies[0].data.get("rebuilt_at", 0) != resource.data.get("disk", 0)
     return is_same_server and is_rebuilt
 
 

@@ -11,6 +11,7 @@ from ....model.schema import text_map
 from ...heat.software.seeding import user_data_of
 from ..old_nova import flags_are_fixed
 from .personality import file_request
+from .server_restore import restored_devices, restored_image
 from .server_table import devices, encoded, given_volumes, per_port
 
 
@@ -74,12 +75,12 @@ def _boot_devices(resource: Resource) -> list[Body]:
 def boot_request(resource: Resource) -> Body:
     given = resource.properties
     tags = per_port(given, "tag")
-    mappings = _boot_devices(resource)
-    if mappings and given["image"] and not any(device["boot_index"] == 0 for device in mappings):
-        root = {"uuid": given["image"], "source_type": "image", "destination_type": "local", "boot_index": 0}
+    mappings, image = restored_devices(resource, _boot_devices(resource)), restored_image(resource) or given["image"]
+    if mappings and image and not any(device["boot_index"] == 0 for device in mappings):
+        root = {"uuid": image, "source_type": "image", "destination_type": "local", "boot_index": 0}
         mappings.insert(0, root | {"delete_on_termination": True})
     optional = {
-        "imageRef": given["image"],
+        "imageRef": image,
         "key_name": given["key_name"],
         "user_data": encoded(user_data_of(resource)),
         "availability_zone": given["availability_zone"],

@@ -14,6 +14,7 @@ from ....model.link_index import Link
 from ....model.markers import marker_of, unmarked
 from ....model.resource import Resource
 from ....model.resource_type import Effect
+from ....model.restoring import due_restore
 from ....model.schema import Invalid, Properties
 from ....model.updates import own_values
 from ....values import Unknown, is_known, reveal
@@ -33,13 +34,14 @@ from .personality import checked_files, vet_files
 from .power import ServerPower
 from .server_addresses import address_lists, addresses
 from .server_import import ServerImporter
+from .server_restore import ServerRestore
 from .server_table import boots_from_volume, declared_ports, given_volumes, per_port, user_data_text
 from .writes import ServerWrites
 
 _IN_NOVA = {"instance_name": "OS-EXT-SRV-ATTR:instance_name", ZONE: "OS-EXT-AZ:availability_zone"}
 
 
-class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascade):
+class Server(ServerWrites, ServerPower, ServerRestore, ServerImporter, HasComparison, HasCascade):
     name = "OS::Nova::Server"
     kind = "server"
     service = "compute"
@@ -76,7 +78,9 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
 
     def to_reapply(self, resource: Resource) -> dict[str, str]:
         put_aside = resource.live is not None and is_soft_deleted(resource.live) and resource.record.saved is not None
-        return {"ports": "is restored, as Nova has only put it aside"} if put_aside else {}
+        restore = due_restore(resource)
+        disk = {"image": restore.reason} if restore and self.restores_in_place(restore) else {}
+        return disk | ({"ports": "is restored, as Nova has only put it aside"} if put_aside else {})
 
     def effect(self, resource: Resource) -> Effect:
         given, changed = resource.properties, resource.changed
@@ -238,7 +242,7 @@ class Server(ServerWrites, ServerPower, ServerImporter, HasComparison, HasCascad
             "tags": [tag for tag in server.get("tags") or [] if tag != resource.context.tag],
         }
         if server.get("image") and resource.applied["image"]:
-            observed["image"] = server["image"]["id"]
+            observed["image"] = resource.data.get("stands_for", {}).get(server["image"]["id"], server["image"]["id"])
         # Nova tells a server's flavor by name alone, and that flavor may be retired.
         name = server["flavor"].get("original_name")
         if name == notes.get("name"):

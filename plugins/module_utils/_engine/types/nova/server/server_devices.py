@@ -191,7 +191,8 @@ def _permitted_to_go(resource: Resource) -> list[str]:
     unseen = (
         made_volumes(resource) if resource.type.health.is_leaving(resource) or not resource.record.committed else []
     )
-    return [id for id in volumes_that_go(resource) if id in unseen or _has_permit(resource, id)]
+    going = (id for id in volumes_that_go(resource) if id not in resource.context.pinned)
+    return [id for id in going if id in unseen or _has_permit(resource, id)]
 
 
 def volumes_left_behind(resource: Resource) -> list[str]:

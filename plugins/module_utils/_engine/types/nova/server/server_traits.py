@@ -60,6 +60,7 @@ def _image(resource: Resource, server: Body) -> Any:
     devices = resource.record.properties.get("block_device_mapping_v2")
     roots = [each.get("image") for each in reveal(devices) or () if each.get("boot_index") in (0, None)]
     id = (server.get("image") or {}).get("id") or resource.applied["image"] or next(filter(None, roots), None)
+    id = resource.data.get("stands_for", {}).get(str(id), id)
     if id in secret_texts(devices):
         return None
     lookups = resource.record.lookups.items()

@@ -33,6 +33,7 @@ from .calls_to_nova import NovaServer, fault_of, is_idle, is_soft_deleted, volum
 from .hosts import boot_error, runs_on_metal
 from .personality import file_request, version_for_files
 from .polls import is_sketch
+from .server_restore import note_restore, restored_image
 from .server_table import declared_ports, given_volumes, per_port
 
 _IMAGES = KINDS["image"]
@@ -73,6 +74,8 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         resource.data.update({"flavor": flavor_notes(resource), "order": resource.properties["ports"]})
         resource.data["inherited"] = server_devices.inheritance(resource)
         seeding.reserve_seed(resource)
+        if restore := resource.restore:
+            note_restore(resource, restore, done=True)
         for id in resource.properties["ports"]:
             # A port that was saved from its old server's delete still looks like Nova's.
             port = resource.cache.get(PORTS, id)
@@ -190,14 +193,17 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
 
     def _rebuild(self, resource: Resource, nova: NovaServer) -> None:
         given = resource.properties
-        request = {"imageRef": given["image"]} | ({"adminPass": given["admin_pass"]} if given["admin_pass"] else {})
+        request = {"imageRef": restored_image(resource) or given["image"]}
+        request |= {"adminPass": given["admin_pass"]} if given["admin_pass"] else {}
         if given["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
             request["preserve_ephemeral"] = True
         if "user_data" in resource.changed:
             request["user_data"] = server_table.encoded(seeding.user_data_of(resource)) or None
         # Noted first: a run that dies here must not leave a new disk under the old one's name.
-        earlier = resource.data.get("rebuilt_at")
+        earlier, restore = resource.data.copy(), resource.restore
         resource.data["rebuilt_at"] = time.time_ns() // 1_000_000
+        if restore:
+            note_restore(resource, restore, done=False)
         resource.save()
         try:
             with seeding.with_new_disk(resource):
@@ -206,10 +212,11 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
                 )
         except CloudError as error:
             if 400 <= error.status < 500:
-                del resource.data["rebuilt_at"]
-                resource.data.update({"rebuilt_at": earlier} if earlier else {})
+                resource.record.data = earlier
                 resource.save()
             raise
+        if restore:
+            note_restore(resource, restore, done=True)
 
     def _note_giving_way(self, resource: Resource, extent: str) -> NovaServer:
         if resource.data.get("gave_way") not in (extent, "wholly"):

@@ -23,7 +23,7 @@ $(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(2)
 touch $@
 endef
 
-.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests lint generated bench dist
+.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum lint generated bench dist
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{printf "%-16s%s\n", $$1, $$2}'
@@ -51,6 +51,9 @@ test-lab-smoke: $(VENV)/.installed | $(LINK) ## Run a few of them, and adopt one
 test-guests: $(VENV)/.installed | $(LINK) ## Run the tests that boot real guests, on the lab (needs root)
 	tests/lab/lab up
 	$(call inside,$(VENV)) pytest --cloud lab --guests tests/guests $(PYTEST_ARGS)
+
+test-magnum: $(VENV)/.installed | $(LINK) ## Deploy and scale Magnum's Kubernetes templates, which are in MAGNUM=FOLDER
+	$(call inside,$(VENV)) pytest --magnum="$(or $(MAGNUM),$(error Give MAGNUM=FOLDER: see tests/magnum/test_kubernetes.py))" tests/magnum $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansible's sanity tests
 	$(VENV)/bin/ruff check .

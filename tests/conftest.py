@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ pytest.register_assert_rewrite("tests.support")
 def pytest_addoption(parser):
     parser.addoption("--cloud", choices=("sandbox", "lab"), default="sandbox", help="where `project` lives")
     parser.addoption("--guests", action="store_true", help="runs tests/guests, which needs root")
+    parser.addoption("--magnum", type=Path, metavar="FOLDER", help="runs tests/magnum on the templates in that folder")
     parser.addoption("--trait", action="append", default=[], help="gives every sandbox this trait")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from tests.support.cfn import pairs
 from tests.support.hot import PUBLIC_KEY, attr, hot, param, ref, resource
 
 OWN_IMAGE = "monthly"
@@ -65,6 +66,10 @@ def typed(type_name: str, depends_on: list[str] | None = None, **properties) -> 
     return resource(type_name, depends_on, **{key: value for key, value in properties.items() if value is not None})
 
 
+def aws(type_name: str, **properties) -> dict:
+    return typed(type_name, **properties) | {"type": f"AWS::{type_name}"}
+
+
 def machine(**properties) -> dict:
     usual = {"flavor": "m1.tiny", "image": "cirros", "networks": [{"network": "private"}], "user_data_format": "RAW"}
     return typed("Nova::Server", **usual | properties)
@@ -88,6 +93,8 @@ def machine(**properties) -> dict:
     metadata=(None, {"tier": "gold"}),
     second_port=(False, True),
     own_root=(False, False, True),
+    personality=(None, None, {"/etc/motd": "hello"}),
+    as_instance=(False, False, True),
 )
 def server(name, part, design):
     traits = dict(part.traits)
@@ -106,6 +113,13 @@ def server(name, part, design):
             quote = {"list_join": [",", attr(quoted, "refs")]}
         traits["user_data"] = {"list_join": [" ", [traits["user_data"], quote]]}
     hints = {"group": part.ref("apart")} if "apart" in part.links else None
+    if traits.pop("as_instance") and not root:
+        interfaces = {"NetworkInterfaces": [port_id]} if port_id else {"SubnetId": "private"}
+        lists = {"Tags": pairs(**traits["metadata"] or {}), "NovaSchedulerHints": pairs(**hints or {})}
+        given = {"ImageId": traits["image"], "InstanceType": traits["flavor"], "UserData": traits["user_data"]}
+        return {name: aws("EC2::Instance", KeyName=part.ref("key"), **given, **interfaces, **lists)}
+    if traits["personality"]:
+        traits["user_data_update_policy"] = None
     return {name: machine(networks=networks, key_name=part.ref("key"), scheduler_hints=hints, **traits)}
 
 
@@ -202,6 +216,7 @@ def nested(name, part, design):
     user_data=USER_DATA,
     image=IMAGES,
     image_update_policy=("REPLACE", None),
+    of_instances=(False, True),
 )
 def group(name, part, design):
     traits = part.traits
@@ -224,6 +239,14 @@ def group(name, part, design):
         main["properties"]["rolling_updates"] = {"max_batch_size": 1}
     elif traits["rolling"]:
         main["update_policy"] = {"rolling_update": {"max_batch_size": 1}}
+    launch = {}
+    if traits["of_instances"] and traits["scaling"] and traits["member"] == "server":
+        given = {"ImageId": traits["image"], "InstanceType": "m1.tiny", "UserData": traits["user_data"]}
+        launch = {f"{name}_launch": aws("AutoScaling::LaunchConfiguration", **given)}
+        sizes = {"MinSize": 0, "MaxSize": 4, "DesiredCapacity": traits["count"]}
+        places = {"AvailabilityZones": ["nova"], "VPCZoneIdentifier": ["private"]}
+        main = aws("AutoScaling::AutoScalingGroup", LaunchConfigurationName=ref(f"{name}_launch"), **sizes, **places)
+        main |= {"update_policy": {"AutoScalingRollingUpdate": {}}} if traits["rolling"] else {}
     policies = {
         f"{name}_{word}": typed(
             "Heat::ScalingPolicy",
@@ -233,7 +256,7 @@ def group(name, part, design):
         )
         for word, step in (("more", 1), ("fewer", -1))
     }
-    return {name: main} | (policies if traits["scaling"] else {})
+    return {name: main} | launch | (policies if traits["scaling"] else {})
 
 
 @kind(0)

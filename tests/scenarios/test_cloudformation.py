@@ -283,7 +283,7 @@ def test_without_an_update_policy_only_new_members_get_a_new_launch_configuratio
     newer = launch(ImageId="cirros-next", InstanceType="m1.small", UserData="new")
     stack.deploy(fleet()).succeeded()
     old, changed = ids(project), stack.deploy(fleet(newer)).succeeded()
-    assert changed.writes == []
+    assert changed.writes == [] and changed.actions() == {"Launch": "replace"}
     assert "keeps the ImageId and InstanceType and UserData that it was launched with" in json.dumps(changed.returned)
     stack.deploy(fleet(newer)).unchanged()
     stack.call("stack_scale", group="Group", count=3).succeeded()

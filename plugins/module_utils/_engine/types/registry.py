@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..model.type_registry import TypeRegistry
 from ..plan.guards import Checks
+from ..template.aws.expanding import TRANSLATIONS
 from .cinder.volume import Volume
 from .cinder.volume_attachment import VolumeAttachment
 from .cinder.volume_snapshot import VolumeSnapshot
@@ -14,6 +15,7 @@ from .glance.web_image import WebImage
 from .heat.cloud_config import CloudConfig
 from .heat.delay import Delay
 from .heat.multipart_mime import MultipartMime
+from .heat.objectless import Launch, Objectless
 from .heat.random_string import RandomString
 from .heat.scaling_policy import ScalingPolicy
 from .heat.software.deployed_server import DeployedServer
@@ -66,7 +68,7 @@ from .unsupported import advice_for
 
 _CLASSES = (
     *(SoftwareConfig, StructuredConfig, CloudConfig, MultipartMime, Delay, TestResource),
-    *(RandomString, Value, Nothing, ScalingPolicy),
+    *(RandomString, Value, Nothing, Launch, ScalingPolicy),
     *(WaitCondition, CfnWaitCondition, HeatHandle, CfnHandle, UpdateHandle),
     *(SoftwareDeployment, StructuredDeployment, SoftwareComponent, DeployedServer, SwiftSignal, SwiftHandle),
     *(WebImage, Image),
@@ -79,7 +81,10 @@ _CLASSES = (
     *(SwiftContainer,),
     *(ServerImage, VolumeSnapshot),
 )
-TYPES: TypeRegistry = TypeRegistry((each() for each in _CLASSES), lambda name: advice_for(name, TYPES.by_name))
+_OBJECTLESS = [Objectless(name) for name, each in TRANSLATIONS.items() if not each.makes and name != Launch.name]
+TYPES: TypeRegistry = TypeRegistry(
+    [*(each() for each in _CLASSES), *_OBJECTLESS], lambda name: advice_for(name, TYPES.by_name)
+)
 CHECKS = Checks(
     of_support=(check_macs, check_named_servers, check_microversions),
     of_permits=(check_delete_flags,),

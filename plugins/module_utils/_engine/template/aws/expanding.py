@@ -12,7 +12,7 @@ from ..nodes import Leaf, Values
 from ..problems import Place
 from ..scope import Reading
 from . import elastic_ips, iam, instances, networks, scaling, security_groups, storage
-from .translation import NOTHING, Piece, Translation, Use
+from .translation import Piece, Translation, Use
 
 _CLASSES: tuple[type[Translation], ...] = (
     *(instances.Instance, instances.LaunchConfiguration, scaling.AwsScalingPolicy),
@@ -31,7 +31,7 @@ def leaves_of(
     """Fills in `use.companions`. `leaf` makes one of a declaration and its type."""
     resource, translation = use.resource, use.translation
     if resource.external_id:
-        yield replace(leaf(resource, next(iter(translation.makes), NOTHING)), written_type=use.type)
+        yield replace(leaf(resource, next(iter(translation.makes), use.type)), written_type=use.type)
         return
     spelt = {native: key for key, native in translation.shape.becomes.items() if native}
     for piece in list(translation.pieces(use, use.given(use.now))):

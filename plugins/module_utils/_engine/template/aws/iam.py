@@ -7,7 +7,7 @@ from typing import Any
 
 from ..scope import Reading
 from .keys_given import GivenKeys, Shape, not_in_heat
-from .translation import NOTHING, Piece, Translation, Use
+from .translation import Piece, Translation, Use
 
 _NO_KEY = "''"
 """A shell reads it as an empty word. Given any other key, cfn-init calls Heat and dies."""
@@ -19,7 +19,7 @@ class _ForHeatOnly(Translation):
             f"an {self.name} only serves calls to Heat's API, so nothing is made for it. "
             "cfn-init and cfn-signal work without it; cfn-hup and cfn-push-stats do not work"
         )
-        yield Piece(NOTHING)
+        yield Piece(self.name)
 
     def reference(self, use: Use, reading: Reading) -> Any:
         return use.identity.name

@@ -14,7 +14,7 @@ from ..evaluation import NotKnown, as_map
 from ..loader import plain
 from ..scope import Reading
 from .keys_given import GivenKeys, Shape, derived, joined, not_in_heat
-from .translation import NOTHING, Piece, Translation, Use, node_referred
+from .translation import Piece, Translation, Use, node_referred
 
 SERVER = "OS::Nova::Server"
 INIT = "AWS::CloudFormation::Init"
@@ -67,13 +67,16 @@ def _networks(given: GivenKeys) -> Any:
     return networks or ([{"subnet": given["SubnetId"]}] if given.has("SubnetId") else [])
 
 
+def metadata_of(resource: Declaration, reading: Reading) -> Any:
+    try:
+        return plain((resource.metadata and resource.metadata(reading)) or {})
+    except NotKnown:
+        return UNKNOWN
+
+
 def cfn_tools(resource: Declaration, user: str | None, reading: Reading) -> dict[str, Any]:
     """The server's internal property, from which it prepares the guest for cfn-init."""
-    try:
-        metadata = (resource.metadata and resource.metadata(reading)) or {}
-    except NotKnown:
-        metadata = UNKNOWN
-    return {"cfn_tools": {"metadata": plain(metadata), "user": user}}
+    return {"cfn_tools": {"metadata": metadata_of(resource, reading), "user": user}}
 
 
 def boots_for_cfn_init(server: Declaration, now: Reading) -> Callable[[Reading], dict[str, Any]] | None:
@@ -173,13 +176,12 @@ class LaunchConfiguration(Translation):
             given.require("ImageId", "InstanceType")
         # Its mistakes show even if no group has a member.
         Instance().translated(GivenKeys(use.resource, self.launch(use, use.now), Instance.shape))
-        yield Piece(NOTHING)
+        yield Piece(
+            self.name, lambda _, reading: self.launch(use, reading) | {"Metadata": metadata_of(use.resource, reading)}
+        )
 
     def launch(self, use: Use, reading: Reading) -> dict[str, Any]:
         """The properties of an instance."""
         given = use.given(reading)
         own = {key: value for key, value in given.data.items() if key in _OF_A_LAUNCH and value is not None}
         return like_instance(given, use.now, reading) | own
-
-    def reference(self, use: Use, reading: Reading) -> Any:
-        return use.identity.name

@@ -14,7 +14,7 @@ from ..calls import follow
 from ..scope import Reading, Written
 from .instances import Instance
 from .keys_given import GivenKeys, Shape, not_in_heat
-from .translation import NOTHING, Piece, Translation, Use, plain_call, referred
+from .translation import Piece, Translation, Use, plain_call, referred
 
 _ROUTER, _INTERFACE = "OS::Neutron::Router", "OS::Neutron::RouterInterface"
 _GATEWAY = {"external_gateway_info": {"network": EXTERNAL_NETWORK}}
@@ -113,7 +113,7 @@ class InternetGateway(Translation):
 
     def pieces(self, use: Use, given: GivenKeys) -> Iterator[Piece]:
         _ignore_tags(use, given)
-        yield Piece(NOTHING)
+        yield Piece(self.name)
 
     def reference(self, use: Use, reading: Reading) -> Any:
         return use.identity.name
@@ -124,7 +124,7 @@ class GatewayAttachment(Translation):
     shape = Shape({"VpcId": "", "InternetGatewayId": ""}, ("VpcId",), not_in_heat("VpnGatewayId"))
 
     def pieces(self, use: Use, given: GivenKeys) -> Iterator[Piece]:
-        yield Piece(NOTHING)
+        yield Piece(self.name)
 
 
 class NetworkInterface(Translation):

@@ -17,7 +17,7 @@ from ..groups import Pattern, properties_of, shared_size, size_of
 from ..nodes import Batches, Group
 from ..problems import hint
 from ..scope import Node, Reading
-from .instances import Instance, LaunchConfiguration, like_instance
+from .instances import Instance, LaunchConfiguration, like_instance, metadata_of
 from .keys_given import GivenKeys, Shape, derived, joined, not_in_heat
 from .translation import Translation, Use, node_referred
 
@@ -50,15 +50,6 @@ def _given(resource: Declaration, type: str, reading: Reading) -> GivenKeys:
     return GivenKeys(resource, properties_of(resource, reading), GROUP_SHAPES[type])
 
 
-def _launch_configuration(given: GivenKeys, now: Reading) -> Use:
-    key, written = "LaunchConfigurationName", given.resource.written
-    name = given.get(key, to_string, "")
-    for node in written.scope.nodes.values():
-        if isinstance(node, Use) and node.type == LaunchConfiguration.name and node.reference(now) == name:
-            return node
-    raise given.error(key, f"must be a reference to an {LaunchConfiguration.name} of the same template")
-
-
 def _tags(given: GivenKeys, type: str, id: str) -> Any:
     """With those by which alarms find the members."""
     if isinstance(pairs := given.pairs("Tags"), Unknown):
@@ -86,14 +77,16 @@ def read_instances(resource: Declaration, type: str, id: str, now: Reading) -> P
     if (source := node_referred(resource.written.part(key), now)).__class__ is Node:
         # It could not be expanded, and has said why.
         raise NotKnown(key, source and source.reference(now))
-    launch = None if given.has("InstanceId") else _launch_configuration(given, now)
+    launch = source if isinstance(source, Use) and source.type == LaunchConfiguration.name else None
+    if (launch is None) != given.has("InstanceId"):
+        wanted = Instance.name if launch else LaunchConfiguration.name
+        raise given.error(key, f"must be a reference to an {wanted} of the same template")
 
     def definition(reading: Reading) -> dict[str, Any]:
         given = _given(resource, type, reading)
         own = LaunchConfiguration().launch(launch, reading) if launch else like_instance(given, now, reading)
-        metadata = launch.resource.metadata if launch else None
         properties = own | _subnet(given) | {"Tags": _tags(given, type, id)}
-        return {"properties": properties, "metadata": metadata and metadata(reading)}
+        return {"properties": properties, "metadata": launch and metadata_of(launch.resource, reading)}
 
     written = (launch.resource if launch else resource).written
     return Pattern(resource, Instance.name, written, definition, has_metadata=bool(launch and launch.resource.metadata))

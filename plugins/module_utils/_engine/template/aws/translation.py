@@ -16,8 +16,6 @@ from ..resource_registry import Registry, RegistryLoop
 from ..scope import LeafNode, Node, Reading, Scope, Written
 from .keys_given import GivenKeys, Shape
 
-NOTHING = "OS::Heat::None"
-
 
 @dataclass(frozen=True)
 class Piece:
@@ -37,7 +35,7 @@ class Piece:
 class Translation:
     name: str
     makes: tuple[str, ...] = ()
-    """The types of its pieces."""
+    """The types of its pieces. With none, its one piece is of a type that has its own name and no object."""
     shape: Shape
     attributes: Mapping[str, str] = {}
     """For each, the first piece's attribute that it stands for; empty if `attribute` works it out."""

@@ -6,6 +6,7 @@ action_groups:
     - server_replace
     - stack
     - stack_adopt
+    - stack_deployments
     - stack_diff
     - stack_export
     - stack_host_keys
@@ -21,6 +22,8 @@ plugin_routing:
     server_replace:
       action_plugin: hearth.openstack.stack
     stack_adopt:
+      action_plugin: hearth.openstack.stack
+    stack_deployments:
       action_plugin: hearth.openstack.stack
     stack_diff:
       action_plugin: hearth.openstack.stack

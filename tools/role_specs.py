@@ -34,6 +34,7 @@ CONCLUSION = {
     "publish": "Whether to publish the outputs as C(hearth_outputs) with C(set_stats). By default true. "
     "Turn it off where an output is secret.",
 }
+_HOST_KEYS = {"host_keys": CONCLUSION["host_keys"]}
 SHAPES_A_DEPLOY = (
     "template environment parameters secret_parameters search_path remote_src protect moved replace reset_sizes tags "
     "keep_parameters replace_strategy max_unavailable drift finalize serial pause resume"
@@ -62,7 +63,7 @@ ROLES = {
     "deploy": Role("Create or update a stack, verify it and publish its outputs", "stack", "lost_state", CONCLUSION),
     "scale": Role("Grow or shrink a group", "stack_scale", own=CONCLUSION),
     "replace": Role("Replace a server and keep its ports", "server_replace", own=CONCLUSION),
-    "rollback": Role("Undo a run, or return to an earlier revision", "stack_rollback"),
+    "rollback": Role("Undo a run, or return to an earlier revision", "stack_rollback", "resume", _HOST_KEYS),
     "snapshot": Role("Take, restore or delete a snapshot of a stack", "stack_snapshot"),
     "drift": Role(
         "Fail if the cloud differs from what a stack, or every stack, records",
@@ -73,7 +74,7 @@ ROLES = {
         "Delete a stack",
         "stack",
         SHAPES_A_DEPLOY,
-        {"state": "V(abandoned) forgets the stack and leaves its resources. By default they are deleted."},
+        {"state": "V(abandoned) forgets the stack and leaves its resources. By default they are deleted."} | _HOST_KEYS,
     ),
     "adopt": Role("Take a live stack over from Heat", "stack_adopt"),
     "export": Role(

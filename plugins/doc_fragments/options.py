@@ -262,6 +262,18 @@ options:
     version_added: 1.1.0
 """
 
+    DEPLOYMENTS = r"""
+options:
+  deployments:
+    description:
+      - How software deployments reach the servers. It is stored with the stack until it is given again. At first it is V(agent).
+    type: str
+    choices:
+      agent: Heat's agent os-collect-config, in the image, polls a Swift temporary URL.
+      ssh: The run pauses, and the role runs the C(script) and C(ansible) configs on the servers. It needs no agent and no Swift.
+    version_added: 1.1.0
+"""
+
     RUN = r"""
 options:
   rollback:

@@ -37,6 +37,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.deployments
   - hearth.openstack.options.name
   - hearth.openstack.options.template
   - hearth.openstack.options.intent
@@ -170,7 +171,7 @@ paused:
   type: dict
   contains:
     token: {description: "The value for O(resume).", type: str}
-    reason: {description: "V(batches) or V(hooks).", type: str}
+    reason: {description: "V(batches), V(hooks) or V(deployments).", type: str}
     group: {description: "The group of the next batch, or of the last one if no batch begins here.", type: str}
     batch: {description: "How many batches have ended.", type: int}
     batches: {description: "How many batches the run has.", type: int}
@@ -179,6 +180,10 @@ paused:
     address: {description: "The resource of a hook.", type: str}
     hook: {description: "The hook's name, such as V(pre-create).", type: str}
     repeated: {description: "Whether an earlier call returned this pause too.", type: bool}
+owed_deployments:
+  description: With O(deployments=ssh), how many configs a rollback has left for the roles to run.
+  returned: when a plan was made
+  type: int
 disturbed:
   description: After a rollback, the servers that the undone run had changed or handed out at a pause, as in RV(servers).
   returned: when a plan was made

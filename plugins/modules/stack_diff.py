@@ -48,6 +48,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.deployments
   - hearth.openstack.options.template
   - hearth.openstack.options.intent
   - hearth.openstack.options.strategy

@@ -18,6 +18,10 @@ options:
       - The number of the revision to return to, or V(previous).
       - By default the failed, interrupted or unfinalized run is undone, if there is one.
     type: raw
+  resume:
+    description: The C(token) of the pause that the caller has dealt with. Only a return to a O(revision) with O(deployments=ssh) pauses.
+    type: str
+    version_added: 1.1.0
   cancel:
     description:
       - First ask the run that is under way to stop, on whichever machine it runs. Its task fails, and this one undoes it.
@@ -28,6 +32,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.deployments
   - hearth.openstack.options.name
   - hearth.openstack.options.strategy
   - hearth.openstack.options.approval

@@ -32,6 +32,7 @@ options:
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.deployments
   - hearth.openstack.options.name
   - hearth.openstack.options.strategy
   - hearth.openstack.options.pauses

@@ -7,6 +7,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.guests.machines import HERE, Boot, Guest
 from tests.guests.mirror import Mirror
@@ -15,12 +16,17 @@ from tests.support.project import Project, until
 HOME = Path(os.environ.get("LAB_HOME", "/var/tmp/openstack-lab")) / "guest-image"
 
 
+def _build(script: str) -> None:
+    built = subprocess.run([HERE / script, HOME], stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    assert built.returncode == 0, f"the guests' image was not built:\n{built.stdout[-2000:]}{built.stderr[-2000:]}"
+
+
 class Guests:
     """They run until `parts` is closed. A `server` is an id, or the name of one server that exists."""
 
     def __init__(self, project: Project, parts: contextlib.ExitStack) -> None:
-        built = subprocess.run([HERE / "build", HOME], stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
-        assert built.returncode == 0, f"the guests' image was not built:\n{built.stdout[-2000:]}{built.stderr[-2000:]}"
+        _build("build")
+        self._project = project
         folder = Path(parts.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=HOME)))
         self._thread = parts.enter_context(ThreadPoolExecutor(1))
         self._mirror = self._thread.submit(Mirror, project, HOME / "base", folder).result()
@@ -42,6 +48,13 @@ class Guests:
             "ansible_ssh_common_args": f"-o ProxyCommand='{' '.join(self.on_network)} socat - TCP:%h:%p' "
             f"-o UserKnownHostsFile={self.known_hosts} -o StrictHostKeyChecking=accept-new",
         }
+
+    def add_agents(self) -> None:
+        """The servers that are made from now on have Heat's agents, and reach Swift."""
+        _build("build-agents")
+        port = urlsplit(self._project.cloud.object_store.get_endpoint()).port
+        assert port
+        self._thread.submit(self._mirror.add_agents, HOME / "agents", port).result()
 
     def read(self, server: str, path: str) -> str | None:
         guest = self._find(server)

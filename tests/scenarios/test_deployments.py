@@ -6,14 +6,12 @@ import json
 import pytest
 
 from tests.sandbox.server import Sandbox
-from tests.support.agents import Agents, deployment, inputs_of, node, script, seed_of
+from tests.support.agents import ALWAYS, Agents, deployment, failing_after, inputs_of, node, script, seed_of, site
 from tests.support.hot import attr, group, hot, param, ref, resource, server
 from tests.support.project import Project, until
 from tests.support.signals import containers, guest, guests, said, says
 from tests.support.site import Site
 from tests.support.stacks import InProcess
-
-ALWAYS = ["CREATE", "UPDATE", "DELETE"]
 
 
 @pytest.fixture
@@ -21,20 +19,6 @@ def agents(project):
     with Agents(project) as playing:
         yield playing
     assert containers(project) == []
-
-
-def site(web=None, config=None, outputs=None, values=None, more=None, **properties):
-    return hot(
-        web=node("web", **web or {}),
-        config=config or script(),
-        install=deployment(values=values, **properties),
-        **more or {},
-        outputs=outputs or {"said": attr("install", "said")},
-    )
-
-
-def failing_after(address):
-    return {"broken": resource("Heat::TestResource", [address], fail=True)}
 
 
 def test_outputs_feed_another_server_and_only_a_change_runs_again(stack, project, agents):

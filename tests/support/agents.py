@@ -13,9 +13,10 @@ from urllib.parse import unquote
 
 import requests
 
-from tests.support.hot import ref, resource, server
+from tests.support.hot import attr, hot, ref, resource, server
 
 SEED = "/var/lib/heat-cfntools/cfn-init-data"
+ALWAYS = ["CREATE", "UPDATE", "DELETE"]
 
 
 def node(name, **properties):
@@ -112,3 +113,65 @@ class Agents:
             if "deploy_signal_id" in inputs and not inputs.get("mute"):
                 body = inputs.get("reply") or json.dumps(reply_to(entry, name))
                 self._http.request(inputs["deploy_signal_verb"], inputs["deploy_signal_id"], data=body, timeout=30)
+
+
+class OverSsh:
+    """Does for `deployments: ssh` what the roles do, with the same made-up replies as `Agents`."""
+
+    def __init__(self, stack):
+        self.stack, self.rounds = stack, []
+        """For each time that configs were run, their words, sorted."""
+        self.runs, self._replies = defaultdict(list), {}
+
+    def journal(self, server):
+        return list(map(words_for, self.runs[server if "-" in server else self.stack.project.servers()[server]["id"]]))
+
+    def run_due(self, store=True):
+        due = self.stack.call("stack_deployments").succeeded().returned
+        names, replies, words = {each["id"]: each["name"] for each in due["servers"]}, [], []
+        for work in due["work"]:
+            entries = json.loads(base64.b64decode(work["configs"]))
+            for entry in (each for each in entries if each["id"] not in self._replies):
+                self._replies[entry["id"]] = reply_to(entry, work["host"] or names[work["server"]])
+                self.runs[work["server"]].append(entry)
+                words.append(words_for(entry))
+            answers = {each["id"]: self._replies[each["id"]] for each in entries if not inputs_of(each).get("mute")}
+            answers = base64.b64encode(json.dumps(answers).encode()).decode()
+            replies.append({"ids": work["ids"], "answers": answers, "msg": "SSH does not reach it"})
+        self.rounds += [sorted(words)] if words else []
+        return self.stack.call("stack_deployments", replies=replies) if store else None
+
+    def call(self, module="stack", **options):
+        """The last result. It takes no more pauses than the first has announced."""
+        result = self.stack.call(module, **options)
+        for _ in range(result.returned.get("pauses", 0) if result.ok else 0):
+            if result.ok:
+                assert result.returned["paused"], "it has paused less often than it announced"
+                self._catch_up(result)
+                self.run_due().succeeded()
+                result = self.stack.call(module, **options, resume=result.returned["paused"]["token"])
+        assert not (result.ok and result.returned["paused"])
+        self._catch_up(result)
+        return result
+
+    def deploy(self, template, **options):
+        return self.call(**self.stack.inputs(template), **{"deployments": "ssh"} | options)
+
+    def _catch_up(self, result):
+        for _ in range(result.returned.get("owed_deployments", 0)):
+            self.run_due().succeeded()
+
+
+def site(web=None, config=None, outputs=None, values=None, more=None, **properties):
+    """The deployment `install` on the server `web`."""
+    return hot(
+        web=node("web", **web or {}),
+        config=config or script(),
+        install=deployment(values=values, **properties),
+        **more or {},
+        outputs=outputs or {"said": attr("install", "said")},
+    )
+
+
+def failing_after(address):
+    return {"broken": resource("Heat::TestResource", [address], fail=True)}

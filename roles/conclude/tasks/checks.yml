@@ -5,7 +5,9 @@
     msg: >-
       If a host is unreachable in the tasks that follow, Ansible ends this play and the run stays paused. Then run
       the same play again to go on, or the role hearth.openstack.rollback to undo the run.
-  when: not (hearth_handed_over | bool and ansible_play_hosts_all | length > 1)
+  when:
+    - hearth_run.attends | length > 0 or hearth_run.tasks is truthy
+    - not (hearth_handed_over | bool and ansible_play_hosts_all | length > 1)
 
 - name: Run the user's tasks
   block:
@@ -18,6 +20,12 @@
       vars:
         hearth_servers: "{{ hearth_result | hearth.openstack.hosts }}"
       when: hearth_result.paused is truthy
+
+    - name: Catch up with an earlier rollback
+      ansible.builtin.include_tasks: owed.yml
+      vars:
+        hearth_owed: "{{ hearth_first_result.owed_deployments }}"
+      when: hearth_first_result.owed_deployments > 0
 
     - name: Go through the pauses
       ansible.builtin.import_tasks: pauses.yml

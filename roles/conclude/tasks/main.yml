@@ -3,6 +3,7 @@
   ansible.builtin.include_tasks: attend.yml
   when: >-
     hearth_result is failed or (not ansible_check_mode and (hearth_result.paused is truthy
+    or hearth_result.owed_deployments > 0
     or (hearth_result.awaits_finalize and hearth_verify | default('', true) | trim | length > 0)))
   register: hearth_attended
 

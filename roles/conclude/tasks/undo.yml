@@ -25,6 +25,12 @@
 
     - name: Put the servers back in service, and report
       block:
+        - name: Finish the rollback over SSH
+          ansible.builtin.include_tasks: owed.yml
+          vars:
+            hearth_owed: "{{ hearth_view.owed_deployments }}"
+          when: hearth_view.owed_deployments | default(0) > 0
+
         - name: Put the servers back in service
           ansible.builtin.include_tasks: users_tasks.yml
           vars:
@@ -41,6 +47,7 @@
                  else 'The hook ' ~ hearth_result.paused.hook ~ ' of ' ~ hearth_result.paused.address if hearth_failed_in == 'on_hook'
                  else 'The drain of batch ' ~ (hearth_result.paused.batch + 1) if hearth_failed_in == 'before_batch'
                  else 'The check of batch ' ~ hearth_result.paused.batch if hearth_failed_in == 'after_batch'
+                 else 'Running the deployments' if hearth_failed_in == 'deployments'
                  else 'Adding the hosts' }}
             hearth_outcome: >-
               {{ ('The run was rolled back' ~ (', except for this:' if hearth_undone.not_undone else '.')) if hearth_undoes | bool

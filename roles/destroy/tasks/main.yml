@@ -9,3 +9,13 @@
   module_defaults:
     hearth.openstack.stack: "{{ lookup('hearth.openstack.options', 'stack') }}"
   register: hearth_result
+
+- name: Run the deployments over SSH
+  ansible.builtin.include_role:
+    name: hearth.openstack.conclude
+    tasks_from: only_deployments
+  vars:
+    hearth_module: destroy
+  when:
+    - not ansible_check_mode
+    - hearth_result.paused is truthy or hearth_result.owed_deployments > 0

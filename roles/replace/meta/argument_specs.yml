@@ -63,6 +63,14 @@ argument_specs:
           - The most calls in flight. By default it is tuned for each service.
           - Type C(int), or text that reads as one.
         type: raw
+      hearth_deployments:
+        description:
+          - How software deployments reach the servers. It is stored with the stack until it is given again. At
+            first it is V(agent).
+          - V(agent) - Heat's agent os-collect-config, in the image, polls a Swift temporary URL.
+          - V(ssh) - The run pauses, and the role runs the C(script) and C(ansible) configs on the servers. It needs
+            no agent and no Swift.
+        type: raw
       hearth_directory:
         description:
           - The folder that relative paths start from. The collection's playbooks use the working directory.

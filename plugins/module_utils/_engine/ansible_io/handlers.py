@@ -19,6 +19,7 @@ from ..operations.host_keys import host_keys
 from ..operations.info import describe_stacks
 from ..operations.move_state import move_to
 from ..operations.opening import foresee, open_session
+from ..operations.remote_runs import due_work, take_replies
 from ..operations.replace_server import replace_server
 from ..operations.rollback import rollback
 from ..operations.scale import scale
@@ -129,6 +130,17 @@ def stack_export(job: Job) -> Result:
     return {"changed": False, "template": found.template, "import": found.ids, "left_out": found.left_out}
 
 
+def stack_deployments(job: Job) -> Result:
+    replies, request = job.options["replies"], job.request()
+    request.check_mode |= replies is None
+    with open_session(job.access(), request, job.console) as session:
+        if replies is None:
+            work, servers = due_work(session)
+            return {"changed": False, "name": request.name, "work": work, "servers": servers}
+        changed, failures = take_replies(session, replies)
+    return {"changed": changed} | ({"failed": True, "msg": " ".join(failures)} if failures else {})
+
+
 def state_move(job: Job) -> Result:
     name, target, lock_source = (job.options[key] for key in ("name", "target_state_store", "lock_source"))
     moved, location = move_to(target, name, job.access(), job.console, lock_source, job.check_mode)
@@ -143,6 +155,7 @@ HANDLERS: dict[str, Callable[[Job], Result]] = {
     "stack_snapshot": lambda job: change_stack(_OF_SNAPSHOT[job.options["state"]], job),
     "stack_adopt": partial(change_stack, adopt_stack),
     "stack_diff": stack_diff,
+    "stack_deployments": stack_deployments,
     "stack_host_keys": stack_host_keys,
     "stack_export": stack_export,
     "stack_info": stack_info,
@@ -181,6 +194,7 @@ def _of_outcome(outcome: Outcome, job: Job) -> Result:
         "awaits_finalize": outcome.awaits_finalize,
         "not_undone": outcome.not_undone,
         "paused": outcome.paused,
+        "owed_deployments": outcome.owed_deployments,
         "disturbed": outcome.disturbed,
     }
     if outcome.stack is not None:

@@ -71,7 +71,10 @@ _PAUSES: Spec = {
     "pause": _STRINGS | {"choices": ["batches", "hooks"]},
     "resume": {"type": "str"},
 }
-_RUN: Spec = _STRATEGY | _FINALIZE | _APPROVAL | _PAUSES | {"rollback": {"type": "bool", "default": True}}
+_DEPLOYMENTS: Spec = {"deployments": {"type": "str", "choices": ["agent", "ssh"]}}
+_RUN: Spec = (
+    _DEPLOYMENTS | _STRATEGY | _FINALIZE | _APPROVAL | _PAUSES | {"rollback": {"type": "bool", "default": True}}
+)
 
 SPECS: dict[str, Spec] = {
     "stack": {
@@ -100,6 +103,7 @@ SPECS: dict[str, Spec] = {
         **_STRATEGY,
         **_FINALIZE,
         **_PAUSES,
+        **_DEPLOYMENTS,
         **COMMON,
     },
     "stack_scale": {
@@ -116,6 +120,8 @@ SPECS: dict[str, Spec] = {
         **_NAME,
         "revision": {"type": "raw"},
         "cancel": {"type": "bool", "default": False},
+        "resume": _PAUSES["resume"],
+        **_DEPLOYMENTS,
         **_STRATEGY,
         **_APPROVAL,
         **COMMON,
@@ -142,11 +148,13 @@ SPECS: dict[str, Spec] = {
         "project": {"type": "str", "aliases": ["project_id"]},
         **COMMON,
     },
+    "stack_deployments": {**_NAME, "replies": {"type": "list", "elements": "dict"}, **COMMON},
     "stack_host_keys": {**_NAME, **COMMON},
     "stack_adopt": {
         **_NAME,
         "heat_stack": {"type": "str"},
         "release": {"type": "bool", "default": False},
+        **_DEPLOYMENTS,
         **_SECRETS,
         **_APPROVAL,
         **COMMON,
@@ -173,6 +181,7 @@ SENSITIVE = (
     "parameters",
     "base_parameters",
     "secret_parameters",
+    "replies",
 )
 """Ansible would write these to syslog and `-vvv`; marked `no_log`, each leaf would be starred out of every result."""
 

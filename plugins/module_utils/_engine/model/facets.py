@@ -230,6 +230,10 @@ class RunsOverSsh:
     def receive(self, resource: Resource, reply: Body) -> None:
         raise NotImplementedError
 
+    def failure_in(self, chore: Chore, reply: Body) -> str | None:
+        """For the chore of a rollback, whose resource may be gone."""
+        raise NotImplementedError
+
 
 class ScalesGroup:
     """`stack_scale` can apply it. It has the properties `auto_scaling_group_id` and `cooldown`."""

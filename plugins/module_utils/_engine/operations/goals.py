@@ -10,6 +10,7 @@ from ..plan.batch_sizes import read_serial
 from ..plan.goal import Goal, Operation
 from ..preview.changes import Preview
 from ..run import leftovers, report
+from ..run.chores import owed_chores
 from ..run.pausing import paused_facts, refuse_if_paused
 from ..run.request import Outcome
 from ..run.session import Session
@@ -80,6 +81,7 @@ def unchanged(session: Session, *notes: str) -> Outcome:
         outputs=report.plain_outputs(revision.outputs) if revision else {},
         servers=servers,
         paused=paused_facts(stack, servers),
+        owed_deployments=len(owed_chores(stack)),
         revision=stack.revision,
         awaits_finalize=bool(stack.pending and stack.pending.unfinalized),
     )

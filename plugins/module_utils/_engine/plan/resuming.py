@@ -13,6 +13,7 @@ from .addresses import lineage, natural_order
 from .goal import Operation
 from .observing import exists
 from .ordering import build_graph
+from .remote_work import has_remote_work, lacks_pause
 from .staging import new_schedule
 from .steps import Action, Plan, Roll, Step
 from .timeline import is_rolled
@@ -31,13 +32,13 @@ def attach_schedule(plan: Plan, stack: Stack, done_earlier: Mapping[str, Action]
         _order_undo(plan, stored)
         return None
     if stored and stored.inputs == goal.inputs and not stack.status.startswith("ROLLBACK"):
-        misfit = None if stored.committed else _misfit(plan, stored)
+        misfit = None if stored.committed else _misfit(plan, stored) or lacks_pause(plan, stored)
         # Whoever runs a failed task again knows that something went wrong, and wants it mended.
         if not (misfit and (stack.status.endswith("FAILED") or (stack.pending and stack.pending.unfinalized))):
             _follow(plan, copy.deepcopy(stored))
             return Resumption(misfit)
     writes_nothing = goal.abandons or goal.state_is_lost
-    is_staged = goal.pause or (goal.serial and goal.action != Operation.DELETE)
+    is_staged = goal.pause or (goal.serial and goal.action != Operation.DELETE) or has_remote_work(plan)
     if is_staged and not writes_nothing and (schedule := new_schedule(plan, _unchecked(plan, stored, done_earlier))):
         _follow(plan, schedule)
     return None

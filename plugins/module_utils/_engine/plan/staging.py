@@ -12,6 +12,7 @@ from .addresses import lineage, parent_of
 from .hooks import Hook, hooks_of_deletes
 from .observing import exists
 from .ordering import is_reversible, start_of
+from .remote_work import Handover
 from .steps import Plan, Step
 from .timeline import Begin, End, Timeline
 
@@ -48,6 +49,10 @@ class _Stager:
                 self._begin(moment.batch)
             elif isinstance(moment, End):
                 self._end(moment.batch)
+            elif isinstance(moment, Handover):
+                pause = Pause("deployments", True, self._ended())
+                pause.deployments, pause.leaving = list(moment.addresses), list(moment.leaving)
+                schedule.pauses.append(pause)
             else:
                 schedule.pauses.append(Pause("hooks", True, self._ended(), address=moment.address, hook=moment.name))
             self._stage_after.append(len(schedule.pauses))

@@ -13,6 +13,7 @@ from .batch_sizes import in_batches
 from .hooks import Hook, hooks_of_deletes, hooks_of_steps
 from .observing import exists
 from .ordering import BatchEnd, build_graph, end_of, start_of
+from .remote_work import Handover, farewells, remote_steps
 from .steps import Plan, Step
 
 
@@ -26,7 +27,9 @@ class End:
     batch: Batch
 
 
-Moment = Begin | End | Hook
+Moment = Begin | End | Hook | Handover
+_OVER_SSH = "pre-run"
+"""A config that runs over SSH is held back as by a hook, but shares its pause with all others that are ready."""
 
 
 def is_rolled(step: Step) -> bool:
@@ -49,6 +52,8 @@ class Timeline:
         }
         for hook in hooks_of_steps(plan) if "hooks" in goal.pause else ():
             self._insert(hook)
+        for step in remote_steps(plan):
+            self._insert(Hook(step.address, _OVER_SSH))
         self._leave(early=True)
         self.begun = len(self.moments)
         """How many moments come before any step."""
@@ -70,6 +75,7 @@ class Timeline:
         waiting = dict(self.graph.in_degree())
         ready = deque(node for node, count in waiting.items() if count == 0)
         hooks: deque[Hook] = deque()
+        remote: list[Hook] = []
         ends: list[BatchEnd] = []
         units: dict[tuple[str | None, Any], list[Step]] = {}
         rank = {step: index for index, step in enumerate(self._servers.values())}
@@ -86,7 +92,7 @@ class Timeline:
                 node = ready.popleft()
                 held = node not in self.after
                 if held and isinstance(node, Hook):
-                    hooks.append(node)
+                    (remote if node.name == _OVER_SSH else hooks).append(node)
                 elif held and node in self._servers:
                     units.setdefault(self._unit(self._servers[node]), []).append(self._servers[node])
                 elif held and batch and isinstance(node, BatchEnd):
@@ -103,6 +109,10 @@ class Timeline:
                 batch.servers += [step.address for step in steps]
                 batch.down += [step.address for step in steps if step.takes_down]
                 release(start_of(step.address) for step in steps)
+            elif remote:
+                self.moments.append(Handover(tuple(each.address for each in remote)))
+                release(remote)
+                remote = []
             elif batch:
                 self.moments.append(End(batch))
                 release(ends)
@@ -127,6 +137,7 @@ class Timeline:
                 self.moments += [Begin(batch), End(batch)]
         if "hooks" in self._plan.goal.pause:
             self.moments += [hook for hook in hooks_of_deletes(self._plan, "pre-delete") if hook.early == early]
+        self.moments += [] if early else farewells(self._plan)
 
     def _leaving_batches(self, early: bool) -> Iterator[Batch]:
         plan = self._plan

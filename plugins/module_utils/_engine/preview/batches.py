@@ -25,5 +25,10 @@ def describe_schedule(plan: Plan, preview: Preview) -> None:
         preview.notes.append(f"Then {len(rest)} more, of at most {max(rest)}. The result `batches` lists all.")
     if hooks := [f"{pause.hook} of {pause.address}" for pause in stops if pause.hook]:
         preview.notes.append(f"Hooks: {some_of(hooks)}.")
+    if remote := [address for pause in stops for address in pause.deployments]:
+        preview.notes.append(f"Over SSH: {some_of(remote)}.")
+    if leaving := [plan.observed[key] for pause in stops for key in pause.leaving if key in plan.observed]:
+        addresses = [each.record.address for each in leaving]
+        preview.notes.append(f"Over SSH, before the commit: the DELETE action of {some_of(addresses)}.")
     if stops:
         preview.notes.append(f"The run pauses {'once' if len(stops) == 1 else f'{len(stops)} times'}.")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 from ..errors import HearthError
+from ..model.facets import Postponed
 from ..model.markers import marker_of
 from ..model.resource import Resource
 from ..model.schema import Properties
@@ -98,6 +100,28 @@ class Builder:
         found = (each for each in self.recorder.records() if each.address in addresses and not each.retired)
         return self._at_once([each.key for each in found] if addresses else [], self._clearer.stand_back)
 
+    def hand_over(self, addresses: Collection[str]) -> list[Failure]:
+        """Begins those steps, as far as the configs that the caller runs."""
+        steps = [step for step in map(self.plan.steps.get, addresses) if step and step.action]
+        return self._at_once(steps, partial(self._apply, may_wait=True))
+
+    def take_leave(self, keys: Collection[str], may_wait: bool) -> list[Failure]:
+        """Before a pause it hands out their DELETE actions, and after it judges the replies."""
+        serving = {self.key_of(step) for step in self.plan.steps.values()} if keys else set()
+
+        def leave(key: str) -> None:
+            with self.writer.holding(key) as held:
+                if held is None or held.type.over_ssh is None:
+                    return
+                words = ("preparing its DELETE", "ready to run") if may_wait else ("reading its reply", "DELETE ran")
+                with self.progress.of(held.record.address, held.type.name, "delete", *words) as secrets:
+                    secrets.append(held.declared)
+                    self.writer.touch(held)
+                    with suppress(Postponed) if may_wait else nullcontext():
+                        held.type.over_ssh.take_leave(held)
+
+        return self._at_once([key for key in keys if key not in serving], leave)
+
     def _run(self, graph: Graph, task_of: Callable[[Any], Callable[[], None] | None]) -> list[Failure]:
         # One object that cannot be restored must not keep the others from it.
         failing = None if self.plan.goal.undoing else self.context.waiter.failing
@@ -112,8 +136,12 @@ class Builder:
             return partial(self._end_batch, node)
         return partial(self._apply, node) if isinstance(node, Step) and node.action else None
 
-    def _apply(self, step: Step) -> None:
-        with self.progress.of(step.address, step.type.name, _action(step), *_words(step)) as secrets:
+    def _apply(self, step: Step, may_wait: bool = False) -> None:
+        words = ("preparing", "ready to run") if may_wait else _words(step)
+        with (
+            self.progress.of(step.address, step.type.name, _action(step), *words) as secrets,
+            suppress(Postponed) if may_wait else nullcontext(),
+        ):
             if step.type.follower:
                 self.context.waiter.be_impatient()
             properties = self._resolve(step) | step.kept

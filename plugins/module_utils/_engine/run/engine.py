@@ -24,6 +24,7 @@ from . import messages, report
 from .aftermath import Aftermath
 from .approval import approve
 from .building import Builder
+from .chores import owed_chores
 from .cleanup import clean_up
 from .gatekeeper import Gatekeeper
 from .handover import offer, take_over
@@ -109,7 +110,9 @@ class Run:
         self.verb = "UPDATE" if self.session.base else "CREATE"
         # Until its last pause, a delete is an update that can be undone.
         self._deletes = self.goal.action == Operation.DELETE and not stops_before_commit(self.plan.schedule)
-        if self._deletes or self.goal.action in (Operation.ROLLBACK, Operation.RESTORE):
+        # So is a return to an earlier revision.
+        goes_back = self.goal.action in (Operation.ROLLBACK, Operation.RESTORE)
+        if self._deletes or (goes_back and not stops_before_commit(self.plan.schedule)):
             self.verb = self.goal.action.name
         # If either of these fails, the state must be as before: whole, or still lost. The same task then starts again.
         ledger = None if self.goal.abandons or self.goal.state_is_lost else self.session.ledger
@@ -276,7 +279,7 @@ class Run:
         stack.updated_at = now() if stack.created_at else None
         stack.created_at, stack.salt = stack.created_at or now(), stack.salt or secrets.token_hex(16)
         stack.tags = stack.tags if request.tags is None else request.tags
-        stack.protect = self.plan.protect
+        stack.protect, stack.deployments = self.plan.protect, self.session.deployments
         if self._approval or (stack.approval and stack.approval.task != self.goal.task):
             stack.approval = self._approval
         stack.schedule = stack.schedule if self.goal.undoing else self.plan.schedule
@@ -438,5 +441,5 @@ class Run:
         outcome = Outcome(changed, failure, preview, facts, outputs, servers, stack.revision, awaits, self.not_undone)
         is_undone = not stack.pending or self.session.request.check_mode
         outcome.disturbed = [server for server in servers if is_undone and server["address"] in self.disturbed]
-        outcome.paused = paused_facts(stack, servers)
+        outcome.paused, outcome.owed_deployments = paused_facts(stack, servers), len(owed_chores(stack))
         return outcome

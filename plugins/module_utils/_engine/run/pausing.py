@@ -22,6 +22,8 @@ def token_of(schedule: Schedule, index: int) -> str:
 
 
 def where(pause: Pause, batches: int) -> str:
+    if pause.reason == "deployments":
+        return f"to run {some(pause.deployments) or 'DELETE actions'} over SSH"
     if pause.hook:
         return f"at the {pause.hook} hook of {some([str(pause.address)])}"
     return f"after batch {pause.batch} of {batches}" if pause.batch else f"before batch 1 of {max(batches, 1)}"
@@ -87,6 +89,8 @@ def build_stages(builder: Builder, schedule: Schedule, session: Session) -> list
         checked = schedule.pauses[stage - 1].done if stage else []
         if failures := builder.sweep([plan.steps[each] for each in checked if each in swept and each in plan.steps]):
             return failures
+        if failures := builder.take_leave(schedule.pauses[stage - 1].leaving if stage else [], may_wait=False):
+            return failures
         if failures := builder.build(stages, stage):
             return failures
         session.cloud.check_cancelled()
@@ -94,6 +98,8 @@ def build_stages(builder: Builder, schedule: Schedule, session: Session) -> list
             return []
         pause = schedule.pauses[stage]
         session.cloud.sleep(pause.wait)
+        if failures := builder.hand_over(pause.deployments) or builder.take_leave(pause.leaving, may_wait=True):
+            return failures
         if (failures := builder.stand_back(pause.stand_back)) or pause.stops:
             return failures
         schedule.reached = schedule.passed = stage + 1

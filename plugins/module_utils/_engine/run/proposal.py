@@ -22,6 +22,7 @@ from ..preview.render_text import deed
 from ..state.records import Record
 from ..template.resource_registry import HOOKS_NEED_PAUSE
 from . import messages, provisional
+from .chores import refuse_unless_done
 from .history import origin_of
 from .importing import bring_in
 from .pausing import pass_pause
@@ -48,7 +49,6 @@ class Proposal:
         for sentence in expansion.warnings if expansion else ():
             if not ("hooks" in goal.pause and sentence.endswith(HOOKS_NEED_PAUSE)):
                 session.console.warn(sentence)
-            session.console.warn(sentence)
         add_errand_steps(plan, stack)
         guards.check_addresses(plan)
         guards.check_aim(plan)
@@ -85,6 +85,8 @@ class Proposal:
             self.preview.notes.append(note)
         if not goal.undoing:
             pass_pause(plan.schedule if self.resumption else None, session.request.resume, self.changes_something)
+            if self.resumption and not session.request.check_mode:
+                refuse_unless_done(context, stack, plan.schedule)
         describe_schedule(plan, self.preview)
 
     def digest_of(self, changes: list[Change]) -> str:
@@ -135,6 +137,6 @@ class Proposal:
             return session.exists
         if stack.pending and stack.pending.unfinalized and not self.goal.finalize:
             return bool(self.plan.acting() or self.plan.moves)
-        retagged = session.request.tags not in (None, stack.tags)
+        retagged = session.request.tags not in (None, stack.tags) or session.deployments != stack.deployments
         protects_anew = self.plan.protect != stack.protect
         return bool(self.is_new_revision or self.preview.changes or retagged or protects_anew)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from ..model.context import Context
 from ..state.ledger import Ledger
 from ..state.records import Event, Record, Stack
+from ..state.schedule import Chore
 
 EVENTS_KEPT = 500
 
@@ -28,7 +29,7 @@ class Recorder:
         self._lock = threading.Lock()
         self._writer = threading.Lock()
         self._failure: Exception | None = None
-        context.save = self.save
+        context.save, context.owe = self.save, self.owe
 
     def get(self, key: str) -> Record | None:
         return self._records.get(key)
@@ -61,6 +62,11 @@ class Recorder:
         with self._writer:
             if self._saved < needed:
                 self._write(whole=False)
+
+    def owe(self, chore: Chore) -> None:
+        with self._writer:
+            self.stack.owed = [*(each for each in self.stack.owed if each.id != chore.id), chore]
+            self._write(whole=True)
 
     def save_stack(self) -> None:
         with self._writer:

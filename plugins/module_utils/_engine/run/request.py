@@ -80,6 +80,7 @@ class Request:
     serial: Any = None
     pause: list[str] = field(default_factory=list)
     resume: str | None = None
+    deployments: Literal["agent", "ssh"] | None = None
     finalize: bool = True
     plan_digest: str | None = None
     replace_strategy: Literal["auto", "keep_old", "delete_old"] = "auto"
@@ -104,6 +105,7 @@ class Outcome:
     not_undone: list[str] = field(default_factory=list)
     as_done: Callable[[], Preview] | None = None
     """After a run that wrote: the preview with the values that it learnt."""
+    owed_deployments: int = 0
     paused: dict[str, Any] | None = None
     disturbed: list[dict[str, Any]] = field(default_factory=list)
     kept_secrets: dict[str, Any] = field(default_factory=dict, repr=False)

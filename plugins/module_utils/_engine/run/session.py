@@ -41,9 +41,14 @@ class Session:
     givers: dict[str, Session] = field(default_factory=dict)
     """By name, the stacks that this one takes objects from. The run holds their locks too."""
 
+    @property
+    def deployments(self) -> str:
+        return self.request.deployments or self.stack.deployments
+
     def context(self, offline: bool = False) -> Context:
         context = Context(self.stack.name, None if offline else self.cloud, self.console.warn, self.types)
         context.foresight = Foresight(self.request.check_mode, self.request.coming)
+        context.deployments = self.deployments
         context.stack_path = f"{self.stack.adopted.get('name', self.stack.name)}/{self.stack.id}"
         context.pinned = pinned_by(self.stack.snapshots)
         return context

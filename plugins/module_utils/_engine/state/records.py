@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .notes import Data, Saved
-from .schedule import Pause, Schedule
+from .schedule import Chore, Pause, Schedule
 
 Phase = Literal["creating", "ready", "changing", "gone"]
 
@@ -202,6 +202,9 @@ class Stack:
     """An entry for each revision that is kept, oldest first: see `run/history.py`."""
     pending: Pending | None = None
     schedule: Schedule | None = None
+    deployments: str = "agent"
+    owed: list[Chore] = field(default_factory=list)
+    """What a rollback has left for its caller to run over SSH, in order."""
     approval: Approval | None = None
     suspension: Suspension | None = None
     snapshots: list[Snapshot] = field(default_factory=list)

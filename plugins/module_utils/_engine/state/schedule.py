@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Reason = Literal["batches", "hooks"]
+Reason = Literal["batches", "hooks", "deployments"]
 
 
 @dataclass
@@ -26,13 +26,14 @@ class Chore:
 
     id: str
     address: str
+    type: str
     action: str
     server: str
     """Its id."""
     host: str | None
     """For a machine that the stack did not make, its name in the caller's inventory."""
     entry: Any
-    """As in an agent's document, and wrapped in Secret."""
+    """As in an agent's document, with its secrets wrapped."""
 
 
 @dataclass
@@ -53,6 +54,10 @@ class Pause:
     """The template's pause time after the batch that has ended, in seconds."""
     address: str | None = None
     hook: str | None = None
+    deployments: list[str] = field(default_factory=list)
+    """The addresses of the steps that begin before the pause and end after it, as the caller runs their configs."""
+    leaving: list[str] = field(default_factory=list)
+    """The keys of the records whose DELETE action the caller runs."""
 
 
 @dataclass

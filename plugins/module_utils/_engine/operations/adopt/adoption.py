@@ -109,6 +109,7 @@ def _plan(session: Session, heat: Tree) -> tuple[Revision, Preview]:
     stack.created_at, stack.updated_at = heat.facts.get("creation_time") or now(), now()
     stack.tags, stack.salt = list(heat.facts.get("tags") or ()), secrets.token_hex(16)
     stack.adopted = {"name": root.name, "id": root.id, "released": False, "marked": False, "nested": nested}
+    stack.deployments = request.deployments or stack.deployments
     bundle = read_bundle(heat, request.secret_parameters)
     goal = Goal(Operation.ADOPT, bundle, aim=NOWHERE)
     takeover = Takeover(heat, stack, context, expansion_of(bundle, stack, context), goal)

@@ -64,3 +64,10 @@ def read_answer(body: bytes, outputs: list[Body], secrets: set[str]) -> Body:
         return {"failure": ", and ".join(faults) + (f". The end of its {name}: {text}" if text else "")}
     named = {each["name"]: taint(said[each["name"]], secrets) for each in outputs if each["name"] in said}
     return {"outputs": named | {STDOUT: stdout, STDERR: stderr, STATUS_CODE: code}}
+
+
+def read_ssh_answer(reply: Body, outputs: list[Body], secrets: set[str]) -> Body:
+    """With `trouble`, the config was not seen to end."""
+    if "trouble" in reply:
+        return {"failure": _end_of(_stream(_cleaned(str(reply["trouble"])))).rstrip(".")}
+    return read_answer(json.dumps(reply, ensure_ascii=False).encode(errors="replace"), outputs, secrets)

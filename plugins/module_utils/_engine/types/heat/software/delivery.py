@@ -7,7 +7,6 @@
 
 from __future__ import annotations
 
-import json
 import uuid
 
 from ....cloud.call_errors import TimedOut
@@ -19,9 +18,9 @@ from ....model.markers import short_hash
 from ....model.resource import Resource
 from ....model.schema import Prop
 from ....state.schedule import Chore
-from ....values import Secret, secret_texts
+from ....values import secret_texts, taint
 from .agent_document import AgentDocument
-from .answers import read_answer
+from .answers import read_answer, read_ssh_answer
 from .entries import Software, entry_of_run, software_of, takes_action
 from .hazards import check_reach, recorded_server
 from .seeding import document_of
@@ -51,6 +50,14 @@ def run_that_counts(resource: Resource, action: str) -> Body | None:
     return run if is_within_reach and is_alike else None
 
 
+def _has_successor(resource: Resource) -> bool:
+    """The DELETE of a run that failed would take away what a later one has set up."""
+    own = resource.record
+    return any(
+        each.address == own.address and each.key != own.key and not each.retired for each in resource.index.records()
+    )
+
+
 def why_out_of_reach(resource: Resource) -> str | None:
     """Why no DELETE can run. Empty where that goes without saying."""
     server = recorded_server(resource)
@@ -59,7 +66,7 @@ def why_out_of_reach(resource: Resource) -> str | None:
     if disk_of(server) != resource.data.get("disk", 0) or server.type.look(server) is None:
         return ""
     run = resource.data.get("run", {})
-    if resource.record.phase == "creating" and (not run or resource.siblings):
+    if resource.record.phase == "creating" and (not run or _has_successor(resource)):
         return ""
     document = document_of(server)
     if run.get("silent") and run["action"] != "DELETE" and not (document and document.reply(run["id"]) is not None):
@@ -79,6 +86,7 @@ class Delivery:
         if software is None:
             raise HearthError("property config is not a software config of this stack")
         self._software: Software = software
+        self._secrets = secret_texts(resource.declared) | software.secrets
 
     def carry_out(self, action: str) -> None:
         resource = self._resource
@@ -101,10 +109,8 @@ class Delivery:
     def receive(self, reply: Body) -> None:
         """From the caller, who has run it over SSH."""
         run = self._data["run"]
-        if "trouble" in reply:
-            run["answer"], run["silent"] = {"failure": reply["trouble"]}, True
-        else:
-            run["answer"] = self._read(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
+        run["answer"] = read_ssh_answer(reply, self._software.outputs, self._secrets)
+        run["silent"] = "trouble" in reply
 
     def chore(self) -> Chore:
         run, server = self._data["run"], self._target()
@@ -112,16 +118,15 @@ class Delivery:
         [(entry["group"], config), *_] = self._software.tools(run["action"])
         entry["config"] = entry["config"] if entry["group"] == self._software.group else config or ""
         host = None if server.type.machine else server.name
-        return Chore(run["id"], self._resource.record.address, run["action"], server.id, host, Secret(entry))
+        record = self._resource.record
+        return Chore(
+            run["id"], record.address, record.type, run["action"], server.id, host, taint(entry, self._secrets)
+        )
 
     def _target(self) -> Resource:
         if self._server is None:
             raise HearthError("property server is not a server of this stack")
         return self._server
-
-    def _read(self, body: bytes) -> Body:
-        secrets = secret_texts(self._resource.declared) | self._software.secrets
-        return read_answer(body, self._software.outputs, secrets)
 
     def _begin(self, action: str) -> Body:
         check_reach(self._resource, self._software, action)
@@ -138,6 +143,10 @@ class Delivery:
             raise Postponed("it must run over SSH, and the run has no pause for that. Run the task again")
         run.pop("silent", None)
         self._context.owe(self.chore())
+        self._context.warn(
+            f"{self._resource.record.address}: the rollback leaves its {run['action']} action to the role, which "
+            f"runs it over SSH. If no role is at work, run the role rollback."
+        )
         return {}
 
     def _by_agent(self, run: Body) -> Body:
@@ -164,7 +173,7 @@ class Delivery:
             for number, _ in enumerate(waiter.rounds(f"the agent of {server.record.address}"), 1):
                 if (body := document.reply(run["id"])) is not None:
                     run.pop("silent", None)
-                    return self._read(body)
+                    return read_answer(body, self._software.outputs, self._secrets)
                 if number % _ROUNDS_PER_LOOK == 0 and server.refresh() is None:
                     return {} if run["action"] == "DELETE" else {"failure": "the server was deleted meanwhile"}
         except TimedOut:

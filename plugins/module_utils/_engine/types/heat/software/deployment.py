@@ -18,9 +18,9 @@ from ....model.schema import Invalid, Prop
 from ....state.notes import Saved
 from ....state.schedule import Chore
 from ....template.nodes import NoSuchAttribute
-from ....values import UNKNOWN, Unknown, is_known, secret_texts, taint
+from ....values import UNKNOWN, Unknown, is_known, reveal, secret_texts, taint
 from ..state_only import StateOnly
-from .answers import STANDARD_OUTPUTS
+from .answers import STANDARD_OUTPUTS, read_ssh_answer
 from .delivery import Delivery, digest_of, disk_of, has_failed, run_that_counts, why_out_of_reach
 from .entries import Software, check_inputs_are_given, own_inputs, replacing_inputs, software_of, takes_action
 from .hazards import check_reach, doubts, recorded_server
@@ -50,6 +50,11 @@ def _has_lost_its_disk(resource: Resource) -> bool:
         # A disk that comes back from a snapshot holds what was deployed on it.
         is_rebuilt = restore.copies[0].data.get("rebuilt_at", 0) != resource.data.get("disk", 0)
     return is_same_server and is_rebuilt
+
+
+def _gets_another_server(resource: Resource) -> bool:
+    server = recorded_server(resource)
+    return server is not None and ("server", Unknown(server.record.address)) in resource.outlook.planned
 
 
 class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOverSsh, Suspendable, Importer):
@@ -164,6 +169,8 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
         if resource.undoing and "outputs" in resource.saved:
             resource.data["outputs"] = resource.saved["outputs"]
         Delivery(resource).carry_out(_next_action(resource))
+        if resource.data.get("run", {}).get("action") == "DELETE":
+            del resource.data["run"]
 
     def delete(self, resource: Resource) -> None:
         try:
@@ -205,6 +212,8 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
         action = "DELETE" if leaves else _next_action(resource)
         if resource.context.deployments != "ssh" or resource.record.external:
             return False
+        if leaves and (_has_lost_its_disk(resource) or _gets_another_server(resource)):
+            return False
         runs = self._runs_delete(resource) if leaves else takes_action(resource, _software(resource), action)
         return runs and "answer" not in (run_that_counts(resource, action) or {})
 
@@ -218,6 +227,9 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
 
     def receive(self, resource: Resource, reply: Body) -> None:
         Delivery(resource).receive(reply)
+
+    def failure_in(self, chore: Chore, reply: Body) -> str | None:
+        return read_ssh_answer(reply, reveal(chore.entry)["outputs"], set()).get("failure")
 
     def can_suspend(self, resource: Resource) -> bool:
         software = _software(resource)

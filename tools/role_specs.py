@@ -64,7 +64,7 @@ ROLES = {
     "scale": Role("Grow or shrink a group", "stack_scale", own=CONCLUSION),
     "replace": Role("Replace a server and keep its ports", "server_replace", own=CONCLUSION),
     "rollback": Role("Undo a run, or return to an earlier revision", "stack_rollback", "resume", _HOST_KEYS),
-    "snapshot": Role("Take, restore or delete a snapshot of a stack", "stack_snapshot"),
+    "snapshot": Role("Take, restore or delete a snapshot of a stack", "stack_snapshot", "resume", _HOST_KEYS),
     "drift": Role(
         "Fail if the cloud differs from what a stack, or every stack, records",
         "stack_info",

@@ -32,9 +32,13 @@ options:
       - A server that a restore has rebuilt keeps the snapshot's disk.
     type: bool
     default: true
+  resume:
+    description: The C(token) of the pause that the caller has dealt with. Only a restore with O(deployments=ssh) pauses.
+    type: str
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
+  - hearth.openstack.options.deployments
   - hearth.openstack.options.name
   - hearth.openstack.options.strategy
   - hearth.openstack.options.approval

@@ -196,6 +196,23 @@ def a_rerun_changes_nothing(op, memory):
 
 
 @check
+def a_rerun_runs_no_config(op, memory):
+    reruns = op.repeats and op.repeats.ending == "ok" and op.task.idempotent and not op.info_before.get("paused")
+    if reruns and op.configs_run:
+        yield f"the second run ran {op.configs_run}"
+
+
+@check
+def no_document_outlives_the_stack(op, memory):
+    if (
+        op.task.label == "absent"
+        and op.is_done
+        and not any("may have left" in each for each in op.result.returned["warnings"])
+    ):
+        yield from op.documents
+
+
+@check
 def a_repeat_only_finishes_a_stuck_clean_up(op, memory):
     if op.repeats and op.repeats.is_stuck:
         yield from (f"the repeat made {each}" for each in op.made)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 ENDINGS = ("ok", "refused", "failed", "killed")
-LISTS = {"pause": 1, "mishap": 10, "refusal": 12, "failure with no mishap": 12, "broken": 30}
+LISTS = {"pause": 1, "config": 1, "mishap": 10, "refusal": 12, "failure with no mishap": 12, "broken": 30}
 """How many of the commonest to show."""
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from tests.support.agents import ALWAYS, script
 from tests.support.cfn import pairs
 from tests.support.hot import PUBLIC_KEY, attr, hot, param, ref, resource
 
@@ -95,6 +96,7 @@ def machine(**properties) -> dict:
     own_root=(False, False, True),
     personality=(None, None, {"/etc/motd": "hello"}),
     as_instance=(False, False, True),
+    user_data_format=("SOFTWARE_CONFIG", "RAW"),
 )
 def server(name, part, design):
     traits = dict(part.traits)
@@ -136,6 +138,25 @@ def bootvolume(name, part, design):
 @kind(2, links={"server": ("server",), "disk": ("volume",)}, needs=("server", "disk"))
 def attachment(name, part, design):
     return {name: typed("Cinder::VolumeAttachment", instance_uuid=part.ref("server"), volume_id=part.ref("disk"))}
+
+
+@kind(
+    2.5,
+    links={"server": ("server",), "after": ("deployment",)},
+    needs=("server",),
+    word=USER_DATA,
+    actions=(ALWAYS, None, ["CREATE"]),
+    replace_on_change=(False, True),
+    grouped=(False, True),
+)
+def deployment(name, part, design):
+    traits = part.traits
+    inputs = [{"name": "word", "replace_on_change": traits["replace_on_change"]}]
+    values = {"word": traits["word"], "other": attr(part.links["after"], "said") if "after" in part.links else ""}
+    target = {"servers": {"only": part.ref("server")}} if traits["grouped"] else {"server": part.ref("server")}
+    given = {"config": ref(f"{name}_config"), "input_values": values, "actions": traits["actions"]} | target
+    main = typed("Heat::SoftwareDeployment" + "Group" * traits["grouped"], **given)
+    return {name: main, f"{name}_config": script(inputs=inputs)}
 
 
 @kind(1.5, links={"firewall": ("firewall",)}, policies=("Retain",), tags=(None, ["front"]))

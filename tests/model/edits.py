@@ -178,6 +178,8 @@ def first_design(story) -> Design:
     for kind in ("server", "volume", "group"):
         if story.dice.chance(0.65):
             new_part(story, design, kind)
+    if story.dice.chance(0.3):
+        new_part(story, design, "deployment")
     while len(design) < 3:
         add(story, design)
     for _ in range(story.dice.randrange(3)):

@@ -45,6 +45,10 @@ class Operation:
     """The servers of which an image exists."""
     copies: set[str]
     """The ids of the images and Cinder snapshots that the stack's snapshots have left in the cloud."""
+    configs_run: list[tuple[str, str, str]] = field(default_factory=list)
+    """The server, the action and the deployment's name."""
+    documents: list[str] = field(default_factory=list)
+    """The containers of agents, afterwards."""
 
     @property
     def ending(self) -> str:

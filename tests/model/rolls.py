@@ -31,14 +31,18 @@ class Roll:
     def checked(self) -> set[str]:
         return {server for stop in (*self.earlier, *self.stops) for server in stop.ids("done")}
 
-    def go(self, call: Callable[..., Result], wire: Wire, most: float) -> Result:
-        """Passes at most so many pauses. The result is the last call's, with the first one's plan."""
+    def go(self, call: Callable[..., Result], wire: Wire, most: float, over_ssh: Callable[[], bool]) -> Result:
+        """Passes at most so many pauses, and all for deployments. Gives the last result, with the first plan."""
         first = result = call()
         changed = bool(first.returned.get("changed"))
         while result.ok and not wire.dead and (paused := result.returned.get("paused")):
-            self.stops.append(Stop(paused, len(wire.writes)))
-            if len(self.stops) > most:
-                break
+            if paused["reason"] == "deployments":
+                if not over_ssh():
+                    break
+            else:
+                self.stops.append(Stop(paused, len(wire.writes)))
+                if len(self.stops) > most:
+                    break
             result = call(resume=paused["token"])
             changed |= bool(result.returned.get("changed"))
         plan = {"changes": first.returned["changes"]} if "changes" in first.returned else {}

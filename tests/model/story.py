@@ -20,6 +20,7 @@ from tests.model.operation import Operation, Task
 from tests.model.outside import OUTSIDE_EDITS, Stranger
 from tests.model.rolls import Roll, Stop
 from tests.model.view import copies, imaged_servers, look
+from tests.support.agents import InstantAgents, documents
 from tests.support.project import Project
 from tests.support.stacks import InProcess, Result
 
@@ -60,6 +61,7 @@ class Story:
         self.project = Project(site)
         self.stack, self.stranger = InProcess(self.project, scratch), Stranger(self.project)
         self.memory = Memory(self.stranger.made)
+        self.agents = InstantAgents()
         self.design: Design = {}
         self.release = RELEASES[0]
         self.last: Operation | None = None
@@ -133,7 +135,7 @@ class Story:
     def _call(self, wire: Wire, module: str, **options) -> Result:
         # The driver reads the whole log after each call.
         (self.project.site.home / f"data/log/calls/{self.project.name}.jsonl").unlink(missing_ok=True)
-        with self.sandbox.hooks(wire.before, wire.after):
+        with self.sandbox.hooks(wire.before, wire.after), self.sandbox.hooks(after=self.agents):
             return self.stack.call(module, timeout=TIMEOUT, **options)
 
     def _info(self, **options) -> dict:
@@ -163,6 +165,8 @@ class Story:
         self.tell(f"{op.ending}: {op.result.message if op.ending != 'killed' else ''}")
         for warning in op.result.returned.get("warnings", ()):
             self.tell(f"warning: {warning}")
+        for server, action, name in op.configs_run:
+            self.tell(f"config: {action} of {name} on {server}")
         for thing in op.destroyed:
             self.tell(f"{'deleted' if thing in op.gone else 'rebuilt'}: {self.memory.name(thing)}")
         info = op.info_after
@@ -192,13 +196,18 @@ class Story:
         mishaps = draw_mishaps(self.dice, changes) if self.dice.chance(risk) else []
         wire = Wire(name, [*task.mishaps, *mishaps], len(changes))
         roll, most = Roll(self.stops), self.dice.choice([0, 1, 2, math.inf, math.inf, math.inf])
-        result = roll.go(partial(self._call, wire, task.module, **options), wire, most)
+        over_ssh = partial(self.agents.answer_over_ssh, self.stack, partial(self._call, wire))
+        runs = len(self.agents.runs[name])
+        result = roll.go(partial(self._call, wire, task.module, **options), wire, most, over_ssh)
+        for _ in range(result.returned.get("owed_deployments", 0) if not wire.dead else 0):
+            over_ssh()
         if wire.dead:
             self.project.end_leases()
 
         views = memory.cloud, look(self.project), memory.info, self._info(), imaged_servers(self.project)
         views += (copies(self.project),)
         op = self.last = Operation(task, repeats, preview, preview_wire, result, wire, roll, *views)
+        op.configs_run, op.documents = list(self.agents.runs[name].values())[runs:], documents(self.project)
         self.stops = [] if op.info_after.get("status", "COMPLETE").endswith("COMPLETE") else self.stops + roll.stops
         self._tell_outcome(op)
         self._count(op)
@@ -222,6 +231,7 @@ class Story:
 
     def _count(self, op: Operation) -> None:
         self.tally["operation", op.task.label, op.ending] += 1
+        self.tally["config", "run"] += len(op.configs_run)
         self.tally["pause", "reached"] += len(op.roll.stops)
         struck = {f"{mishap.effect} {mishap.what.partition(' of ')[0]}" for mishap, _ in op.wire.struck}
         self.tally.update(("mishap", each) for each in struck)

@@ -22,6 +22,7 @@ RUN = {
     **UNDO,
     "finalize": (0.12, [False]),
     "serial": (0.3, [1, 1, "50%", [1, 2]]),
+    "deployments": (0.1, ["ssh", "ssh", "agent"]),
     "pause": (0.35, [["batches"]]),
 }
 

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.operations.adopt import edits
 
 from tests.ansible.plays import role
+from tests.support import agents
 from tests.support.hot import attr, group, hot, own_network, param, port, ref, resource, server, site
 from tests.support.project import WRITE, until
 
@@ -369,3 +370,29 @@ def test_release_drops_only_what_would_make_heat_act():
     assert edits.calmed(written, resized=False) == template("AUTO", desired_capacity=2)
     assert edits.calmed(written, resized=True) == template("AUTO")
     assert edits.calmed_files({"a.yaml": json.dumps(template("AUTO")), "boot.sh": "#!/bin/sh"}, resized=True) == {}
+
+
+@lab_only
+def test_deployments_are_taken_over_without_running_again(stack, project, heat):
+    def template(word="one"):
+        answered = {"signal_transport": "TEMP_URL_SIGNAL", "actions": agents.ALWAYS}
+        servers = {"a": ref("web")}
+        more = {
+            "all": resource("Heat::SoftwareDeploymentGroup", config=ref("config"), servers=servers, **answered),
+            "never": agents.deployment(actions=["DELETE"], signal_transport="TEMP_URL_SIGNAL"),
+            "net": resource("Neutron::Net", name=attr("install", "said")),
+        }
+        web, outputs = {"software_config_transport": "POLL_TEMP_URL"}, {"all": attr("all", "said")}
+        return agents.site(web, outputs=outputs, values={"word": word}, more=more, **answered)
+
+    with agents.Agents(project) as playing:
+        outputs = heat.deploy(template())
+        adopted = adopt(stack).succeeded()
+        assert adopted.outputs == outputs == {"all": {"a": "said of web"}} and "still poll Heat" in adopted.printed
+        stack.deploy(template()).unchanged()
+        release(stack, project, heat)
+        assert sorted(playing.journal("web")) == ["CREATE a", "CREATE install one"]
+        assert stack.deploy(template("two")).failed("booted without the seed", "deployments: ssh").writes == []
+        stack.deploy(template("two"), replace=["web"]).succeeded()
+        assert sorted(playing.journal("web")) == ["CREATE a", "CREATE install two"]
+        stack.delete().succeeded()

@@ -289,7 +289,11 @@ def test_seed_goes_beside_the_users_own_data(stack, project, agents):
         "mime": node("mime", user_data=ref("parts")),
         "plain": node("plain", user_data="#!/bin/sh\r\nü"),
     }
-    stack.deploy(site({"user_data": json.dumps(ignition)}, more=more)).succeeded()
+    more["plain"]["metadata"] = {"os-collect-config": {"polling_interval": 5}, "peer": ref("mime")}
+    template = site({"user_data": json.dumps(ignition)}, more=more)
+    assert "no effect" not in stack.deploy(template).succeeded().printed
+    more["plain"]["metadata"]["peer"] = "other"
+    assert stack.deploy(template).succeeded().writes == []
     sent = {name: project.user_data(found["id"]) for name, found in project.servers().items()}
 
     def own(name):
@@ -298,6 +302,8 @@ def test_seed_goes_beside_the_users_own_data(stack, project, agents):
 
     assert own("mime") == [("plain", "#cloud-config\n{}"), ("x-shellscript", "#!/bin/sh\necho é")]
     assert own("plain") == [("plain", "#!/bin/sh\r\nü")]
+    seed = seed_of(sent["plain"])
+    assert (seed["peer"], seed["os-collect-config"]["polling_interval"]) == (project.servers()["mime"]["id"], 5)
     own_file, *seeds = json.loads(sent["web"])["storage"]["files"]
     assert own_file == {"path": "/own"} and [each["mode"] for each in seeds] == [0o640] * 2
     assert len({json.dumps(seed_of(text)) for text in sent.values()}) == 3
@@ -309,6 +315,18 @@ def test_deployed_server_polls_the_url_in_its_attribute(stack, agents):
     agents.outside["box"] = settings["request"]["metadata_url"]
     template = hot(**box, config=script(), install=deployment("box"), outputs={"said": attr("install", "said")})
     assert stack.deploy(template).succeeded().outputs == {"said": "said of box"}
+
+
+def test_server_takes_its_deployment_to_another_stack(stack, project, agents):
+    stack.deploy(site(values={"word": "one"})).succeeded()
+    other = InProcess(project, stack.scratch, "other")
+    given = {address: {"stack": "app", "address": address} for address in ("web", "config", "install")}
+    other.deploy(site(values={"word": "one"}), **{"import": given}).succeeded()
+    stack.delete().succeeded()
+    other.deploy(site(values={"word": "two"})).succeeded()
+    assert agents.journal("web") == ["CREATE install one", "UPDATE install two"]
+    assert len(agents.document(agents.url(project.servers()["web"]["id"]))["deployments"]) == 1
+    other.delete().succeeded()
 
 
 def test_suspend_and_resume_run_their_actions(stack, agents):

@@ -127,6 +127,16 @@ def test_rollback_of_a_replacement_runs_nothing_and_a_return_to_a_revision_pause
     assert ssh.journal("web") == ["CREATE install one", "UPDATE install two", "UPDATE install one"]
 
 
+@pytest.mark.sandbox_only
+def test_restore_pauses_for_what_has_changed_since_its_snapshot(stack, ssh):
+    ssh.deploy(site(values={"word": "one"})).succeeded()
+    stack.call("stack_snapshot", snapshot="monday").succeeded()
+    ssh.deploy(site(values={"word": "two"})).succeeded()
+    restored = ssh.call("stack_snapshot", snapshot="monday", state="restored").succeeded()
+    assert restored.outputs == {"said": "said of web one"} and restored.writes == []
+    assert ssh.journal("web") == ["CREATE install one", "UPDATE install two", "UPDATE install one"]
+
+
 def test_component_and_deployed_server(stack, ssh):
     parts = [
         {"actions": ["UPDATE"], "tool": "script", "config": "#!u"},

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 import requests
 
+from tests.sandbox.web import Reply
 from tests.support.hot import attr, hot, ref, resource, server
 
 SEED = "/var/lib/heat-cfntools/cfn-init-data"
@@ -38,6 +39,8 @@ def seed_of(user_data):
         file = next(each for each in json.loads(user_data)["storage"]["files"] if each["path"] == SEED)
         return json.loads(unquote(file["contents"]["source"].removeprefix("data:,")))
     for part in email.message_from_string(user_data).walk():
+        if part.get_filename() == "cfn-init-data":  # as Heat sends it
+            return json.loads(part.get_payload(decode=True))
         if part.get_content_subtype() == "cloud-boothook" and "<<'SEED'" in part.get_payload():
             return json.loads(part.get_payload().split("<<'SEED'\n")[1].splitlines()[0])
     return None
@@ -175,3 +178,46 @@ def site(web=None, config=None, outputs=None, values=None, more=None, **properti
 
 def failing_after(address):
     return {"broken": resource("Heat::TestResource", [address], fail=True)}
+
+
+class InstantAgents:
+    """A hook of the sandbox, with no thread: each run has succeeded as soon as it is published."""
+
+    def __init__(self):
+        self.runs = defaultdict(dict)
+        """By project and by id, the server, the action and the resource's name of each run."""
+
+    def __call__(self, call):
+        request = call.request
+        if request.service != "swift" or "/hearth-deployments-" not in request.path:
+            return None
+        if request.method == "PUT" and request.path.endswith("/document") and call.status < 400:
+            for entry in json.loads(request.data)["deployments"]:
+                self.note(call.project, entry)
+        is_reply = request.method == "GET" and "/reply-" in request.path and call.status == 404
+        return Reply(200, b'{"said": "done"}') if is_reply else None
+
+    def note(self, project, entry):
+        inputs = inputs_of(entry)
+        self.runs[project][entry["id"]] = tuple(
+            inputs[f"deploy_{key}"] for key in ("server_id", "action", "resource_name")
+        )
+
+    def answer_over_ssh(self, stack, call=None):
+        """Runs what is due as a role would, through `call` if that is given. False if a call fails."""
+        call = call or stack.call
+        due = call("stack_deployments")
+        replies = []
+        for work in due.returned.get("work", ()):
+            for entry in json.loads(base64.b64decode(work["configs"])):
+                self.note(stack.project.name, entry)
+            answers = json.dumps({id: {"said": "done"} for id in work["ids"]})
+            replies.append({"ids": work["ids"], "answers": base64.b64encode(answers.encode()).decode()})
+        return due.ok and call("stack_deployments", replies=replies).ok
+
+
+def documents(project):
+    """The names of the containers of agents."""
+    return [
+        each.name for each in project.cloud.object_store.containers() if each.name.startswith("hearth-deployments-")
+    ]

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.project import Project
 from tests.support.stacks import InProcess
+from tests.sweeps.journeys import AGENTS
 
 
 @pytest.fixture
@@ -16,5 +17,6 @@ def set_out(site, sandbox, tmp_path):
         journey.prepare(stack)
         return stack, before
 
-    yield set_out
+    with sandbox.hooks(after=AGENTS):
+        yield set_out
     assert not sandbox.crashes, sandbox.crashes

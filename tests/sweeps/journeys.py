@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from tests.support import agents
 from tests.support.cfn import vpc
 from tests.support.hot import group, hot, ref, resource, server, site
 
@@ -14,6 +15,8 @@ FULL = os.environ.get("HEARTH_SWEEP") == "full"
 SEED = int(os.environ.get("HEARTH_SEED", "1"))
 CLOUD_WRITE = re.compile(r"(nova|neutron|cinder) (POST|PUT|DELETE) (?!.*subnetpools)")
 ANY_WRITE = re.compile(r"(nova|neutron|cinder|glance|swift) (POST|PUT|DELETE) (?!.*subnetpools)")
+AGENTS = agents.InstantAgents()
+"""The fixture `set_out` hooks it in."""
 
 
 def workers(count, release="one", rolling=False):
@@ -37,6 +40,20 @@ def updated_site():
     return template
 
 
+def software(release):
+    """From one release to the next, `old` is replaced and `web` stays."""
+    resources = {"web": agents.node("web"), "old": agents.node("old", user_data=release), "config": agents.script()}
+    for name in ("web", "old"):
+        resources[f"on_{name}"] = agents.deployment(name, values={"word": release})
+    return hot(**resources, **{release: agents.deployment(after=["on_web"], actions=agents.ALWAYS)})
+
+
+def configs_run(project):
+    """Of the servers that are left. Each id counts once, as for an agent."""
+    names = {each["id"]: name for name, each in project.servers().items()}
+    return sorted((names[id], *rest) for id, *rest in AGENTS.runs[project.name].values() if id in names)
+
+
 @dataclass
 class Journey:
     start: dict | None
@@ -58,6 +75,8 @@ class Journey:
         result = self.begin(stack).finish()
         while result.ok and (paused := result.returned.get("paused")):
             attend(paused)
+            if paused["reason"] == "deployments":
+                AGENTS.answer_over_ssh(stack)
             result = self.begin(stack, resume=paused["token"]).finish()
         return result
 
@@ -87,6 +106,8 @@ JOURNEYS = {
         site(), "stack_rollback", prepare=lambda stack: stack.deploy(site(key_name=None), finalize=False).succeeded()
     ),
     "cloudformation": Journey(vpc(), template=vpc(ImageId="cirros-next")),
+    "software": Journey(software("one"), template=software("two")),
+    "software-over-ssh": Journey(software("one"), template=software("two"), options={"deployments": "ssh"}),
     "delete": Journey(site(), options={"state": "absent"}, recoveries=("finish",)),
     "suspend": Journey(workers(2), options={"state": "suspended"}, makes_revision=False),
     "resume": Journey(
@@ -110,6 +131,12 @@ JOURNEYS = {
         with_disk(), options={"state": "absent"}, prepare=snapshot_and_restore, recoveries=("finish",)
     ),
 }
+
+
+def leave_nothing(stack):
+    """A DELETE action over SSH pauses the delete."""
+    JOURNEYS["delete"].run(stack).succeeded()
+    assert stack.project.inventory() == {}, "left behind after the stack was deleted"
 
 
 def points(name, count, sample):
@@ -148,7 +175,7 @@ def shape(project):
                 found["status"],
                 found["key_name"],
                 found["flavor"]["original_name"],
-                project.user_data(found["id"]),
+                re.sub(r"(?m)^.*(boundary=|metadata_url).*|^--\w{32}.*", "", project.user_data(found["id"])),
                 len(project.interfaces(name)),
                 len(found["os-extended-volumes:volumes_attached"]),
             )

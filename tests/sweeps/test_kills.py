@@ -7,7 +7,19 @@ outside the process that is a SIGKILL; tests/scenarios/test_crashes.py sends rea
 import pytest
 
 from tests.sandbox.web import Reply
-from tests.sweeps.journeys import ANY_WRITE, FULL, JOURNEYS, SEED, Counter, addresses, points, shape
+from tests.support.agents import documents
+from tests.sweeps.journeys import (
+    ANY_WRITE,
+    FULL,
+    JOURNEYS,
+    SEED,
+    Counter,
+    addresses,
+    configs_run,
+    leave_nothing,
+    points,
+    shape,
+)
 
 
 def handed_out(pauses):
@@ -44,11 +56,12 @@ def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, re
     with sandbox.hooks(before=(writes := Counter(stack.project, ANY_WRITE))):
         journey.run(stack, (all_pauses := []).append).succeeded()
     finished = again = shape(stack.project)
+    run_once = configs_run(stack.project)
     if name == "restore":
         # Killed after its last write, it has ended, and the same task restores once more.
         journey.run(stack).succeeded()
         again = shape(stack.project)
-    stack.leave_nothing()
+    leave_nothing(stack)
 
     # The recoveries take turns: the seeds 1, 2 and 3 between them pair every kill with each.
     recoveries = journey.recoveries
@@ -69,13 +82,13 @@ def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, re
         if recovery == "finish":
             journey.run(stack, pauses.append).succeeded()
             assert handed_out(pauses) == handed_out(all_pauses)
-            assert shape(project) in (finished, again)
+            assert shape(project) in (finished, again) and configs_run(project) == run_once
         elif recovery == "roll back":
             result = stack.call("stack_rollback").succeeded()
             ends = [started if result.returned["revision"] == revision else finished]
             assert shape(project) in ends + [finished] * (not journey.makes_revision)
         if recovery != "delete" and not name.startswith("delete"):
             assert addresses(project) >= held
-        stack.leave_nothing()
-        assert not project.images()
+        leave_nothing(stack)
+        assert not project.images() and not documents(project)
         assert "app/" not in project.cloud.object_store.get("/hearth").text, "state was left behind"

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sandbox.web import Reply
-from tests.sweeps.journeys import CLOUD_WRITE, JOURNEYS, Counter, addresses, points, shape
+from tests.sweeps.journeys import CLOUD_WRITE, JOURNEYS, Counter, addresses, leave_nothing, points, shape
 
 
 def comparable(snapshot):
@@ -17,7 +17,11 @@ def comparable(snapshot):
 
 
 @pytest.mark.parametrize(
-    "name", ["create", "update", "replacement", "scale", "paused-roll", "cloudformation", "suspend", "snapshot"]
+    "name",
+    [
+        *("create", "update", "replacement", "scale", "paused-roll", "cloudformation", "suspend", "snapshot"),
+        *("software", "software-over-ssh"),
+    ],
 )
 def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
     journey = JOURNEYS[name]
@@ -25,7 +29,7 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
     with sandbox.hooks(before=(writes := Counter(stack.project, CLOUD_WRITE))):
         journey.run(stack).succeeded()
     finished = shape(stack.project)
-    stack.leave_nothing()
+    leave_nothing(stack)
 
     chosen = points(name, len(writes.seen), sample=2)
     record_property("refusals", len(chosen))
@@ -50,4 +54,4 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
                 assert comparable(stack.project.snapshot()) == comparable(before), where
         journey.run(stack).succeeded()
         assert shape(stack.project) == finished
-        stack.leave_nothing()
+        leave_nothing(stack)

@@ -1,8 +1,13 @@
 ---
-# The end of destroy and rollback, which run none of the user's tasks and publish nothing.
+# The end of destroy, rollback and snapshot, which run none of the user's tasks and publish nothing.
 - name: Note what there is to run
   ansible.builtin.set_fact:
-    hearth_run: {module: "{{ hearth_module }}", attends: [], rollback: true, tasks: null, after_rollback: null}
+    hearth_run:
+      module: "{{ hearth_module }}"
+      attends: []
+      rollback: "{{ hearth_rollback | default('') | string | trim | default('true', true) | bool }}"
+      tasks: null
+      after_rollback: null
     hearth_first_result: "{{ hearth_result }}"
     hearth_attending: ""
     hearth_handed_over: false

@@ -48,6 +48,14 @@ argument_specs:
           - The most calls in flight. By default it is tuned for each service.
           - Type C(int), or text that reads as one.
         type: raw
+      hearth_deployments:
+        description:
+          - How software deployments reach the servers. It is stored with the stack until it is given again. At
+            first it is V(agent).
+          - V(agent) - Heat's agent os-collect-config, in the image, polls a Swift temporary URL.
+          - V(ssh) - The run pauses, and the role runs the C(script) and C(ansible) configs on the servers. It needs
+            no agent and no Swift.
+        type: raw
       hearth_directory:
         description:
           - The folder that relative paths start from. The collection's playbooks use the working directory.
@@ -59,6 +67,13 @@ argument_specs:
           - V(strict) - Also remove additions, and replace servers that fell into ERROR.
           - V(ignore) - Compare the template with the stack's record alone.
           - By default V(repair).
+        type: raw
+      hearth_host_keys:
+        description:
+          - How SSH knows the servers that your tasks log in to. V(by_address) is SSH's own way, in which a replaced
+            server has a changed key. With V(by_server) each server is a host of its own, trusted on first use.
+            V(console) accepts only the keys that cloud-init printed to the console. By default the inventory's
+            C(host_keys), or else V(by_address).
         type: raw
       hearth_interface:
         description:

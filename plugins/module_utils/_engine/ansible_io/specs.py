@@ -133,6 +133,8 @@ SPECS: dict[str, Spec] = {
         **_STRATEGY,
         **_APPROVAL,
         "rollback": _RUN["rollback"],
+        "resume": _PAUSES["resume"],
+        **_DEPLOYMENTS,
         **COMMON,
     },
     "stack_info": {

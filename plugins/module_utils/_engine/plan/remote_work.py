@@ -13,7 +13,7 @@ from .steps import Plan, Step, is_retained
 
 
 @dataclass(frozen=True)
-class Handover:
+class SshRound:
     """The configs that run side by side at one pause."""
 
     addresses: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ def _remote_leavers(plan: Plan) -> list[Resource]:
     ]
 
 
-def farewells(plan: Plan) -> Iterator[Handover]:
+def farewells(plan: Plan) -> Iterator[SshRound]:
     """In the order of a clean-up."""
     import networkx
 
@@ -56,7 +56,7 @@ def farewells(plan: Plan) -> Iterator[Handover]:
     for node in networkx.topological_sort(graph):
         earlier[node] = max((earlier[each] + (each in keys) for each in graph.predecessors(node)), default=0)
     for wave in sorted({earlier[key] for key in keys}):
-        yield Handover(leaving=tuple(sorted(key for key in keys if earlier[key] == wave)))
+        yield SshRound(leaving=tuple(sorted(key for key in keys if earlier[key] == wave)))
 
 
 def has_remote_work(plan: Plan) -> bool:

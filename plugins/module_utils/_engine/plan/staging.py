@@ -12,7 +12,7 @@ from .addresses import lineage, parent_of
 from .hooks import Hook, hooks_of_deletes
 from .observing import exists
 from .ordering import is_reversible, start_of
-from .remote_work import Handover
+from .remote_work import SshRound
 from .steps import Plan, Step
 from .timeline import Begin, End, Timeline
 
@@ -49,7 +49,7 @@ class _Stager:
                 self._begin(moment.batch)
             elif isinstance(moment, End):
                 self._end(moment.batch)
-            elif isinstance(moment, Handover):
+            elif isinstance(moment, SshRound):
                 pause = Pause("deployments", True, self._ended())
                 pause.deployments, pause.leaving = list(moment.addresses), list(moment.leaving)
                 schedule.pauses.append(pause)

@@ -13,7 +13,7 @@ from .batch_sizes import in_batches
 from .hooks import Hook, hooks_of_deletes, hooks_of_steps
 from .observing import exists
 from .ordering import BatchEnd, build_graph, end_of, start_of
-from .remote_work import Handover, farewells, remote_steps
+from .remote_work import SshRound, farewells, remote_steps
 from .steps import Plan, Step
 
 
@@ -27,7 +27,7 @@ class End:
     batch: Batch
 
 
-Moment = Begin | End | Hook | Handover
+Moment = Begin | End | Hook | SshRound
 _OVER_SSH = "pre-run"
 """A config that runs over SSH is held back as by a hook, but shares its pause with all others that are ready."""
 
@@ -110,7 +110,7 @@ class Timeline:
                 batch.down += [step.address for step in steps if step.takes_down]
                 release(start_of(step.address) for step in steps)
             elif remote:
-                self.moments.append(Handover(tuple(each.address for each in remote)))
+                self.moments.append(SshRound(tuple(each.address for each in remote)))
                 release(remote)
                 remote = []
             elif batch:

@@ -44,6 +44,7 @@ from .problems import LimitError, Place, Problem, TemplateError, collecting, sto
 from .resource_registry import TEMPLATE_SUFFIXES, Registry, RegistryLoop, Target
 from .scanning import Scan
 from .scope import LeafNode, Memory, Mode, Node, Reading, Scope
+from .seed_section import section_for_seed
 
 Expanding = Generator[Leaf | Container, None, Node]
 CustomConstraint = tuple[str, Any, str, Place]
@@ -231,8 +232,10 @@ class Expander:
                     return {}
                 raise _too_late(what, resource.place, resource.address) from None
 
-        cfn_init = boots_for_cfn_init(resource, self.now) if type == SERVER else None
-        if resource.metadata and type != _NONE and not cfn_init:
+        section = None
+        if type == SERVER:
+            section = boots_for_cfn_init(resource, self.now) or section_for_seed(resource, self.now)
+        if resource.metadata and type != _NONE and not section:
             message = "a resource's `metadata` section is served by Heat's API alone, so here it has no effect"
             self.library.warn(str(Problem(message, resource.place)))
         if self.mode is Mode.FIRST_LOOK:
@@ -248,7 +251,7 @@ class Expander:
             external_id=resource.external_id or None,
             restricted_actions=restricted,
             description=resource.description,
-            internal=(lambda values: cfn_init(self.reading(values))) if cfn_init else None,
+            internal=(lambda values: section(self.reading(values))) if section else None,
         )
 
     def _nested_stack(

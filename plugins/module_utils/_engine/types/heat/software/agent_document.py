@@ -22,8 +22,8 @@ from .answers import MOST_REPLY_BYTES
 
 _DOCUMENT = "document"
 _NEWEST = {"X-Newest": "true"}
-OWNER = "hearth_record"
-"""The key of an entry that holds its deployment's record key. Agents pass over it."""
+OWNER = "hearth_deployment"
+"""The key of an entry that holds its deployment's id. Agents pass over it."""
 
 
 def _remove(context: Context, container: str) -> None:

@@ -155,7 +155,7 @@ class Delivery:
             raise HearthError(f"no agent on {address} polls this stack")
         waits = resource.properties["signal_transport"] != "NO_SIGNAL"
         url = document.reply_url(run["id"]) if waits else None
-        document.publish(resource.record.key, entry_of_run(resource, self._software, run["id"], run["action"], url))
+        document.publish(resource.id, entry_of_run(resource, self._software, run["id"], run["action"], url))
         if waits and resource.undoing and run.get("silent"):
             self._context.warn(
                 f"{resource.record.address}: the rollback did not wait for {address}, which has not answered. "

@@ -69,6 +69,7 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
     }
     attributes = STANDARD_OUTPUTS
     has_own_attributes = True
+    kept_when_remade = ("outputs",)
     # It has no object of its own, but a rollback that brings it back must run it as a create does.
     service = "compute"
     # Its DELETE action needs the way between the server and Swift, or the controller.
@@ -153,6 +154,9 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
 
     def reserve(self, resource: Resource) -> None:
         resource.data["disk"] = disk_of(recorded_server(resource))
+        # An undo that cannot wait for new ones passes the old ones on.
+        if not resource.undoing:
+            resource.data.pop("outputs", None)
 
     def find(self, resource: Resource) -> list[Body]:
         return [self.create(resource)]
@@ -183,7 +187,7 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
         server = recorded_server(resource)
         document = document_of(server) if server and server.object_id not in resource.outlook.doomed else None
         if document:
-            document.publish(resource.record.key, None)
+            document.publish(resource.id, None)
 
     def _runs_delete(self, resource: Resource, warns: bool = False) -> bool:
         software, run = _software(resource), resource.data.get("run", {})

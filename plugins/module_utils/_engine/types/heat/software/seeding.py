@@ -10,7 +10,7 @@ from ....cloud.call_errors import CloudError, is_refusal
 from ....cloud.endpoint import Body
 from ....errors import HearthError
 from ....model.resource import Resource
-from ....values import reveal
+from ....values import is_known, reveal
 from ..signals.temporary_urls import features_of
 from .agent_document import AgentDocument, collector_settings, empty_document, reserve_document
 from .cfn_tools import with_cfn_tools
@@ -21,9 +21,12 @@ _LONGEST_USER_DATA = 65535
 _URL_BEYOND_ENDPOINT = 330
 
 
-def _seeded(user_data: str, url: str) -> str:
+def _seeded(server: Resource, url: str) -> str:
     """Raises ValueError."""
-    text = with_seed(user_data, empty_document(url))
+    section, seed = server.properties["seed_section"] or {}, empty_document(url)
+    if isinstance(own := section.get("os-collect-config"), dict) and is_known(own):
+        seed["os-collect-config"] = own | seed["os-collect-config"]
+    text = with_seed(server.properties["user_data"], (section if is_known(section) else {}) | seed)
     if len(base64.b64encode(text.encode(errors="surrogateescape"))) > _LONGEST_USER_DATA:
         raise ValueError(f"with the agent's seed, its user_data would pass Nova's limit of {_LONGEST_USER_DATA} bytes")
     return text
@@ -38,7 +41,7 @@ def why_no_seed(server: Resource) -> str | None:
         return NO_URLS
     try:
         if isinstance(given["user_data"], str):
-            _seeded(given["user_data"], server.cloud.object_store.url + "x" * _URL_BEYOND_ENDPOINT)
+            _seeded(server, server.cloud.object_store.url + "x" * _URL_BEYOND_ENDPOINT)
     except ValueError as error:
         return str(error)
     return None
@@ -49,19 +52,19 @@ def document_of(server: Resource) -> AgentDocument | None:
 
 
 def has_own_document(server: Resource) -> bool:
-    """A twin has the notes of the server that it doubles."""
-    return "agent" in server.data and server.data["agent"]["container"].endswith(server.record.key)
+    """A twin has the notes of the server that it doubles, and either that note or a numbered key."""
+    return "agent" in server.data and "twin_of" not in server.data and "-" not in server.record.key
 
 
 @contextmanager
-def _optional(server: Resource) -> Iterator[None]:
+def _optional(server: Resource, loss: str = "can take no software deployment by its agent") -> Iterator[None]:
     """A server with no deployment needs no Swift, and a deployment writes the document again."""
     try:
         yield
     except CloudError as error:
         if not is_refusal(error) and error.status not in (400, 409, 413):
             raise
-        server.context.warn(f"{server.record.address} can take no software deployment by its agent: {error}")
+        server.context.warn(f"{server.record.address} {loss}: {error}")
 
 
 def reserve_seed(server: Resource) -> None:
@@ -75,10 +78,9 @@ def reserve_seed(server: Resource) -> None:
 
 def user_data_of(server: Resource) -> str:
     """As the guest gets it."""
-    text: str = server.properties["user_data"]
     try:
         return (
-            _seeded(text, reveal(server.data["agent"]["url"]))
+            _seeded(server, reveal(server.data["agent"]["url"]))
             if "agent" in server.data
             else with_cfn_tools(server.properties)
         )
@@ -95,7 +97,7 @@ def open_document(server: Resource) -> None:
 
 def remove_document(server: Resource) -> None:
     if has_own_document(server):
-        with _optional(server):
+        with _optional(server, f"may have left the container {server.data['agent']['container']}"):
             AgentDocument(server.context, server.data["agent"]).remove()
 
 

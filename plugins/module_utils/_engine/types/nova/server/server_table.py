@@ -76,6 +76,7 @@ PROPERTIES = {
     "reservation_id": Prop(refused="Nova does not take one"),
     "personality": Prop("map"),
     "deployment_swift_data": SWIFT_DATA,
+    "seed_section": Prop("map", "nothing", internal=True),
     "cfn_tools": Prop("map", internal=True),
     "ports": Prop("list", "update", item=Prop(lookup="port"), detaches=True, internal=True),
     "volumes": Prop("list", "update", detaches=True, internal=True),

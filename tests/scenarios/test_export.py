@@ -248,8 +248,10 @@ def test_what_heat_holds_is_left_to_adoption(stack, project):
     made = heat.create_stack(name="old", template=hot(**own_network(), key=keypair(), web=server("web")))
     heat.wait_for_status(made, "CREATE_COMPLETE", failures=["CREATE_FAILED"], interval=1, wait=400)
     found = exported(stack)
+    by_id = stack.deploy(hot(key=keypair()), **{"import": {"key": "key"}})
     heat.delete_stack(made)
     heat.wait_for_delete(made, interval=1, wait=400)
+    assert by_id.failed("key is key of Heat stack 'old'").writes == []
     assert found["import"] == {} and len(found["left_out"]) == 5
     assert all("Heat stack 'old'" in each["reason"] for each in found["left_out"])
 

@@ -31,6 +31,8 @@ class Origin:
 class Importer:
     has_object = True
     """Heat's delete would destroy something that the stack still needs."""
+    is_in_cloud = True
+    """Otherwise its id means nothing outside its record."""
     renewed_by_heat = False
     """Any update in Heat replaces it."""
     found_by_ends = False

@@ -16,7 +16,7 @@ from ..state.records import Revision
 from ..template.bundle import Bundle
 from ..template.kept_values import with_kept_values
 from .goals import goal_for, stored_revision
-from .ownership import refuse_if_taken
+from .ownership import refuse_if_taken, refuse_imports_from_heat
 
 
 def _latest_inputs(session: Session) -> Revision:
@@ -62,6 +62,7 @@ def deploy(session: Session) -> Outcome:
     elif request.keep_parameters:
         bundle = _with_stored_values(session, bundle)
     refuse_if_taken(session)
+    refuse_imports_from_heat(session)
     intent = [sorted(request.replace), sorted(request.moved.items()), request.reset_sizes]
     intent += sorted(f"{address} {source}" for address, source in request.imports.items())
     goal = replace(goal_for(session, Operation.DEPLOY, bundle, *intent), imports=request.imports)

@@ -9,29 +9,20 @@ from ..cloud.client import Cloud
 from ..model.context import Context
 from ..model.holdings import Holdings
 from ..run.request import Access, Console
-from ..threads import side_by_side
 from ..types.exporter import Export, export_objects
 from ..types.registry import TYPES
-from .adopt import heat_api
-from .holders import read_holdings
+from .holders import add_heats, read_holdings
 from .opening import reach
 
 
 def _add_heats(cloud: Cloud, holdings: Holdings, console: Console) -> None:
-    """Heat leaves no mark on its objects. If it is down the export fails, or it would offer them to a second owner."""
+    """If Heat is down the export fails, or it would offer Heat's objects to a second owner."""
     try:
-        listed = cloud.orchestration.get("/stacks", params={"show_hidden": "true"})["stacks"]
+        add_heats(cloud, holdings)
     except CloudError as error:
         if error.status != 403:
             raise
         console.warn(f"Heat does not tell this user its stacks, so the export may hold objects of theirs: {error}")
-        return
-    # An admin's list holds every project's stacks.
-    ours = [each for each in listed if each.get("project", cloud.project_id) == cloud.project_id]
-    stacks = [heat_api.HeatStack(each["stack_name"], each["id"]) for each in ours]
-    for tree in filter(None, side_by_side(lambda stack: heat_api.read(cloud, stack), stacks)):
-        for address, resource in tree.resources.items():
-            holdings.add_heats(tree.root.name, address, resource.id)
 
 
 def export(access: Access, console: Console, ids: Collection[str] | None) -> Export:

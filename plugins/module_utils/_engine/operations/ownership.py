@@ -1,4 +1,4 @@
-"""A name with no state may still be taken: by Heat, or by a stack whose state is somewhere else."""
+"""A name with no state may still be taken: by Heat, or by a stack whose state is somewhere else. So may an object."""
 
 from __future__ import annotations
 
@@ -12,14 +12,17 @@ from ..cloud.endpoint import Body
 from ..errors import HearthError
 from ..model.context import Context
 from ..model.facets import HasMarker
+from ..model.holdings import Holdings
 from ..model.markers import Marker, marker_of, stack_label
 from ..model.resource_type import ResourceType
 from ..plan.planner import expansion_of
 from ..run.session import Session
+from ..text import printable
 from ..threads import side_by_side
 from ..types.registry import TYPES
 from .asking import ask_briefly
 from .compare import survey_resources
+from .holders import add_heats
 
 Found = list[tuple[ResourceType, Body]]
 _LISTED = 20
@@ -123,3 +126,21 @@ def refuse_if_heat_holds(session: Session) -> None:
 def refuse_if_taken(session: Session) -> None:
     if not session.stack.records and not session.stack.revision:
         side_by_side(lambda check: check(session), (refuse_if_state_is_lost, refuse_if_heat_holds))
+
+
+def refuse_imports_from_heat(session: Session) -> None:
+    """Heat would delete such an object with its stack."""
+    stack, holdings = session.stack, Holdings(TYPES)
+    known = {*stack.imported, *(record.id for record in stack.records.values() if not record.external)}
+    new = {at: source.id for at, source in session.request.imports.items() if source.id and source.id not in known}
+    if not (new and session.cloud.has("orchestration")):
+        return
+    try:
+        add_heats(session.cloud, holdings)
+    except CloudError as error:
+        session.console.warn(f"Heat could not be asked whether it holds what is imported, so the run goes on: {error}")
+    for address, id in new.items():
+        if holder := holdings.holder("", id):
+            raise HearthError(
+                printable(f"Nothing was imported. {address} is {holder}. Take that stack over with stack_adopt.")
+            )

@@ -146,7 +146,7 @@ class Arrivals:
 
     def _is_there(self, type: ResourceType, id: str) -> bool:
         """As far as its id alone tells."""
-        if type.service is None or not type.importer.has_object or (type.object_kind, id) in self._owned:
+        if not _has_an_id(type) or (type.object_kind, id) in self._owned:
             return False
         return not type.machine or self._context.cache.get(self._context.servers, id) is not None
 
@@ -160,7 +160,7 @@ class Arrivals:
             )
         if wanted.former and self._context.types.named(wanted.former[1].type) is not type:
             raise Invalid(f"{wanted.source} is an {wanted.former[1].type}, and this is an {type.name}")
-        if not wanted.former and (type.service is None or not type.importer.has_object):
+        if not wanted.former and not _has_an_id(type):
             raise Invalid(f"{type.name} has no object in the cloud, so there is nothing to import")
         if type.service and not self._context.cloud.has(type.service):
             raise Invalid(f"{type.name} needs a {type.service} service, and this cloud has none")
@@ -243,6 +243,10 @@ class Arrivals:
         allowed = (None, project, *map(resource.properties.get, ("tenant_id", "owner")))
         if owner not in allowed:
             raise Invalid(f"it belongs to another project, {owner}. Refer to it with external_id")
+
+
+def _has_an_id(type: ResourceType) -> bool:
+    return type.service is not None and type.importer.has_object and type.importer.is_in_cloud
 
 
 def _can_be_sought(resource: Resource) -> bool:

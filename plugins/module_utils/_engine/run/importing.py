@@ -92,17 +92,8 @@ class _Entries:
                 self._add(at, Wanted(id, text, optional=True))
         elif not (records or begun or groups):
             raise HearthError(printable(f"import names {text}, but {_why_not(giver, source, inside)}"))
-        if records and (giver.stack.pending or giver.stack.status.startswith("DELETE")):
-            raise HearthError(
-                printable(
-                    f"The last run of the stack '{source.stack}' did not finish, so nothing can be taken from it, and "
-                    f"nothing was changed. First finish that run, or undo it with stack_rollback."
-                )
-            )
-        if records and giver.stack.suspension:
-            raise HearthError(
-                printable(f"The stack '{source.stack}' is suspended, so nothing can be taken from it. Resume it first.")
-            )
+        if records and (reason := _why_it_gives_nothing(giver.stack)):
+            raise HearthError(printable(f"import names {text}, and nothing was changed: {reason}."))
         for record in records:
             if record.owner and record.address != source.address:
                 self.parts.append((source.stack, record))
@@ -113,6 +104,18 @@ class _Entries:
                     f"The stack '{source.stack}' protects {source.address}. That ends with the import: to keep it "
                     f"protected, name {address} in this stack's protect."
                 )
+
+
+def _why_it_gives_nothing(stack: Stack) -> str | None:
+    if stack.pending or stack.status.startswith("DELETE"):
+        return (
+            f"the last run of the stack '{stack.name}' did not finish. Finish that run, or undo it with stack_rollback"
+        )
+    if stack.suspension:
+        return f"the stack '{stack.name}' is suspended. Resume it first"
+    if stack.adopted and not stack.adopted["released"]:
+        return f"Heat still holds the stack '{stack.name}'. First run stack_adopt with release: true"
+    return None
 
 
 def _why_not(giver: Session, source: ImportSource, inside: list[Record]) -> str:

@@ -35,6 +35,7 @@ class DeployedServer(StateOnly, Importer):
     attributes = ("name", "os_collect_config")
     # Swift is not needed over SSH.
     service = "compute"
+    is_in_cloud = False
 
     def vet(self, resource: Resource) -> None:
         if resource.record.id is None and resource.context.deployments == "agent" and not features_of(resource.context):

@@ -72,6 +72,7 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
     kept_when_remade = ("outputs",)
     # It has no object of its own, but a rollback that brings it back must run it as a create does.
     service = "compute"
+    is_in_cloud = False
     # Its DELETE action needs the way between the server and Swift, or the controller.
     deleted_before = (
         *("floatingip", "router", "security_group_rule", "OS::Neutron::FloatingIPAssociation"),

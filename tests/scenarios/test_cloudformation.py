@@ -233,6 +233,17 @@ def test_metadata_is_for_cfn_init_and_reaches_only_a_new_server(stack, project, 
     assert motto() == "closed"
 
 
+def test_a_server_with_nothing_for_cfn_init_gets_its_user_data_as_it_is(stack, project):
+    def web(metadata, **properties):
+        return aws("OS::Nova::Server", image="cirros", flavor="m1.tiny", user_data="plain", **properties) | {
+            "Metadata": metadata
+        }
+
+    servers = {"Raw": web(INIT, user_data_format="RAW"), "Other": web({"a": 1}), "Wrong": web({"a": ref("Nothing")})}
+    made = stack.deploy(cfn(parameters={"Motto": {"Type": "String", "Default": "a"}}, **servers)).succeeded()
+    assert [project.user_data(id) for id in ids(project)] == ["plain"] * 3 and made.printed.count("no effect") == 3
+
+
 def test_mended_metadata_reaches_the_server_of_a_failed_create(stack, project):
     def template(fails):
         check = aws("OS::Heat::TestResource", fail=fails) | {"DependsOn": "Web"}

@@ -12,6 +12,7 @@ from ..coercion import to_integer
 from ..declaration import Declaration
 from ..evaluation import NotKnown, as_map
 from ..loader import plain
+from ..problems import TemplateError
 from ..scope import Reading
 from .keys_given import GivenKeys, Shape, derived, joined, not_in_heat
 from .translation import Piece, Translation, Use, node_referred
@@ -85,7 +86,8 @@ def boots_for_cfn_init(server: Declaration, now: Reading) -> Callable[[Reading],
         if not server.metadata or INIT not in as_map(server.metadata(now), "metadata"):
             return None
         chosen = reveal(server.properties(now).get("user_data_format"))
-    except NotKnown:
+    except (NotKnown, TemplateError):
+        # A section that nothing reads may have mistakes.
         return None
     return partial(cfn_tools, server, None) if chosen in (None, "HEAT_CFNTOOLS") else None
 

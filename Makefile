@@ -23,7 +23,7 @@ $(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(2)
 touch $@
 endef
 
-.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum lint generated bench dist
+.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum lint generated picture bench dist
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{printf "%-16s%s\n", $$1, $$2}'
@@ -67,6 +67,9 @@ lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansi
 generated: $(VENV)/.installed | $(LINK) ## Write the roles' argument specs and the types page anew
 	$(VENV)/bin/python -m tools.role_specs
 	PYTHONPATH=.cache $(VENV)/bin/python -m tests.tools.types_page
+
+picture: $(VENV)/.installed | $(LINK) ## Draw the README's picture anew, from a run on the sandbox
+	$(call inside,$(VENV)) python -m tools.picture
 
 bench: $(VENV)/.installed | $(LINK) ## Time the collection beside Heat on the lab (needs root)
 	tests/lab/lab up --heat

@@ -50,13 +50,13 @@
         - name: Read the stack
           hearth.openstack.stack_info:
             name: tour
-          register: now
+          register: info
 
     - name: See that the canary cost nothing
       ansible.builtin.assert:
         that:
-          - now.stacks[0].status == 'ROLLBACK_COMPLETE'
-          - now.stacks[0].servers | map(attribute='id') | list == before.servers | map(attribute='id') | list
+          - info.stacks[0].status == 'ROLLBACK_COMPLETE'
+          - info.stacks[0].servers | map(attribute='id') | list == before.servers | map(attribute='id') | list
         success_msg: The canary failed, as it was meant to. The same three servers run release 2.0.
 
     - name: Replace the first, and stop before the commit

@@ -201,3 +201,17 @@ def test_progress_names_each_batch(stack):
         "app [0 of 4, batch 1 of 2] web/[0-1] (OS::Nova::Server): replacing",
         "app [2 of 4, batch 2 of 2] web/[2-3] (OS::Nova::Server): replacing",
     ]
+
+
+def test_new_resource_shows_a_long_item_whole(stack):
+    fixed = [{"subnet": ref("subnet"), "ip_address": "192.168.24.123"}]
+    template = hot(**own_network(), left_port=port(ref("net"), fixed_ips=fixed))
+    assert 'ip_address: "192.168.24.123"}' in plan(stack, template)
+
+
+def test_commonest_mistakes_say_what_to_give_instead(stack):
+    stack.deploy(hot(web=server("web", image="debian-13"))).failed("'debian-13' was not found", "can use: ", "cirros")
+    stack.deploy(hot(web=resource("Nova::Sever"))).failed("is not supported. Did you mean 'OS::Nova::Server'?")
+    stack.deploy(hot(wait=resource("Heat::Delay", min_wait=30)), timeout=1).failed("The option timeout")
+    stack.deploy(hot(port=port())).succeeded()
+    stack.call("stack_scale", group="web", count=1).failed("It has no groups")

@@ -7,3 +7,4 @@
   module_defaults:
     hearth.openstack.server_replace: "{{ lookup('hearth.openstack.options', 'server_replace') }}"
   register: hearth_result
+  diff: false

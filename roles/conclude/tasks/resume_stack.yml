@@ -6,3 +6,4 @@
   module_defaults:
     hearth.openstack.stack: "{{ lookup('hearth.openstack.options', 'stack') }}"
   register: hearth_result
+  diff: false

@@ -6,3 +6,4 @@
   module_defaults:
     hearth.openstack.stack_rollback: "{{ lookup('hearth.openstack.options', 'stack_rollback') }}"
   register: hearth_result
+  diff: false

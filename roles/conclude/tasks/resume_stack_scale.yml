@@ -6,3 +6,4 @@
   module_defaults:
     hearth.openstack.stack_scale: "{{ lookup('hearth.openstack.options', 'stack_scale') }}"
   register: hearth_result
+  diff: false

@@ -6,3 +6,4 @@
   module_defaults:
     hearth.openstack.stack_snapshot: "{{ lookup('hearth.openstack.options', 'stack_snapshot') }}"
   register: hearth_result
+  diff: false

@@ -78,7 +78,7 @@ class Stub(ThreadingHTTPServer):
         token = {
             "methods": ["password"],
             "expires_at": "2999-01-01T00:00:00Z",
-            "user": {"id": "u1"},
+            "user": {"id": "u1", "name": "demo"},
             "project": {"id": "p1"},
             "roles": [{"id": role, "name": role} for role in self.roles],
             "catalog": catalog,

@@ -15,6 +15,8 @@ from .once import Once
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
 MOST_SUGGESTIONS = 200
+_OFFERED, _MOST_OFFERED = ("image", "flavor", "network"), 12
+"""The kinds whose names differ from cloud to cloud, so that a template from elsewhere gets them wrong."""
 
 
 class NoSuchObject(HearthError):
@@ -45,7 +47,10 @@ class Lookups:
             return known
         matches, title = self._matches(kind, name), KINDS[kind].title
         if not matches:
-            raise NoSuchObject(f"The {title} '{name}' was not found.{did_you_mean(name, self._names(KINDS[kind]))}")
+            names = sorted(set(self._names(KINDS[kind])))
+            offered = kind in _OFFERED and 0 < len(names) <= _MOST_OFFERED
+            hint = did_you_mean(name, names) or (f" This project can use: {', '.join(names)}." if offered else "")
+            raise NoSuchObject(f"The {title} '{name}' was not found.{hint}")
         if len(matches) > 1:
             ids = ", ".join(sorted(str(match["id"]) for match in matches))
             raise Ambiguous(f"More than one {title} is named '{name}': {ids}. Give the id of the one you mean.")

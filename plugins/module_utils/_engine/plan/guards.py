@@ -47,7 +47,7 @@ def check_addresses(plan: Plan) -> None:
     if goal.resize and goal.resize.group not in plan.groups:
         raise HearthError(
             f"The stack has no group '{goal.resize.group}'.{did_you_mean(goal.resize.group, plan.groups)} "
-            f"Its groups are: {', '.join(list(plan.groups)[:50]) or 'none'}."
+            + (f"Its groups are: {', '.join(list(plan.groups)[:50])}." if plan.groups else "It has no groups.")
         )
 
 

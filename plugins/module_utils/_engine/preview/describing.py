@@ -242,7 +242,10 @@ class Describer:
         for roll in plan.rolls:
             if roll.group and len(roll.batches) > 1:
                 size = max(map(len, roll.batches))
-                notes.append(f"{roll.group} goes in {len(roll.batches)} batches of at most {size}.")
+                inside = (step for step in plan.acting() if is_within(step.address, roll.group))
+                sweeps = roll.sweeps and any(step.swept for step in inside)
+                why = " A batch's old servers are deleted before the next batch begins." * sweeps
+                notes.append(f"{roll.group} goes in {len(roll.batches)} batches of at most {size}.{why}")
         return notes + import_notes(plan) + rename_hints(plan, likely_renames(plan))
 
 

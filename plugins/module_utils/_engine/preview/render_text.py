@@ -131,7 +131,7 @@ def _properties(change: Change, preview: Preview) -> Iterator[Line]:
             yield from _property(item)
         return
     for item in items:
-        if isinstance(item.after, list) and 1 < len(item.after) <= _MOST_ITEMS and brief(item.after).endswith("..."):
+        if isinstance(item.after, list) and 0 < len(item.after) <= _MOST_ITEMS and brief(item.after).endswith("..."):
             yield Line("add", f"{printable(item.name)}:")
             yield from (Line("add", f"  {brief(each, _WIDTH - 2 * _DETAIL)}") for each in item.after)
         elif item.after not in (None, [], {}, ""):

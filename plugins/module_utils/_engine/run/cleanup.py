@@ -48,7 +48,7 @@ def clean_up(writer: Writer, progress: Progress, spared: Collection[str]) -> lis
 
     going = (each for each in resources.values() if each.live is not None and each.object_id not in owned)
     works = (Work(each.record.address, each.record.owner, each.record.type, words(each)) for each in going)
-    progress.ticker.expect(CLEAN_UP if current else "", works)
+    progress.ticker.expect(CLEAN_UP if current else "rollback" if writer.undoing else "", works)
 
     def keep_with_parts(kept: Resource) -> None:
         """One whose snapshot failed stays whole."""

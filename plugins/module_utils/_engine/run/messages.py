@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..cloud.call_errors import Interrupted
+from ..cloud.call_errors import Interrupted, TimedOut
 from ..plan.incoming import not_given_back
 from ..plan.observing import exists
 from ..plan.steps import Plan, is_retained
@@ -36,7 +36,8 @@ def causes(failures: list[Failure]) -> list[Failure]:
 def what_failed(failures: list[Failure]) -> str:
     real = causes(failures)
     more = f" And {len(real) - _FAILURES_SHOWN} more failed." if len(real) > _FAILURES_SHOWN else ""
-    return " ".join(each.message for each in real[:_FAILURES_SHOWN]) + more
+    late = " The option timeout sets how long a run may take." * any(isinstance(each.cause, TimedOut) for each in real)
+    return " ".join(each.message for each in real[:_FAILURES_SHOWN]) + more + late
 
 
 def awaits_commit(done: Mapping[str, str]) -> str:

@@ -27,4 +27,5 @@ _OTHERWISE = "Make it with an Ansible module and pass its id as a parameter, or 
 
 def advice_for(type: str, supported: Iterable[str]) -> str:
     advice = next((words for pattern, words in _ADVICE.items() if fnmatchcase(type, pattern)), None)
-    return advice or _OTHERWISE + did_you_mean(type, [*supported, *CONTAINER_TYPES, *TRANSLATIONS, *GROUP_SHAPES])
+    nearest = did_you_mean(type, [*supported, *CONTAINER_TYPES, *TRANSLATIONS, *GROUP_SHAPES])
+    return advice or f"{nearest} {_OTHERWISE}".lstrip()

@@ -177,6 +177,9 @@ def test_rare_shapes_of_network_and_disk(stack, project):
         ),
         leg=port(ref("side"), fixed_ips=[{"ip_address": "10.7.0.9"}]),
         by_port=resource("Neutron::RouterInterface", router=ref("router"), port=ref("leg")),
+        far=resource("Neutron::Subnet", network=ref("side"), cidr="10.6.0.0/24") | {"depends_on": ["bare", "db"]},
+        gate=port(ref("side"), name="gate", fixed_ips=[{"subnet": ref("far"), "ip_address": "10.6.0.1"}]),
+        by_gate=resource("Neutron::RouterInterface", router=ref("router"), port=ref("gate")),
         double=port(ref("net"), name="double", fixed_ips=two, security_groups=[]),
         bare=port(ref("side"), no_fixed_ips=True),
         only_six=port(ref("net"), fixed_ips=[{"subnet": ref("six")}]),
@@ -214,6 +217,7 @@ def test_rare_shapes_of_network_and_disk(stack, project):
     assert written["db"]["scheduler_hints"] == {"group": ref("app_apart")} and written["db"]["tags"] == ["blue"]
     assert written["app_closed"]["gateway_ip"] is None and written["app_closed"]["allocation_pools"] == pools
     assert written["app_side"]["value_specs"] == {"mtu": 1300} and written["app_bare"]["no_fixed_ips"] is True
+    assert written["app_far_interface"]["port"] == ref("gate")
     assert written["app_only_six"]["fixed_ips"] == [{"subnet": ref("app_six")}]
 
 

@@ -13,10 +13,11 @@ from tests.support.by_hand import (
     only_markers,
     taken,
 )
+from tests.support.exports import exported
 from tests.support.hot import group, hot, param, ref, resource, server
 from tests.support.pauses import Roll
 from tests.support.signals import containers, guests, says, web
-from tests.support.trust import refused, stranger
+from tests.support.trust import refused, stranger, volume
 
 
 @pytest.mark.parametrize("ending", ["to the end", "rollback"])
@@ -125,3 +126,19 @@ def test_cloudformation_types_are_imported_as_what_they_stand_for(stack, project
     data.delete().succeeded()
     stack.deploy(template).unchanged()
     assert project.inventory() == before
+
+
+def test_first_stack_neither_suspends_nor_restores_what_was_taken(stack, project, data):
+    stack.deploy(hot(web=server("web"), db=volume())).succeeded()
+    stack.call("stack_snapshot", snapshot="early").succeeded()
+    importing(data, hot(web=server("web")), {"web": taken("web")}).succeeded()
+    for state in ("suspended", "resumed"):
+        assert stack.call("stack", state=state).succeeded().writes == []
+    for _ in ("still in the template", "dropped"):
+        refused(stack.call("stack_snapshot", snapshot="early", state="restored"), "web: the stack 'data' has taken it")
+        stack.deploy(hot(db=volume())).succeeded()
+    found = exported(stack)
+    assert found["import"] == {} and found["left_out"] == []
+    stack.delete().succeeded()
+    data.deploy(hot(web=server("web"))).unchanged()
+    data.delete().succeeded()

@@ -40,6 +40,8 @@ def looks(stack, template):
     found = likeness(stack.project, floating, template)
     for machine in found["machines"].values():
         del machine["user_data"]
+        # A volume that Nova made has no name, and its copy gets a default one.
+        machine["volumes"] = sorted(name == "disk" for name in machine["volumes"])
     return found | {"volumes": sorted(found["volumes"])}
 
 
@@ -55,8 +57,7 @@ def test_deploy_abandon_export_import(stack, project, site, tmp_path, seed):
 
     # An import trusts what a template leaves out, so only a fresh copy shows that the template says it all.
     fresh = InProcess(Project(site), tmp_path)
-    if "shared_type" in inputs["parameters"]:
-        shared_type(fresh.project)
-    fresh.deploy(found["template"]).succeeded()
+    kind, text = inputs["parameters"].get("shared_type"), found["template"]
+    fresh.deploy(text.replace(kind, shared_type(fresh.project)) if kind else text).succeeded()
     assert looks(fresh, inputs["template"]) == looks(stack, inputs["template"])
     fresh.leave_nothing()

@@ -10,12 +10,14 @@ from .goal import Operation
 from .permits import Permit
 from .steps import Plan, Step
 
+_WHOLE = (Operation.DEPLOY, Operation.ROLLBACK, Operation.RESTORE)
+
 
 def check_given(plan: Plan, stack: Stack, permits: list[Permit]) -> None:
     if not stack.given:
         return
     goal, problems = plan.goal, []
-    asks_for_all = goal.action in (Operation.DEPLOY, Operation.ROLLBACK) and not (goal.undoing or goal.only_new)
+    asks_for_all = goal.action in _WHOLE and not (goal.undoing or goal.only_new)
     for step in plan.steps.values():
         if step.owner or not (taker := _taker(plan, stack, step)):
             continue

@@ -114,7 +114,8 @@ class Selection:
             case "port" if is_interface(body):
                 subnets = (self.listing.get("subnet", ip["subnet_id"]) for ip in body["fixed_ips"])
                 gateways = {subnet.get("gateway_ip") for subnet in subnets}
-                return all(ip["ip_address"] in gateways for ip in body["fixed_ips"])
+                is_labelled = body["name"] or body.get("description") or body.get("tags")
+                return not is_labelled and all(ip["ip_address"] in gateways for ip in body["fixed_ips"])
             case "port":
                 return body["device_owner"].startswith(("network:", "Octavia")) or bool(self.balancers_at(body["id"]))
             case "subnetpool":

@@ -7,6 +7,7 @@ import pytest
 from tests.scenarios.test_adopt import Heat
 from tests.support import hot
 from tests.support.cfn import att, aws, cfn, fleet, instance, launch, pairs, parts_of, ref, vpc
+from tests.support.project import until
 from tests.support.signals import containers
 
 INIT = {"AWS::CloudFormation::Init": {"config": {"files": {"/etc/motto": {"content": ref("Motto")}}}}}
@@ -86,6 +87,12 @@ def test_heat_builds_the_layout_that_the_others_expect(project):
     template = vpc()
     template["Resources"]["Attach"] = aws("OS::Neutron::RouterGateway", router_id=ref("Table"), network="public")
     assert layout(project, Heat(project).deploy(template)) == AS_IN_HEAT
+
+
+@pytest.mark.lab_only
+def test_adoption_is_refused_by_name(stack, project):
+    Heat(project).deploy(cfn(Gateway=aws("EC2::InternetGateway")))
+    stack.call("stack_adopt", heat_stack="legacy").failed("AWS::EC2::InternetGateway cannot be adopted")
 
 
 def test_a_vpc_is_built_as_in_heat_and_its_instances_keep_what_they_have(stack, project):
@@ -185,6 +192,41 @@ def test_a_volume_is_not_replaced_for_another_zone(stack):
     stack.deploy(cfn(Disk=aws("EC2::Volume", AvailabilityZone="nova", Size=1))).succeeded()
     moved = stack.deploy(cfn(Disk=aws("EC2::Volume", AvailabilityZone="other", Size=1)))
     assert moved.failed("AvailabilityZone cannot change", "option replace").writes == []
+
+
+def test_an_instance_takes_a_disk_from_a_snapshot_and_a_server_group_from_its_hints(stack, project):
+    cinder = project.cloud.block_storage
+    source = cinder.create_volume(size=1)
+    until(lambda: cinder.get_volume(source.id).status == "available")
+    snapshot = cinder.create_snapshot(volume_id=source.id)
+    until(lambda: cinder.get_snapshot(snapshot.id).status == "available")
+    disk = {"DeviceName": "vdb", "Ebs": {"SnapshotId": snapshot.id, "VolumeSize": "2"}}
+    web = instance(BlockDeviceMappings=[disk], NovaSchedulerHints=pairs(group=ref("Apart")))
+    made = stack.deploy(cfn({"group": ref("Apart")}, Apart=aws("OS::Nova::ServerGroup"), Web=web)).succeeded()
+    assert set(project.cloud.compute.get_server_group(made.outputs["group"]).member_ids) == ids(project)
+    attached = [(each["snapshot_id"], each["size"]) for each in project.volumes() if each["attachments"]]
+    assert attached == [(snapshot.id, 2)]
+    stack.delete().succeeded()
+    until(lambda: [each["id"] for each in project.volumes()] == [source.id])
+    cinder.delete_snapshot(snapshot)
+    until(lambda: not project.block_storage("snapshots"))
+    cinder.delete_volume(source)
+    until(lambda: not project.volumes())
+
+
+def test_hidden_values_stay_hidden_through_a_translation(stack, project):
+    hidden = {"tags": pairs(one="s3cret-value"), "key": "s3cret-key", "rules": [{"CidrIp": "10.77.0.0/16"}]}
+    template = cfn(
+        parameters={name: {"Type": "String" if name == "key" else "Json", "NoEcho": "true"} for name in hidden},
+        A=instance(Tags=ref("tags")),
+        B=instance(Tags=[{"Key": ref("key"), "Value": ref("A")}]),
+        Rules=aws("EC2::SecurityGroup", GroupDescription="-", SecurityGroupIngress=ref("rules")),
+    )
+    made = stack.start("stack", ("--diff", "-v"), **stack.inputs(template), parameters=hidden).finish().succeeded()
+    assert "s3cret" not in made.printed and "10.77" not in made.printed
+    [a] = (each["id"] for each in project.all_servers() if each["metadata"].get("one") == "s3cret-value")
+    assert a in [each["metadata"].get("s3cret-key") for each in project.all_servers()]
+    stack.deploy(template, parameters=hidden).unchanged()
 
 
 def test_a_bucket_is_a_container(stack, project):

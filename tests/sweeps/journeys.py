@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.support import agents
-from tests.support.cfn import vpc
+from tests.support.cfn import cfn, instance, vpc
 from tests.support.hot import group, hot, ref, resource, server, site
 
 FULL = os.environ.get("HEARTH_SWEEP") == "full"
@@ -26,6 +26,12 @@ def workers(count, release="one", rolling=False):
             "rolling_update": {"max_batch_size": 1, "min_in_service": 1}
         }
     return template
+
+
+def instance_in_vpc(image, *more):
+    parts = vpc()["Resources"]
+    web = instance(ImageId=image, SubnetId={"Ref": "Front"}, Volumes=parts["Db"]["Properties"]["Volumes"])
+    return cfn(Web=web, **{name: parts[name] for name in ("Vpc", "Front", "Data", *more)})
 
 
 def updated_site():
@@ -105,7 +111,7 @@ JOURNEYS = {
     "rollback": Journey(
         site(), "stack_rollback", prepare=lambda stack: stack.deploy(site(key_name=None), finalize=False).succeeded()
     ),
-    "cloudformation": Journey(vpc(), template=vpc(ImageId="cirros-next")),
+    "cloudformation": Journey(instance_in_vpc("cirros"), template=instance_in_vpc("cirros-next", "Table", "Routed")),
     "software": Journey(software("one"), template=software("two")),
     "software-over-ssh": Journey(software("one"), template=software("two"), options={"deployments": "ssh"}),
     "delete": Journey(site(), options={"state": "absent"}, recoveries=("finish",)),

@@ -7,7 +7,11 @@ from tests.sweeps.journeys import CLOUD_WRITE, JOURNEYS, Counter, addresses, lea
 
 
 def comparable(snapshot):
-    """A rule that was dropped and made again is the same rule."""
+    """A rule that was dropped and made again is the same rule, and so is a router's interface."""
+    for id, port in list(snapshot.get("ports", {}).items()):
+        if port["device_owner"] == "network:router_interface":
+            snapshot["ports"][port["device_id"], str(port["fixed_ips"])] = {}
+            del snapshot["ports"][id]
     for group in snapshot.get("security_groups", {}).values():
         rules = [
             rule | {"id": None, "description": rule["description"] or ""} for rule in group["security_group_rules"]

@@ -381,6 +381,8 @@ def test_deployments_are_taken_over_without_running_again(stack, project, heat):
             "all": resource("Heat::SoftwareDeploymentGroup", config=ref("config"), servers=servers, **answered),
             "never": agents.deployment(actions=["DELETE"], signal_transport="TEMP_URL_SIGNAL"),
             "net": resource("Neutron::Net", name=attr("install", "said")),
+            "component": resource("Heat::SoftwareComponent", configs=[{"tool": "script", "actions": agents.ALWAYS}]),
+            "part": agents.deployment(config="component", signal_transport="TEMP_URL_SIGNAL"),
         }
         web, outputs = {"software_config_transport": "POLL_TEMP_URL"}, {"all": attr("all", "said")}
         return agents.site(web, outputs=outputs, values={"word": word}, more=more, **answered)
@@ -391,8 +393,8 @@ def test_deployments_are_taken_over_without_running_again(stack, project, heat):
         assert adopted.outputs == outputs == {"all": {"a": "said of web"}} and "still poll Heat" in adopted.printed
         stack.deploy(template()).unchanged()
         release(stack, project, heat)
-        assert sorted(playing.journal("web")) == ["CREATE a", "CREATE install one"]
+        assert sorted(playing.journal("web")) == ["CREATE a", "CREATE install one", "CREATE part"]
         assert stack.deploy(template("two")).failed("booted without the seed", "deployments: ssh").writes == []
         stack.deploy(template("two"), replace=["web"]).succeeded()
-        assert sorted(playing.journal("web")) == ["CREATE a", "CREATE install two"]
+        assert sorted(playing.journal("web")) == ["CREATE a", "CREATE install two", "CREATE part"]
         stack.delete().succeeded()

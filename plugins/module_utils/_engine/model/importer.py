@@ -117,6 +117,10 @@ class Importer:
             (f"{name} of {resource.record.address}", resource.declared.get(name), observed[name]) for name in observed
         ]
 
+    def quieting(self, record: Record) -> Properties:
+        """The properties that keep Heat from acting when it updates the resource, as it does to retain it."""
+        return {}
+
     def advice(self, resource: Resource) -> str | None:
         """What stays tied to Heat, and what to do about it."""
         return None

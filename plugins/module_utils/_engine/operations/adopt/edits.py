@@ -29,6 +29,13 @@ def retaining(template: Body, names: Collection[str]) -> Body:
     return template | {section: resources}
 
 
+def with_properties(template: Body, by_name: Mapping[str, Body]) -> Body:
+    section, _ = _spelling(template)
+    key = "properties" if section == "resources" else "Properties"
+    edited = {name: template[section][name] | {key: template[section][name][key] | by_name[name]} for name in by_name}
+    return template | {section: template[section] | edited}
+
+
 def description_key(template: Body) -> str:
     return "description" if "heat_template_version" in template else "Description"
 

@@ -23,7 +23,7 @@ from ...threads import side_by_side
 from ...types.registry import TYPES
 from ...values import reveal
 from . import heat_api as api
-from .edits import calmed, calmed_files, frozen, guarding
+from .edits import calmed, calmed_files, frozen, guarding, with_properties
 from .heat_api import HeatStack, Tree
 from .retention import Retention, state_of
 
@@ -57,6 +57,7 @@ def release_notes(heat: Tree, records: list[Record], groups: Mapping[str, GroupS
         "objects": objects,
         "read": read,
         "ports": ports,
+        "quieting": {each.address: it for each in records if (it := TYPES.named(each.type).importer.quieting(each))},
         "resized": [address for address, group in groups.items() if group.scaled_size is not None],
         "renewed": [record.address for record in records if TYPES.named(record.type).importer.renewed_by_heat],
     }
@@ -144,6 +145,9 @@ class Release:
         heat, resized = self._heat, bool(self._notes["resized"])
         for (address, name), value in self._stale.items() if stack == heat.root else ():
             template = frozen(template, address, name, value) or template
+        quieting = self._notes.get("quieting", {})
+        inside = {each.name: quieting[address] for address, each in heat.inside(stack).items() if address in quieting}
+        template = with_properties(template, inside)
         return {
             "template": calmed(template, resized),
             "files": calmed_files(heat.get("files", stack), resized),

@@ -14,15 +14,24 @@ from ....model.facets import HasComparison, HasHealth, HasOrder, RunsOverSsh, Su
 from ....model.importer import Importer, Origin
 from ....model.resource import Resource
 from ....model.resource_type import Effect
-from ....model.schema import Invalid, Prop
+from ....model.schema import Invalid, Prop, Properties
 from ....state.notes import Saved
+from ....state.records import Record
 from ....state.schedule import Chore
 from ....template.nodes import NoSuchAttribute
 from ....values import UNKNOWN, Unknown, is_known, reveal, secret_texts, taint
 from ..state_only import StateOnly
 from .answers import STANDARD_OUTPUTS, read_ssh_answer
 from .delivery import Delivery, digest_of, disk_of, has_failed, run_that_counts, why_out_of_reach
-from .entries import Software, check_inputs_are_given, own_inputs, replacing_inputs, software_of, takes_action
+from .entries import (
+    COMPONENT,
+    Software,
+    check_inputs_are_given,
+    own_inputs,
+    replacing_inputs,
+    software_of,
+    takes_action,
+)
 from .hazards import check_reach, doubts, recorded_server
 from .seeding import document_of
 
@@ -256,7 +265,7 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
 
     def adopted_id(self, resource: Resource, origin: Origin) -> str:
         """Heat has none for a deployment that never ran."""
-        return origin.id or self.create(resource)["id"]
+        return origin.id or resource.record.key
 
     def adopt(self, resource: Resource, origin: Origin) -> None:
         software = _software(resource)
@@ -266,7 +275,11 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
         secrets = secret_texts(resource.declared) | software.secrets
         resource.data["outputs"] = taint(shown.get("output_values") or {}, secrets)
         run = {"id": resource.id, "action": "CREATE", "digest": digest_of(resource), "by": "heat", "answer": {}}
-        resource.data["run"] = run
+        resource.data["run"] = run | {"of_component": software.group == COMPONENT}
+
+    def quieting(self, record: Record) -> Properties:
+        """Any update runs UPDATE. A component's own actions count for as long as it is named."""
+        return {"actions": [], **({"config": None} if record.data["run"].get("of_component") else {})}
 
     def witnesses(self, resource: Resource, origin: Origin) -> Iterable[tuple[str, Any, Any]]:
         given = ((origin.attribute("show") if origin.id else None) or {}).get("input_values")

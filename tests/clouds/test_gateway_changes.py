@@ -58,26 +58,36 @@ def test_gateway_goes_in_the_run_that_drops_the_router(stack, project):
     assert layout(project) == (None, [(OLD, NEW)], [])
 
 
-IN_THE_WAY = {
-    "floating IP 198.18.": {
+LEANING = {
+    "floating IP": {
         "port": port(ref("net"), fixed_ips=[{"ip_address": "192.168.24.9"}]),
         "address": resource("Neutron::FloatingIP", floating_network="public", port_id=ref("port")),
     },
-    "the route to 10.9.0.0/16": {
+    "route": {
         "route": resource(
             "Neutron::ExtraRoute", router_id=ref("router"), destination="10.9.0.0/16", nexthop="192.168.24.9"
         )
     },
-    "has the new address": {"port": port(ref("net"), fixed_ips=[{"ip_address": NEW}])},
 }
 
 
-@pytest.mark.parametrize("words", IN_THE_WAY)
-def test_what_is_in_the_way_is_named_in_the_plan(stack, words):
-    stack.deploy(with_gateway(OLD, routed_network() | IN_THE_WAY[words])).succeeded()
-    assert (
-        stack.deploy(with_gateway(NEW, routed_network() | IN_THE_WAY[words])).failed("gateway_ip", words).writes == []
-    )
+@pytest.mark.parametrize("what", LEANING)
+def test_what_leans_on_the_interface_returns(stack, project, what):
+    def leaning():
+        pointing = [(each["id"], each["port_id"]) for each in project.network("floatingips")]
+        return pointing, [each["routes"] for each in project.network("routers")]
+
+    stack.deploy(with_gateway(OLD, routed_network() | LEANING[what])).succeeded()
+    before = leaning()
+    stack.deploy(with_gateway(NEW, routed_network() | LEANING[what])).succeeded()
+    assert (layout(project)[2], leaning()) == ([NEW], before)
+
+
+def test_port_that_has_the_new_address_is_named_in_the_plan(stack):
+    holder = {"port": port(ref("net"), fixed_ips=[{"ip_address": NEW}])}
+    stack.deploy(with_gateway(OLD, routed_network() | holder)).succeeded()
+    moving = stack.deploy(with_gateway(NEW, routed_network() | holder))
+    assert moving.failed("gateway_ip", "has the new address").writes == []
 
 
 def test_strangers_router_is_named_in_the_plan_and_its_drift_blocks_nothing(stack, project):
@@ -95,7 +105,7 @@ def test_strangers_router_is_named_in_the_plan_and_its_drift_blocks_nothing(stac
 @pytest.mark.parametrize("drift", ["ignore", "repair"])
 def test_naming_the_gateway_that_the_subnet_has_leaves_the_interface(stack, project, drift):
     def resources():
-        return routed_network() | IN_THE_WAY["floating IP 198.18."]
+        return routed_network() | LEANING["floating IP"]
 
     stack.deploy(hot(**resources())).succeeded()
     before = project.picture()

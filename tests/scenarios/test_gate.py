@@ -117,12 +117,14 @@ def test_subnet_that_goes_with_its_network_is_shown_though_it_is_retained(stack,
     stack.call("stack", protect=[]).succeeded()
 
 
-def test_port_that_stays_is_not_deleted_with_its_router_interface(stack, project):
+def test_port_that_goes_with_its_router_interface_is_shown_and_can_be_protected(stack, project):
     resources = routed_network() | {"leg": port(ref("net"))}
     interface = resources.pop("interface") | {"properties": {"router": ref("router"), "port": ref("leg")}}
     stack.deploy(hot(**resources, interface=interface)).succeeded()
-    refused(stack.deploy(hot(**resources)), "leg: the cloud would delete it along with interface")
-    stack.deploy(hot(**resources), replace=["leg"]).succeeded()
+    refused(stack.deploy(hot(**resources), protect=["leg"]), "leg .* protect")
+    leg = preview(stack, hot(**resources))["leg"]
+    assert leg["action"] == "replace" and "the cloud deletes it along with interface" in leg["reason"]
+    stack.deploy(hot(**resources)).succeeded()
     stack.deploy(hot(**resources)).unchanged()
 
 

@@ -3,9 +3,11 @@ PYTHON ?= python3
 # The newest ansible-core asks for a newer Python than the collection does.
 NEWEST_PYTHON ?= python3.13
 PYTEST_ARGS ?=
+HEAT_SUITE_ARGS ?=
 
 VENV := .venv
 VENVS := .cache/venvs
+HEAT_TESTS := .cache/heat-tests
 LINK := .cache/ansible_collections/hearth/openstack
 PACKAGE := ansible_collections.hearth.openstack
 # What depends on the release of ansible-core or openstacksdk.
@@ -23,10 +25,11 @@ $(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(2)
 touch $@
 endef
 
-.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum lint generated picture bench dist
+.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum test-heat-suite
+.PHONY: lint generated picture bench dist
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{printf "%-16s%s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{printf "%-17s%s\n", $$1, $$2}'
 
 demo: $(VENVS)/demo/.installed | $(LINK) ## Take a stack through its life on the sandbox
 	@$(call inside,$(VENVS)/demo) python -m tools.demo
@@ -54,6 +57,9 @@ test-guests: $(VENV)/.installed | $(LINK) ## Run the tests that boot real guests
 
 test-magnum: $(VENV)/.installed | $(LINK) ## Deploy and scale Magnum's Kubernetes templates, which are in MAGNUM=FOLDER
 	$(call inside,$(VENV)) pytest --magnum="$(or $(MAGNUM),$(error Give MAGNUM=FOLDER: see tests/magnum/test_kubernetes.py))" tests/magnum $(PYTEST_ARGS)
+
+test-heat-suite: $(VENV)/.installed $(HEAT_TESTS)/.installed | $(LINK) ## Run Heat's own functional tests on the sandbox
+	@$(call inside,$(VENV)) PYTHONPATH=.cache:$(HEAT_TESTS) python -m tests.heat_suite $(HEAT_SUITE_ARGS)
 
 lint: $(VENV)/.installed | $(LINK) ## Run the linters, the type checker and Ansible's sanity tests
 	$(VENV)/bin/ruff check .
@@ -84,6 +90,11 @@ $(LINK):
 
 $(VENV)/.installed: requirements.txt requirements-dev.txt
 	$(call install,$(PYTHON),-r requirements-dev.txt)
+
+$(HEAT_TESTS)/.installed: tests/heat_suite/requirements.txt | $(VENV)/.installed
+	rm -rf $(@D)
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --target $(@D) -r $<
+	touch $@
 
 $(VENVS)/demo/.installed: requirements.txt
 	$(call install,$(PYTHON),-r requirements.txt ansible-core)

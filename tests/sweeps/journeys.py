@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from tests.support import agents
 from tests.support.cfn import cfn, instance, vpc
-from tests.support.hot import group, hot, ref, resource, server, site
+from tests.support.hot import group, hot, port, ref, resource, routed_network, server, site
 
 FULL = os.environ.get("HEARTH_SWEEP") == "full"
 SEED = int(os.environ.get("HEARTH_SEED", "1"))
@@ -60,6 +60,16 @@ def configs_run(project):
     return sorted((names[id], *rest) for id, *rest in AGENTS.runs[project.name].values() if id in names)
 
 
+def routed_site(router):
+    """A new router takes the interface, and with it the route and the floating IP that lean on that."""
+    made = routed_network() | {"port": port(ref("net"))}
+    made[router] = made.pop("router")
+    made["interface"]["properties"]["router"] = ref(router)
+    route = {"destination": "10.77.0.0/16", "nexthop": "192.168.24.9"}
+    made["routes"] = resource("Neutron::ExtraRouteSet", router=ref(router), routes=[route])
+    return hot(**made, address=resource("Neutron::FloatingIP", floating_network="public", port_id=ref("port")))
+
+
 @dataclass
 class Journey:
     start: dict | None
@@ -108,6 +118,7 @@ JOURNEYS = {
     "replacement": Journey(site(), template=site(key_name=None)),
     "rolling-update": Journey(workers(2, rolling=True), template=workers(2, "two", rolling=True)),
     "paused-roll": Journey(workers(2), template=workers(3, "two"), options={"serial": 1, "pause": ["batches"]}),
+    "new-router": Journey(routed_site("old"), template=routed_site("new")),
     "rollback": Journey(
         site(), "stack_rollback", prepare=lambda stack: stack.deploy(site(key_name=None), finalize=False).succeeded()
     ),
@@ -190,6 +201,8 @@ def shape(project):
         "copies": (len(project.images()), len(project.block_storage("snapshots"))),
         "restored volumes in use": sum(bool(each["snapshot_id"] and each["attachments"]) for each in project.volumes()),
         "floating": [bool(each["port_id"]) for each in project.network("floatingips")],
+        "routes": [each["routes"] for each in project.network("routers")],
+        "interfaces": len(project.network("ports", device_owner="network:router_interface")),
         "rules": sum(
             len(each["security_group_rules"])
             for each in project.network("security_groups")

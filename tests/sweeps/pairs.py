@@ -139,6 +139,8 @@ def floating_ips(genes, ports, machines=None):
     made = {}
     for name in (name for name in "xy" if f"{name} at" in genes):
         made[name] = resource("Neutron::FloatingIP", floating_network="public")
+        if genes[f"{name} is Nova's"]:
+            made[name] = resource("Nova::FloatingIP", pool="public")
         if not (target := genes.target(name)):
             continue
         spelling, machine = genes[f"{name} spelling"], (machines or {}).get(target)
@@ -147,7 +149,7 @@ def floating_ips(genes, ports, machines=None):
         elif spelling == "nova" and genes[f"{target} second"] != "before":
             link = resource("Nova::FloatingIPAssociation", floating_ip=ref(name), server_id=ref(target))
             made[f"{name}_nova"] = link
-        elif spelling == "property":
+        elif spelling == "property" and not genes[f"{name} is Nova's"]:
             made[name]["properties"] |= ports[target]
         else:
             made[f"{name}_link"] = resource("Neutron::FloatingIPAssociation", floatingip_id=ref(name), **ports[target])
@@ -335,6 +337,9 @@ class Pair:
             both = {"shared": "ab" in (first["disk on"], second["disk on"])}
             both["servers"] = sorted({"a", *first["disk on"], *second["disk on"]})
             first, second = Genes(first | both), Genes(second | both)
+        if self.theme == "servers":
+            both = {"y is Nova's": dice.random() < 0.4}
+            first, second = Genes(first | both), Genes(second | both)
         self.genes = first, second
         names = sorted((BUILDERS[self.theme](first).keys() & BUILDERS[self.theme](second).keys()) - {"workers"})
         places = [{}, {}]
@@ -344,7 +349,12 @@ class Pair:
         before, after = (each.addresses for each in self.sides)
         moved = (name for name in sorted({*places[0], *places[1]}) if dice.random() < 0.3)
         self.moved = {before[name]: after[name] for name in moved}
-        self.by_condition, self.fails = dice.random() < 0.25, dice.random() < 0.5
+        self.by_condition = dice.random() < 0.25
+        self.undone = dice.choice(["at its end", "before the commit", "at a refused write", "at a refused write"])
+        self.refused_write, self.pauses = (
+            dice.randrange(6),
+            self.theme in ("servers", "volumes") and dice.random() < 0.5,
+        )
         self.story = {
             "theme": self.theme,
             "first": first,
@@ -352,6 +362,8 @@ class Pair:
             "places": places,
             "moved": self.moved,
             "by condition": self.by_condition,
+            "undone": (self.undone, self.refused_write),
+            "pauses": self.pauses,
         }
 
     def inputs(self, which, shared_type=None, failing=False):

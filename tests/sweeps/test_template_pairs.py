@@ -5,13 +5,15 @@ The fresh B is always on the sandbox, so on the lab the two clouds are compared 
 
 import os
 import re
+from dataclasses import replace
 
 import pytest
 
+from tests.support.pauses import Roll
 from tests.support.project import Project
 from tests.support.stacks import InProcess
 from tests.support.volumes import shared_type
-from tests.sweeps.journeys import FULL, SEED
+from tests.sweeps.journeys import CLOUD_WRITE, FULL, SEED
 from tests.sweeps.likeness import likeness
 from tests.sweeps.pairs import Pair
 
@@ -19,6 +21,7 @@ UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 LINK = re.compile(
     r"Association|Attachment|RouterInterface|RouterGateway|ExtraRoute|SecurityGroupRule|PoolMember|::Pool"
 )
+LINK_CALL = re.compile(r"os-volume_attachments|os-interface|PUT .*/(routers|floatingips|ports)/|/lbaas/pools/")
 COUNT = int(os.environ.get("HEARTH_PAIRS", 300 if FULL else 10))
 REFUSALS = (
     # A port keeps an address that it has, unless the template gives it another.
@@ -53,7 +56,7 @@ def identities(project):
 
 
 def check_announced(run, earlier, ids, gone):
-    """Each object that went had a permit, and each call was on a shown object, or on an end of a shown link."""
+    """Each object that went had a permit, and each call was on a shown object, or a shown link's on its end."""
     changes = run.returned["changes"]
     assert gone <= {each["id"] for change in changes for each in change["permits"] if each["act"] == "delete"}
     shown = {address for change in changes for address in (change["address"], change["moved_from"]) if address}
@@ -63,7 +66,35 @@ def check_announced(run, earlier, ids, gone):
     }
     for write in run.writes:
         address = next((ids[id] for id in UUID.findall(write) if id in ids), None)
-        assert address is None or any(f"{address}/".startswith(f"{each}/") for each in shown | ends), write
+        allowed = shown | ends if LINK_CALL.search(write) else shown
+        assert address is None or any(f"{address}/".startswith(f"{each}/") for each in allowed), write
+
+
+def undo(stack, pair, inputs):
+    """Begins the second template, and takes it back in the pair's own way."""
+    if pair.undone == "at its end":
+        return stack.deploy(**inputs(failing=True)).failed("late", "Rolled back")
+    refusal = {"call": CLOUD_WRITE.pattern, "skip": pair.refused_write, "status": 403}
+    with stack.project.faults(*[refusal] if pair.undone == "at a refused write" else []):
+        begun = stack.deploy(**inputs(), finalize=False, rollback=False)
+    print(begun.printed)
+    if not begun.ok:
+        assert pair.undone == "at a refused write" and "403" in begun.failed().message, begun.message
+    return stack.call("stack_rollback", flags=("--diff",)).succeeded()
+
+
+def approved_run(stack, pair, inputs):
+    """The preview, and the run that its digest approves: the first call's plan, with the writes of all."""
+    options = stack.inputs(inputs["template"], files=inputs["files"]) | {
+        name: inputs[name] for name in ("parameters", "moved")
+    }
+    roll = Roll(stack, pause=["batches"] if pair.pauses else [], **options)
+    preview = stack.call("stack", flags=("--check",), **roll.options).succeeded()
+    roll.options["plan_digest"] = preview.returned["plan_digest"]
+    roll.story()
+    writes = [write for each in roll.results for write in each.writes]
+    printed = "".join(each.printed for each in roll.results)
+    return preview, replace(roll.results[-1], returned=roll.results[0].returned, writes=writes, printed=printed)
 
 
 @pytest.mark.parametrize("seed", range((SEED - 1) * COUNT, SEED * COUNT))
@@ -95,12 +126,7 @@ def test_a_to_b_and_back(stack, project, sandboxes, tmp_path, monkeypatch, seed)
 
     # A disk that was rebuilt or has grown is not undone.
     lasting = any(pair.genes[0][name] != pair.genes[1][name] for name in ("a image", "a flavor"))
-    if pair.fails:
-        failing = pair.inputs(1, kinds[stack], failing=True) | {"moved": pair.moved}
-        undone = shown(stack.deploy(**failing)).failed("late", "Rolled back")
-    else:
-        shown(stack.deploy(**second, finalize=False)).succeeded()
-        undone = shown(stack.call("stack_rollback", flags=("--diff",))).succeeded()
+    undone = shown(undo(stack, pair, lambda **how: pair.inputs(1, kinds[stack], **how) | {"moved": pair.moved}))
     if lasting and "keeps its" in str(undone.returned["not_undone"]):
         before[0]["machines"]["a"] |= {key: looks(undone, 0)["machines"]["a"][key] for key in ("image", "kind")}
     else:
@@ -108,9 +134,8 @@ def test_a_to_b_and_back(stack, project, sandboxes, tmp_path, monkeypatch, seed)
     assert (looks(undone, 0), identities(project)) == before
 
     ids, inventory = owners(stack), project.inventory()
-    preview = stack.deploy(**second, flags=("--check",)).succeeded()
-    run = shown(stack.deploy(**second, plan_digest=preview.returned["plan_digest"])).succeeded()
-    assert run.actions() == preview.actions()
+    preview, run = approved_run(stack, pair, second)
+    assert shown(run).actions() == preview.actions()
     gone = set().union(*inventory.values()).difference(*project.inventory().values())
     check_announced(run, created.returned["changes"], owners(stack) | ids, gone & ids.keys())
     assert looks(run, 1) == wanted

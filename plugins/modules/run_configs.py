@@ -12,7 +12,8 @@ author: The hearth.openstack contributors (!UNKNOWN)
 description:
   - The roles run it as root on each server, for C(deployments=ssh). It refuses to run on the controller.
   - It waits for cloud-init, and then runs the configs in turn, as Heat's hooks C(script) and C(ansible) do.
-  - They go on if the connection drops. Each reply stays in C(/var/lib/hearth/deployments), so no config runs twice.
+  - A server that has a playbook to run and no C(ansible-playbook) gets a copy of the controller's ansible-core.
+  - The configs go on if the connection drops. Each reply stays in C(/var/lib/hearth/deployments), so no config runs twice.
   - B(The result may hold secrets.) Give the task C(no_log).
 options:
   configs:
@@ -26,6 +27,12 @@ options:
   controller_folder:
     description: Internal. A folder that only the controller has.
     type: str
+  least_python:
+    description: Internal. The oldest Python that the controller's ansible-core runs on.
+    type: str
+  archive:
+    description: Internal. Where the copy of ansible-core has been put.
+    type: path
 """
 
 EXAMPLES = r"""
@@ -54,7 +61,7 @@ import os
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._guest.runner import HOME, collect, start
+from ..module_utils._guest.runner import HOME, borrow_ansible, collect, start, wants_ansible
 
 
 def main() -> None:
@@ -63,12 +70,18 @@ def main() -> None:
             "configs": {"type": "str", "required": True, "no_log": True},
             "timeout": {"type": "int", "default": 3600},
             "controller_folder": {"type": "str"},
+            "least_python": {"type": "str"},
+            "archive": {"type": "path"},
         }
     )
     if os.path.exists(module.params["controller_folder"] or "/"):
         module.fail_json(msg="this host is the controller, where no config may run. Check its ansible_host")
     entries, timeout = json.loads(base64.b64decode(module.params["configs"])), module.params["timeout"]
     try:
+        if module.params["archive"]:
+            borrow_ansible(HOME, module.params["archive"])
+        elif wants_ansible(HOME, entries, module.params["least_python"]):
+            module.exit_json(wants_ansible=True)
         started = start(HOME, entries)
         answers = collect(HOME, entries, timeout)
     except OSError as error:

@@ -80,6 +80,18 @@ socat -u TCP:$other:7000,retry=120,interval=1 - && echo met >/journal
     assert [guests.read(name, "/journal") for name in ("db", "web")] == ["met\n"] * 2
 
 
+def test_playbook_runs_on_a_server_that_has_no_ansible(guests, playbook, project):
+    said = {"content": "{{ word }}-{{ lookup('file', '/own') }}", "dest": "{{ heat_outputs_path }}.said"}
+    play = {"hosts": "localhost", "connection": "local", "tasks": [{"copy": said}, {"shell": "echo ran >>/journal"}]}
+    config = script(json.dumps([play]))
+    config["properties"]["group"] = "ansible"
+    template = two_servers(guests, config=config, install=deployment("db", values={"word": "hi"}))
+    template["resources"]["net"] = resource("Neutron::Net", name=attr("install", "said"))
+    by_role(playbook, guests, template=template).succeeded()
+    assert [each["name"] for each in project.network("networks")] == ["hi-kept"]
+    assert guests.read("db", "/journal") == "ran\n"
+
+
 def test_no_config_runs_on_the_controller(guests, playbook, project, tmp_path):
     template = hot(web=node("web"), config=script(f"#!/bin/sh\ntouch {tmp_path}/ran\n"), install=deployment())
     run = by_role(playbook, guests, template=template, extra={"ansible_connection": "local"})

@@ -2,9 +2,17 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils._guest.runner import collect, run_all
+from ansible_collections.hearth.openstack.plugins.module_utils._guest.runner import (
+    borrow_ansible,
+    collect,
+    run_all,
+    wants_ansible,
+)
+from ansible_collections.hearth.openstack.plugins.plugin_utils.portable_ansible import least_python, packed
 
 
 @pytest.fixture
@@ -63,5 +71,17 @@ def test_playbook_gets_its_inputs_and_options(tools, tmp_path):
     assert json.loads(reply["deploy_stdout"]) == {"word": "hi", "heat_outputs_path": str(tmp_path / "1/work/output")}
 
 
-def test_playbook_needs_ansible_on_the_server(tools, tmp_path):
+def test_borrowed_ansible_needs_no_library_of_the_servers(tools, tmp_path):
+    entries = [{"group": "ansible"}]
+    assert wants_ansible(tmp_path, entries, least_python())
+    borrow_ansible(tmp_path, str(packed(tmp_path)))
+    assert not wants_ansible(tmp_path, entries, least_python())
+    (tmp_path / "play.yml").write_text("[{hosts: localhost, gather_facts: no, tasks: [debug: {msg: '{{ 6 * 7 }}!'}]}]")
+    command = [sys.executable, "-S", tmp_path / "ansible/ansible-playbook", tmp_path / "play.yml"]
+    ran = subprocess.run(command, env={"HOME": tmp_path}, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert "42!" in ran.stdout, ran.stderr
+
+
+def test_server_whose_python_is_too_old_needs_its_own_ansible(tools, tmp_path):
+    assert not wants_ansible(tmp_path, [{"group": "ansible"}], "4.0")
     assert "has no ansible-playbook" in run(tmp_path, "[]", "ansible")["deploy_stderr"]

@@ -7,7 +7,9 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,26 @@ _KEPT_OF_A_STREAM = 128 * 1024
 _MOST_OF_AN_OUTPUT = 1024 * 1024 + 1
 """One byte more than a reply may have, so that the controller refuses it and does not take it cut short."""
 _ANSIBLE_OPTIONS = {"tags": "--tags", "skip_tags": "--skip-tags", "modulepath": "--module-path"}
+
+
+def _ansible_playbook(home: Path) -> list[str]:
+    """The server's own, or else the one that it has borrowed. Empty if it has neither."""
+    if shutil.which("ansible-playbook"):
+        return ["ansible-playbook"]
+    borrowed = home / "ansible" / "ansible-playbook"
+    return [sys.executable, str(borrowed)] if borrowed.exists() else []
+
+
+def wants_ansible(home: Path, entries: list[dict[str, Any]], least_python: str) -> bool:
+    can_run_it = sys.version_info >= tuple(map(int, least_python.split(".")))
+    return can_run_it and any(entry["group"] == "ansible" for entry in entries) and not _ansible_playbook(home)
+
+
+def borrow_ansible(home: Path, archive: str) -> None:
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with zipfile.ZipFile(archive) as packed:
+        packed.extractall(home / "ansible.new")
+    (home / "ansible.new").rename(home / "ansible")
 
 
 def start(home: Path, entries: list[dict[str, Any]]) -> bool:
@@ -84,13 +106,16 @@ def _run(entry: dict[str, Any], work: Path) -> dict[str, Any]:
     config, environment = work / "config", dict(os.environ)
     config.write_bytes(_text(entry["config"]).encode(errors="replace"))
     config.chmod(0o700)
+    program = _ansible_playbook(work.parent.parent)
     if entry["group"] == "script":
         command = [str(config)]
         environment.update({name: _text(value) for name, value in inputs.items()})
-    elif shutil.which("ansible-playbook"):
-        command = _playbook_command(config, inputs, entry["options"], environment)
+    elif program:
+        command = program + _playbook_arguments(config, inputs, entry["options"], environment)
     else:
-        message = "the server has no ansible-playbook, and a config of the group ansible runs nowhere else"
+        message = (
+            "the server has no ansible-playbook, and its Python is too old for the controller's. Install ansible-core"
+        )
         return {"deploy_status_code": 127, "deploy_stderr": message}
     # Files and not pipes, which a daemon that the config starts would keep open.
     with open(work / "stdout", "wb") as stdout, open(work / "stderr", "wb") as stderr:
@@ -107,12 +132,12 @@ def _run(entry: dict[str, Any], work: Path) -> dict[str, Any]:
     return reply
 
 
-def _playbook_command(
+def _playbook_arguments(
     playbook: Path, inputs: dict[str, Any], options: dict[str, Any], environment: dict[str, str]
 ) -> list[str]:
     variables = playbook.with_name("inputs.json")
     variables.write_text(json.dumps(inputs))
-    command = ["ansible-playbook", "-i", str(options.get("inventory") or "localhost,"), "--extra-vars", f"@{variables}"]
+    command = ["-i", str(options.get("inventory") or "localhost,"), "--extra-vars", f"@{variables}"]
     if not options.get("inventory"):
         command += ["--connection", "local"]
     if options.get("callback_plugins"):

@@ -223,6 +223,19 @@ def test_timeout_names_the_server_and_the_cause_and_its_rollback_does_not_wait(s
     assert stack.deploy(site(values={"word": "one"})).unchanged().outputs == {"said": "said of web one"}
 
 
+def test_failure_ends_the_wait_for_other_deployments(stack, project, agents):
+    more = {"slow": deployment(values={"mute": True}, actions=ALWAYS)}
+    stack.deploy(site(values={"exit": "1"}, more=more)).failed("install", "status 1", "rolled back")
+    assert project.servers() == {}
+
+
+def test_files_are_compared_with_no_cloud(stack):
+    join = resource("Heat::SoftwareDeploymentGroup", config=ref("config"), servers={"a": ref("web")})
+    base, target = (stack.inputs(site(values={"word": word}, more={"join": join}))["template"] for word in "ab")
+    assert stack.call("stack_diff", base_template=base, template=target).succeeded().actions() == {"install": "update"}
+    assert stack.call("template_info", name=None, template=target).succeeded().returned["unsupported"] == []
+
+
 def test_failed_delete_action_keeps_the_server_until_that_is_stopped(stack, project, agents):
     stack.deploy(site(values={"exit_on_DELETE": "2"}, actions=ALWAYS)).succeeded()
     stack.delete().failed("DELETE failed on web", "stop the server first")

@@ -155,3 +155,8 @@ def test_component_and_deployed_server(stack, ssh):
 def test_other_groups_are_refused(stack):
     template = site(config=script(group="puppet"))
     assert stack.deploy(template, deployments="ssh").failed("install", "not puppet").writes == []
+
+
+def test_name_that_is_no_host_is_refused(stack):
+    template = hot(web=resource("Heat::DeployedServer", name="-v"), config=script(), install=deployment())
+    assert stack.deploy(template, deployments="ssh").failed("install", "the name of a host").writes == []

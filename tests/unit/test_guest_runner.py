@@ -55,7 +55,7 @@ def test_script_runs_once_and_leaves_only_its_reply(tools, tmp_path):
 
 def test_config_that_was_interrupted_is_not_run_again(tools, tmp_path):
     (tmp_path / "1").mkdir()
-    assert "interrupted" in run(tmp_path, "#!/bin/sh")["trouble"]
+    assert "interrupted" in run(tmp_path, "#!/bin/sh")["deploy_trouble"]
 
 
 def test_script_that_cannot_start_does_not_tell_its_inputs(tools, tmp_path):

@@ -81,7 +81,7 @@ def run_all(home: Path, entries: list[dict[str, Any]]) -> None:
 
 def _reply_to(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
     if folder.exists():
-        return {"trouble": "the config was interrupted, perhaps by a reboot, and is not run a second time"}
+        return {"deploy_trouble": "the config was interrupted, perhaps by a reboot, and is not run a second time"}
     work = folder / "work"
     work.mkdir(parents=True)
     # The folder says that the config has begun, and must outlast a power cut.

@@ -63,7 +63,7 @@ def _by_id(replies: list[Body]) -> Iterator[tuple[str, Body]]:
         for id in map(str, reply["ids"]):
             answer = answers.get(id) if isinstance(answers, dict) else None
             trouble = str(reply.get("msg") or "the server sent no reply")
-            yield id, answer if isinstance(answer, dict) else {"trouble": trouble}
+            yield id, answer if isinstance(answer, dict) else {"deploy_trouble": trouble}
 
 
 def take_replies(session: Session, replies: list[Body]) -> tuple[bool, list[str]]:

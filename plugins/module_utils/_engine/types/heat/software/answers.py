@@ -67,7 +67,7 @@ def read_answer(body: bytes, outputs: list[Body], secrets: set[str]) -> Body:
 
 
 def read_ssh_answer(reply: Body, outputs: list[Body], secrets: set[str]) -> Body:
-    """With `trouble`, the config was not seen to end."""
-    if "trouble" in reply:
-        return {"failure": _end_of(_stream(_cleaned(str(reply["trouble"])))).rstrip(".")}
+    """With `deploy_trouble`, the config was not seen to end."""
+    if "deploy_trouble" in reply:
+        return {"failure": _end_of(_stream(_cleaned(str(reply["deploy_trouble"])))).rstrip(".")}
     return read_answer(json.dumps(reply, ensure_ascii=False).encode(errors="replace"), outputs, secrets)

@@ -110,7 +110,7 @@ class Delivery:
         """From the caller, who has run it over SSH."""
         run = self._data["run"]
         run["answer"] = read_ssh_answer(reply, self._software.outputs, self._secrets)
-        run["silent"] = "trouble" in reply
+        run["silent"] = "deploy_trouble" in reply
 
     def chore(self) -> Chore:
         run, server = self._data["run"], self._target()
@@ -184,10 +184,9 @@ class Delivery:
     def _why_silent(self, server: Resource, run: Body) -> str:
         address, status = server.record.address, (server.live or {}).get("status", "ACTIVE")
         group = next((tool for tool, _ in self._software.tools(run["action"])), self._software.group)
-        neighbours = (each for each in self._context.index.records() if each.type == self._resource.record.type)
         has_answered = any(
             each.properties.get("server") == server.id and each.data.get("run", {}).get("by") == "agent"
-            for each in neighbours
+            for each in self._context.index.records()
             if each.data.get("outputs")
         )
         causes = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ....model.resource import Resource, resource_of
@@ -57,6 +58,10 @@ def check_reach(deployment: Resource, software: Software | None, action: str) ->
             "server",
         )
     if deployment.context.deployments == "ssh":
+        host = server.properties["name"] if server and not server.type.machine else None
+        # It goes on the command line of ssh, where it must not pass for an option.
+        if isinstance(host, str) and not re.fullmatch(r"\w[\w.:-]*", host, re.ASCII):
+            raise Invalid("over SSH, the name of its DeployedServer must be the name of a host", "server")
         for tool, _ in software.tools(action) if software else ():
             if isinstance(tool, str) and tool not in OVER_SSH:
                 raise Invalid(f"deployments: ssh runs the groups script and ansible, and not {tool}", "config")

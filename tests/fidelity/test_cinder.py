@@ -15,6 +15,7 @@ def test_volume_only_grows_and_its_snapshot_holds_it(cinder, make):
     cinder(f"POST {path}/action", {"os-retype": {"new_type": volume["volume_type"]}}, 400)
     cinder(f"POST {path}/action", {"os-set_bootable": {"bootable": True}})
     cinder(f"POST {path}/action", {"os-update_readonly_flag": {"readonly": True}}, 202)
+    cinder(f"PUT {path}/metadata", {"metadata": {"<<": "b"}}, 400, "Invalid input")
     cinder(f"PUT {path}/metadata", {"metadata": {"a": "b"}})
     found = cinder(f"GET {path}")
     assert (found["bootable"], found["metadata"]) == ("true", {"a": "b", "readonly": "True"})

@@ -102,6 +102,16 @@ def test_port_security_rules(neutron, make):
     make("port", 400, "exceeds maximum length of 255", **on, description="x" * 256)
 
 
+def test_floating_ip_on_a_port_with_two_addresses_takes_no_update_without_them(neutron, make):
+    subnet, router = make.subnet(), make("router", external_gateway_info={"network_id": make.public["id"]})
+    neutron(f"PUT /routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
+    port = make("port", network_id=subnet["network_id"], fixed_ips=[{"subnet_id": subnet["id"]}] * 2)
+    ends = {"port_id": port["id"], "fixed_ip_address": port["fixed_ips"][1]["ip_address"]}
+    path = f"/floatingips/{make('floatingip', floating_network_id=make.public['id'], **ends)['id']}"
+    neutron(f"PUT {path}", {"floatingip": {"description": "x"}}, 400, "multiple fixed IPv4 addresses")
+    assert neutron(f"PUT {path}", {"floatingip": ends | {"description": "x"}})["description"] == "x"
+
+
 def test_floating_ip_holds_its_route(neutron, make):
     subnet = make.subnet()
     port, router = make("port", network_id=subnet["network_id"]), make("router")

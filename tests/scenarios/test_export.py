@@ -139,7 +139,7 @@ def test_names_and_texts_of_any_sort_stay_text(stack, project):
     names = ["a/b", "a b", "a_b_2", "007", "yes", "", "сеть", "x # y: {{ z }}", "null"]
     for name in names:
         hand("network", name=name, description=f"{name}:\u202e\n# z" if "#" in name else f"{name}:")
-    for metadata in ({"get_param": "x"}, {"get_file": "absent", "type": "a.yaml", "on": "1.10", "<<": "a\n\n b\n"}):
+    for metadata in ({"get_param": "x"}, {"get_file": "absent", "type": "a.yaml", "on": "1.10", "- a: b": "a\n\n b\n"}):
         hand.volume(metadata=metadata)
     found = round_trip(stack, project)
     resources = yaml.safe_load(found["template"])["resources"]

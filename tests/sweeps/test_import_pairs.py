@@ -8,8 +8,8 @@ import random
 
 import pytest
 
-from tests.support.by_hand import NO_OBJECTS, only_markers, taken
-from tests.support.exports import without_markers
+from tests.support.by_hand import NO_OBJECTS, importing, only_markers, taken
+from tests.support.exports import exported, without_markers
 from tests.support.hot import hot
 from tests.support.project import Project
 from tests.support.stacks import InProcess
@@ -25,6 +25,7 @@ CANNOT_IMPORT = (
     *REFUSALS,
     "cannot be imported without being",
     "in a second deploy",
+    "Take the router off the subnet first",
     "not (by|from) this stack",
     "List each of its networks",
 )
@@ -45,7 +46,7 @@ def sources(stack, pair, which, by_address):
 def test_import_and_go_on(stack, project, sandboxes, tmp_path, monkeypatch, seed):
     monkeypatch.setenv("HEARTH_STATE_STORE", str(tmp_path / "store"))
     pair, dice = Pair(seed, lacks=["balancer"] if project.site.is_lab else []), random.Random(f"import {seed}")
-    by_address = dice.random() < 0.5
+    by_address, pair.by_condition = dice.random() < 0.5, False
     print(pair.story, "by address" if by_address else "by id")
     giver, fresh = InProcess(project, tmp_path, "giver"), InProcess(Project(sandboxes(frozenset())), tmp_path, "fresh")
     kinds = {each: shared_type(each.project) if pair.genes[0]["shared"] else None for each in (stack, fresh)}
@@ -72,9 +73,9 @@ def test_import_and_go_on(stack, project, sandboxes, tmp_path, monkeypatch, seed
         refused(undone, "|".join(CANNOT_IMPORT))
     assert "rollback failed" not in undone.message and "fault of its own" not in undone.message
     if "cannot be given back" in undone.message and as_b["replace"]:
-        stack.delete().succeeded()
         giver.delete().succeeded()
-        project.purge()
+        rest = exported(stack)
+        importing(stack, rest["template"], rest["import"]).succeeded()
         return
     assert (looks(made, 0), identities(project)) == before
     if by_address:

@@ -1,6 +1,7 @@
 """Cinder's versions and quotas, and what its volumes and snapshots share."""
 
 import ast
+import re
 
 from ...cloud import Cloud, Kind, Row, shown
 from ...quotas import Quotas
@@ -101,6 +102,6 @@ def search(request: Request, kind: Kind, key: str, *, detail: bool) -> Reply:
 
 def checked_metadata(metadata: Row | None) -> Row:
     for key, value in (metadata or {}).items():
-        if not isinstance(value, str) or len(value) > 255 or not 0 < len(key) <= 255:
+        if not isinstance(value, str) or len(value) > 255 or not re.fullmatch(r"[a-zA-Z0-9-_:. /]{1,255}", key):
             raise Refusal(400, f"Invalid input for field/attribute {key}. Value: {value}. It must be a short string")
     return dict(metadata or {})

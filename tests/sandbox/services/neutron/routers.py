@@ -294,6 +294,9 @@ class FloatingIps(Collection):
     def revise(self, request: Request, row: Row, changes: Row) -> None:
         if not changes or changes.keys() & {"port_id", "fixed_ip_address"}:
             changes |= self._association(request, row, changes)
+        elif row["port_id"]:
+            # Any update works the association out again, from the port alone.
+            changes |= self._association(request, row, {"port_id": row["port_id"]})
 
     def release(self, request: Request, row: Row) -> None:
         for port in _ports(request.cloud, row["id"], "network:floatingip"):

@@ -24,6 +24,7 @@ def comparable(snapshot):
     "name",
     [
         *("create", "update", "replacement", "scale", "paused-roll", "cloudformation", "suspend", "snapshot"),
+        "new-router",
         *("software", "software-over-ssh"),
     ],
 )
@@ -54,6 +55,10 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
             if "Made again under a new id" in result.message:
                 assert name == "paused-roll" and shape(stack.project) == started, where
                 assert addresses(stack.project) == held, where
+            elif name == "new-router" and "is in place" not in result.message:
+                # An interface that comes back has a new port.
+                assert (shape(stack.project), addresses(stack.project)) == (started, held), where
+                assert stack.project.snapshot()["floatingips"] == before["floatingips"], where
             elif "is in place" not in result.message:
                 assert comparable(stack.project.snapshot()) == comparable(before), where
         journey.run(stack).succeeded()

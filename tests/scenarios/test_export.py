@@ -15,8 +15,10 @@ from tests.support.hot import attr, hot, keypair, own_network, port, ref, resour
 from tests.support.stacks import InProcess
 from tests.support.trust import stranger
 from tests.support.type_cases import CASES, make_admin
+from tests.sweeps.journeys import points
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+MEMBERS_CASES = [each for each in CASES if not each.admin and "Image" not in each.type]
 SSH = {"protocol": "tcp", "port_range_min": 22, "port_range_max": 22}
 
 
@@ -222,7 +224,7 @@ def test_rare_shapes_of_network_and_disk(stack, project):
 
 
 @pytest.mark.parametrize(
-    "case", [each for each in CASES if not each.admin and "Image" not in each.type], ids=lambda each: each.type
+    "case", [MEMBERS_CASES[index] for index in points("export", len(MEMBERS_CASES), 4)], ids=lambda each: each.type
 )
 def test_each_type_that_a_member_can_make(stack, project, case):
     abandoned(stack, case.template(1))

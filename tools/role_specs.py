@@ -139,7 +139,7 @@ def argument_spec(role: Role) -> dict[str, Any]:
     return {
         "short_description": role.summary,
         "description": description,
-        "version_added": "1.1.0" if role.module == "stack_export" else "1.0.0",
+        "version_added": "1.1.0" if role.module in ("stack_export", "stack_snapshot") else "1.0.0",
         "author": "The hearth.openstack contributors",
         "options": {f"hearth_{name}": variables[name] for name in sorted(variables)},
     }

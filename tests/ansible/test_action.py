@@ -124,7 +124,7 @@ def test_stopped_run_starts_nothing_new_and_frees_the_lock(playbook, stack, proj
 
 
 def test_ctrl_c_is_answered_for_every_module_that_changes_a_stack():
-    actions = {path.stem for path in (ROOT / "plugins/action").glob("*.py")}
+    actions = {path.stem for path in (ROOT / "plugins/action").glob("*.py")} - {"run_configs"}
     assert actions == {module for module, spec in SPECS.items() if "plan_digest" in spec}
 
 

@@ -7,7 +7,7 @@ argument_specs:
       - The variables are the options of M(hearth.openstack.stack_snapshot) with C(hearth_) in front. A blank one
         is unset.
       - The module's result is registered as C(hearth_result).
-    version_added: 1.0.0
+    version_added: 1.1.0
     author: The hearth.openstack contributors
     options:
       hearth_api_timeout:

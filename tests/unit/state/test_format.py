@@ -56,8 +56,8 @@ def test_field_of_a_later_release_is_not_dropped():
 def test_earlier_format_is_migrated(monkeypatch):
     keys = Keys(None, None)
     stored = Envelope.seal(b"[1]", keys, kind="head").to_bytes()
-    monkeypatch.setattr(envelope, "FORMAT", 2)
-    monkeypatch.setitem(envelope.MIGRATIONS, 1, lambda kind, content: [kind, *content])
+    monkeypatch.setitem(envelope.MIGRATIONS, envelope.FORMAT, lambda kind, content: [kind, *content])
+    monkeypatch.setattr(envelope, "FORMAT", envelope.FORMAT + 1)
     assert Envelope.parse(stored).content(keys) == ["head", 1]
 
 

@@ -197,8 +197,8 @@ def test_damaged_page_can_be_deleted(store):
 
 
 def test_newer_format_is_refused(store):
-    store.write("shop", "head", b'{"format": 2}\nanything')
-    with pytest.raises(NewerState, match=r"format 2.*upgrade"):
+    store.write("shop", "head", b'{"format": 99}\nanything')
+    with pytest.raises(NewerState, match=r"format 99.*upgrade"):
         Ledger(store, "shop").load()
 
 

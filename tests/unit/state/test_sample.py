@@ -1,16 +1,18 @@
-"""Every release must open what the first one wrote."""
+"""Every release must open what the earlier ones wrote."""
 
 from pathlib import Path
 
 import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.directory import DirectoryStore
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.envelope import FORMAT
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.state.ledger import Ledger
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.values import Secret
 
 
 @pytest.mark.parametrize(("name", "passphrase"), [("plain", None), ("encrypted", "correct horse")])
-def test_format_1_opens(name, passphrase):
-    store = DirectoryStore(str(Path(__file__).with_name("format1") / name), "project", "region")
+@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+def test_each_format_opens(format, name, passphrase):
+    store = DirectoryStore(str(Path(__file__).with_name(f"format{format}") / name), "project", "region")
     ledger = Ledger(store, "shop", passphrase)
     stack = ledger.load()
     assert (stack.status, [entry["revision"] for entry in stack.history]) == ("UPDATE_IN_PROGRESS", [1, 2])

@@ -15,8 +15,9 @@ from . import serial
 from .keys import Keys
 from .store_errors import DamagedState, NewerState
 
-FORMAT = 1
-MIGRATIONS: dict[int, Callable[[str, Any], Any]] = {}
+FORMAT = 2
+# Format 2 only adds. But format 1's reader ignores a record's new notes, and would then replace an imported server.
+MIGRATIONS: dict[int, Callable[[str, Any], Any]] = {1: lambda kind, content: content}
 """By format: takes an object's kind and content in that format, and returns the content in the next."""
 
 

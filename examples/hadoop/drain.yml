@@ -1,11 +1,13 @@
 ---
 # For hearth_before_batch. The batch's workers still run, and they stay if this fails.
+# As hearth_verify of a scale-in, it drains all workers that leave.
 - name: Decommission the workers
   delegate_to: "{{ hearth_name }}.master"
   become: true
   when: workers | length > 0
   vars:
-    workers: "{{ hearth_batch_hosts | reject('==', hearth_name ~ '.master') | map('extract', hostvars, ['hearth', 'name']) | list }}"
+    going: "{{ hearth_batch_hosts or hearth_leaving_hosts }}"
+    workers: "{{ going | reject('==', hearth_name ~ '.master') | map('extract', hostvars, ['hearth', 'name']) | list }}"
   block:
     - name: Exclude them
       ansible.builtin.lineinfile:

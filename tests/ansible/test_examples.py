@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.ansible.plays import EXAMPLES, fake_ssh, role, script
+from tests.support.pauses import workers
 from tests.support.project import until
 
 pytestmark = pytest.mark.sandbox_only
@@ -45,6 +46,29 @@ def test_hadoop_worker_is_drained_before_it_goes(playbook, stack, project, guest
         and call["call"].startswith(("nova", "cinder"))
     ]
     assert sorted(project.servers()) == ["master", "worker-0", "worker-2"] and len(project.volumes()) == 2
+
+
+def test_hadoop_worker_is_drained_for_its_replacement_and_comes_back(playbook, stack, guest):
+    stack.deploy(EXAMPLES / "hadoop/cluster.yaml").succeeded()
+    answer = "echo 'Decommissioning datanodes (0): Hostname: worker-1.lake'"
+    script(guest / "hdfs", f'echo "$* [$(cat {guest}/dfs.exclude)]" >>{guest}/asked; {answer}')
+    tasks = {"before_batch": EXAMPLES / "hadoop/drain.yml", "after_batch": EXAMPLES / "hadoop/restore.yml"}
+    role(playbook, "replace", *fake_ssh(guest), "-e", f"hadoop_conf={guest}", server="workers/1", **tasks).succeeded()
+    assert (guest / "asked").read_text().splitlines() == [
+        "dfsadmin -refreshNodes [worker-1]",
+        "dfsadmin -report -decommissioning [worker-1]",
+        "dfsadmin -refreshNodes []",
+        "dfsadmin -report -live []",
+    ]
+
+
+def test_kubernetes_node_is_drained_and_uncordoned(playbook, stack, guest):
+    stack.deploy(workers(1)).succeeded()
+    script(guest / "kubectl", f'echo "$*" >>{guest}/asked; echo $(cat /proc/sys/kernel/random/boot_id) True')
+    tasks = {"before_batch": EXAMPLES / "kubernetes/drain.yml", "after_batch": EXAMPLES / "kubernetes/restore.yml"}
+    role(playbook, "replace", *fake_ssh(guest), server="workers/0", **tasks).succeeded()
+    asked = [line.split() for line in (guest / "asked").read_text().splitlines()]
+    assert [(words[0], words[-1]) for words in asked] == [("drain", "n0"), ("get", "n0"), ("uncordon", "n0")]
 
 
 def test_vnf_is_done_when_its_guest_signals(stack, project, guest):

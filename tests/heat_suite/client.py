@@ -289,10 +289,6 @@ class Heat:
         }
         nested = {each["address"]: each for each in facts["nested_stacks"]}
         statuses = {each["address"]: each["status"] for each in facts["events"] if "DELETE" not in each["status"]}
-        if (action := facts["status"].split("_")[0]) in ("SUSPEND", "RESUME"):
-            # Heat also gives that status to a resource that has nothing to suspend. Here it gets no event.
-            own = {address: status for address, status in statuses.items() if status.startswith(action)}
-            statuses = dict.fromkeys(leaves, facts["status"]) | own
         if self.runs[name].call.running():
             statuses |= {
                 each["address"]: "CREATE_IN_PROGRESS" for each in facts["resources"] if each["status"] == "creating"

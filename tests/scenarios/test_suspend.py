@@ -105,3 +105,10 @@ def test_unfinished_or_missing_stack_is_not_suspended(stack, project):
 def test_bare_metal_is_refused_before_any_write(stack, project):
     stack.deploy(hot(node=server("node", flavor="baremetal"))).succeeded()
     assert stack.call("stack", state="suspended").failed("node", "bare-metal").writes == []
+
+
+def test_resource_with_nothing_to_suspend_gets_its_event(stack):
+    stack.deploy(hot(word=resource("Heat::RandomString"))).succeeded()
+    stack.call("stack", state="suspended").succeeded()
+    events = stack.call("stack_info", include=["events"]).returned["stacks"][0]["events"]
+    assert [each["status"] for each in events if each["address"] == "word"][-1] == "SUSPEND_COMPLETE"

@@ -66,6 +66,10 @@ class Switch(Errand):
     def note_end(self) -> None:
         earlier, reason = self.stack.suspension, self.stack.status_reason
         self.stack.suspension = Suspension("suspended", earlier.keys) if self._suspends and earlier else None
+        # As in Heat, each resource ends with the stack's status, also one that had nothing to do.
+        for step in self.plan.steps.values():
+            if not (step.action or step.owner or self.goal.takes_back):
+                self.recorder.event(step.address, f"{self.verb}_COMPLETE", "nothing to do")
         self._set_status("COMPLETE", reason, "SUSPEND" if self._suspends else None)
 
     def way_back(self) -> Errand | None:

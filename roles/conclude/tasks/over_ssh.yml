@@ -40,6 +40,8 @@
           loop_control: &each_server
             loop_var: hearth_number
             label: "{{ hearth_due.work[hearth_number].deployments | join(', ') | hearth.openstack.printable }}"
+          # The next tasks refuse such a host at once.
+          when: hostvars[hearth_target].ansible_connection | default('ssh') not in ['local', 'ansible.builtin.local']
           register: hearth_reached
           failed_when: false
 

@@ -64,7 +64,7 @@ def imports() -> Iterator[str]:
                 for name in {file.parts[0] for file in package.files or ()} - {".."}:
                     Path(visible, name).symlink_to(str(package.locate_file(name)))
             yield run(
-                *(sys.executable, "-S", SCRIPTS / "target/sanity/import/importer.py", *paths),
+                *(sys.executable, "-S", str(SCRIPTS / "target/sanity/import/importer.py"), *paths),
                 PYTHONPATH=visible,
                 SANITY_TEMP_PATH=visible,
                 SANITY_IMPORTER_TYPE=importer_type,

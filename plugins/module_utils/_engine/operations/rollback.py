@@ -8,11 +8,12 @@ from ..errors import HearthError
 from ..model.markers import short_hash
 from ..plan.goal import Operation
 from ..run import leftovers
-from ..run.engine import pursue, undo_goal
+from ..run.engine import pursue
 from ..run.request import Outcome
 from ..run.session import Session
 from ..run.snapshotting import SnapshotErrand, goal_to_drop_copies
 from ..run.switching import Switch, goal_to_switch_back
+from ..run.undoing import undo_goal
 from ..template.bundle import Bundle
 from .goals import goal_for, stored_revision, unchanged
 from .ownership import refuse_if_taken

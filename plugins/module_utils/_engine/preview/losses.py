@@ -14,7 +14,7 @@ from .changes import Change
 def lost_addresses(step: Step) -> list[str]:
     """What the new object asks for by number, it takes over."""
     old = step.previous
-    if step.action != "replace" or old is None or not old.record.committed or is_retained(old):
+    if step.action != "replace" or step.type.moves or old is None or not old.record.committed or is_retained(old):
         return []
     asked = {leaf for leaf in leaves(step.resource.properties) if isinstance(leaf, str)}
     lost = [ip for ip in ip_addresses(old.live) if ip not in asked]

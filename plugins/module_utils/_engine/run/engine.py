@@ -3,35 +3,28 @@
 from __future__ import annotations
 
 import secrets
-import traceback
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 from ..cloud.call_errors import CloudError
-from ..errors import HearthError, OwnFault
+from ..errors import HearthError
 from ..plan.addresses import is_within
 from ..plan.goal import Goal, Operation
 from ..plan.observing import exists
-from ..plan.steps import Plan
-from ..preview.as_done import as_done
-from ..preview.changes import Preview
-from ..preview.describing import output_changes
-from ..state.records import Approval, Pending, Record, Revision, Stack
-from ..state.schedule import Schedule
-from ..template.bundle import Bundle
+from ..state.records import Approval, Pending, Record, Revision
 from ..values import secret_texts
-from . import messages, report
+from . import messages
 from .aftermath import Aftermath
 from .approval import approve
 from .building import Builder
-from .chores import owed_chores
 from .cleanup import clean_up
 from .gatekeeper import Gatekeeper
 from .handover import offer, take_over
 from .history import signature
 from .importing import note_imports
 from .leftovers import leftovers
-from .pausing import HOW_TO_GO_ON, build_stages, paused_facts, stops_before_commit, where
+from .outcome import as_told, outcome_of, preview_as_done
+from .pausing import Pauser, build_stages, stops_before_commit
 from .progress import Failure, Progress
 from .proposal import Proposal
 from .recorder import Recorder, now
@@ -39,23 +32,8 @@ from .request import Outcome
 from .revisions import commit, commit_records, start_cooldowns
 from .session import Session
 from .twins import Unanswered, find_twins
+from .undoing import disturbed_by, undo_goal
 from .writing import Writer
-
-
-def undo_goal(session: Session, spared: frozenset[str]) -> Goal:
-    base = session.base
-    return Goal(
-        Operation.ROLLBACK,
-        Bundle.from_data(base.bundle) if base else None,
-        inputs="undo",
-        task="undo",
-        groups=base.groups if base else {},
-        revision=base or Revision(0, {}),
-        undoing=True,
-        spared=spared,
-        protect=tuple(session.stack.protect),
-        max_unavailable=session.request.max_unavailable,
-    )
 
 
 def _put_off_twins(session: Session, goal: Goal, error: CloudError) -> None:
@@ -82,24 +60,6 @@ def pursue(session: Session, goal: Goal) -> Outcome:
     return Run(proposal, approve(proposal), searched).carry_out()
 
 
-def as_told(error: Exception) -> HearthError:
-    """Once a run has written, any exception must end in its report. The text of an unforeseen one may hold a secret."""
-    if isinstance(error, HearthError):
-        return error
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return OwnFault(f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}")
-
-
-def _disturbed(undo: Plan, stack: Stack) -> set[str]:
-    """The servers that the undone run changed, or handed out to be drained."""
-    handed_out = stack.schedule.handed_out() if stack.schedule else set()
-    return {
-        step.address
-        for step in undo.steps.values()
-        if step.type.machine and (step.action or undo.moves.get(step.resource.record.key, step.address) in handed_out)
-    }
-
-
 class Run:
     def __init__(self, proposal: Proposal, approval: Approval | None, seeks_twins: bool) -> None:
         """Without `seeks_twins` the plan could not look for them, so one that is found need not be newer than it."""
@@ -122,15 +82,17 @@ class Run:
         self.unanswered = Unanswered(self.recorder, self.session.types, proposal.unanswered)
         self.writer = Writer(self.context, self.recorder, self.gatekeeper, self.goal.undoing, self.unanswered)
         self.not_undone: list[str] = []
-        self.disturbed = _disturbed(self.plan, self.stack) if self.goal.undoing else set()
+        self.disturbed = disturbed_by(self.plan, self.stack) if self.goal.undoing else set()
         self.builder = Builder(self.plan, self.writer, self.progress)
         self.aftermath = Aftermath(self.builder, self.context)
+        self._pauser = Pauser(self.session, self.recorder, partial(self._set_status, "IN_PROGRESS"))
 
     def carry_out(self) -> Outcome:
         changed, pending = self.proposal.changes_something, self.stack.pending
         schedule, checking = self.plan.schedule, self.session.request.check_mode
         if schedule and schedule.reached > schedule.passed and not checking:
-            return self._repeat_pause(schedule)
+            self._pauser.repeat(schedule)
+            return self._outcome(False, None)
         if checking or not (changed or pending or schedule):
             self.target.outputs = self.plan.outputs
             self._note_not_undone()
@@ -140,7 +102,7 @@ class Run:
         try:
             failure = self._delete() if self._deletes else self.execute()
             if not (failure or self._deletes or self.stack.pending):
-                self._pause_after_clean_up()
+                self._pauser.pause_after_clean_up()
         except Exception as error:
             failure = f"{as_told(error)} Run the task again to continue."
         failure = failure or messages.left_alone(self.plan)
@@ -148,42 +110,8 @@ class Run:
             failure = self._with_not_undone(failure)
         elif self.goal.undoing and self.not_undone:
             self.session.console.warn(self._with_not_undone("The rollback could not put everything back as it was."))
-        return replace(self._outcome(changed, failure), as_done=None if failure else self._as_done)
-
-    def _as_done(self) -> Preview:
-        left = set(self.builder.not_done())
-        steps = (step for step in self.plan.steps.values() if (step.owner or step.address) not in left)
-        serving = {step.address: record for step in steps if (record := self.recorder.get(self.builder.key_of(step)))}
-        done = as_done(self.proposal.preview, self.plan, serving)
-        if done.outputs and not left:
-            done.outputs = output_changes(self.plan.base.outputs if self.plan.base else {}, self.target.outputs)
-        return replace(done, done="" if self.stack.pending else "Done")
-
-    def _repeat_pause(self, schedule: Schedule) -> Outcome:
-        if not schedule.repeated:
-            schedule.repeated, self.stack.schedule = True, schedule
-            self.recorder.save_stack()
-        return self._outcome(False, None)
-
-    def _pause(self, schedule: Schedule) -> None:
-        schedule.reached = schedule.passed + 1
-        place = where(schedule.pauses[schedule.passed], len(schedule.batches))
-        if not schedule.committed:
-            self._set_status("IN_PROGRESS", f"Paused {place}. {HOW_TO_GO_ON}")
-        self.recorder.save_stack()
-        self.session.console.progress(f"{self.stack.name}: paused {place}")
-
-    def _pause_after_clean_up(self) -> bool:
-        if schedule := self.stack.schedule:
-            self._pause(schedule)
-        return schedule is not None
-
-    def _end_stages(self) -> None:
-        """This goes out with the commit. Only the hooks that follow a delete are left."""
-        schedule = self.plan.schedule
-        if schedule:
-            schedule.committed, schedule.passed = True, max(schedule.passed, schedule.last_stage)
-        self.stack.schedule = schedule if schedule and schedule.pauses[schedule.passed :] else None
+        done = None if failure else partial(preview_as_done, self.proposal, self.builder)
+        return replace(self._outcome(changed, failure), as_done=done)
 
     def _note_not_undone(self) -> None:
         self.not_undone += messages.not_undone(self.plan) if self.goal.undoing else []
@@ -209,7 +137,7 @@ class Run:
         if failures := self._build():
             return self._fail(failures)
         if self.plan.schedule and stops_before_commit(self.plan.schedule):
-            self._pause(self.plan.schedule)
+            self._pauser.pause(self.plan.schedule)
             return None
         self._note_not_undone()
         self.session.warn_of_plain_secrets(self.plan.expansion, self.recorder.records())
@@ -316,7 +244,7 @@ class Run:
         note_imports(self.stack, self.plan)
         revision.records = commit_records(self.plan, self.builder.key_of, self.recorder)
         start_cooldowns(self.plan, revision, is_new)
-        self._end_stages()
+        self._pauser.end_stages(self.plan.schedule)
         if not self._has_retired() and not self.stack.status.endswith("COMPLETE"):
             self._set_final_status()
         if is_new:
@@ -373,13 +301,13 @@ class Run:
         self.stack.pending = None
         self._take_discards()
         self.stack.snapshots = []
-        self._end_stages()
+        self._pauser.end_stages(self.plan.schedule)
         commit_records(self.plan, self.builder.key_of, self.recorder)
         self.recorder.save_stack()
         if failure := self._clean_up():
             self.recorder.save_stack()
             return failure
-        if self._pause_after_clean_up():
+        if self._pauser.pause_after_clean_up():
             return None
         self.session.ledger.erase()
         self.session.base = None
@@ -424,22 +352,8 @@ class Run:
         return messages.rolled_back(undo.plan, undo.proposal.preview, self.stack.revision)
 
     def _outcome(self, changed: bool, failure: str | None, revision: Revision | None = None) -> Outcome:
-        stack, preview = self.stack, self.proposal.preview
-        revision = revision or report.latest(stack, self.session.base)
-        groups = {*self.plan.groups, *(self.plan.base.groups if self.plan.base else ())}
-        actions = self.proposal.actions
-        try:
-            servers = report.server_facts(self.context, self.recorder.records(), groups, actions)
-        except Exception as error:
-            if self.session.request.check_mode or not (changed or failure):
-                raise
-            self.session.console.warn(f"The servers' addresses could not be read, and are left out: {as_told(error)}")
-            servers = report.server_facts(self.session.context(offline=True), self.recorder.records(), groups, actions)
-        outputs = report.plain_outputs(revision.outputs) if revision else {}
-        awaits = bool(stack.pending and stack.pending.unfinalized)
-        facts = report.stack_facts(stack, revision)
-        outcome = Outcome(changed, failure, preview, facts, outputs, servers, stack.revision, awaits, self.not_undone)
-        is_undone = not stack.pending or self.session.request.check_mode
-        outcome.disturbed = [server for server in servers if is_undone and server["address"] in self.disturbed]
-        outcome.paused, outcome.owed_deployments = paused_facts(stack, servers), len(owed_chores(stack))
+        outcome = outcome_of(self.proposal, self.context, self.recorder, changed, failure, revision)
+        outcome.not_undone = self.not_undone
+        if not self.stack.pending or self.session.request.check_mode:
+            outcome.disturbed = [server for server in outcome.servers if server["address"] in self.disturbed]
         return outcome

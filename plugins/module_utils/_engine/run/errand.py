@@ -16,8 +16,9 @@ from ..state.records import Approval
 from ..template.bundle import Bundle
 from . import messages
 from .approval import approve
-from .engine import Run, as_told
+from .engine import Run
 from .leftovers import leftovers
+from .outcome import as_told
 from .pausing import refuse_if_paused
 from .progress import Failure
 from .proposal import Proposal

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import HearthError
@@ -12,6 +13,7 @@ from ..state.schedule import Pause, Schedule
 from .building import Builder
 from .messages import some
 from .progress import Failure
+from .recorder import Recorder
 from .session import Session
 
 HOW_TO_GO_ON = "Run the same task again to go on, or undo the run with stack_rollback."
@@ -103,3 +105,35 @@ def build_stages(builder: Builder, schedule: Schedule, session: Session) -> list
         if (failures := builder.stand_back(pause.stand_back)) or pause.stops:
             return failures
         schedule.reached = schedule.passed = stage + 1
+
+
+class Pauser:
+    """Stores how far the run has come."""
+
+    def __init__(self, session: Session, recorder: Recorder, set_reason: Callable[[str], None]) -> None:
+        self._stack, self._console = session.stack, session.console
+        self._recorder, self._set_reason = recorder, set_reason
+
+    def pause(self, schedule: Schedule) -> None:
+        schedule.reached = schedule.passed + 1
+        place = where(schedule.pauses[schedule.passed], len(schedule.batches))
+        if not schedule.committed:
+            self._set_reason(f"Paused {place}. {HOW_TO_GO_ON}")
+        self._recorder.save_stack()
+        self._console.progress(f"{self._stack.name}: paused {place}")
+
+    def repeat(self, schedule: Schedule) -> None:
+        if not schedule.repeated:
+            schedule.repeated, self._stack.schedule = True, schedule
+            self._recorder.save_stack()
+
+    def pause_after_clean_up(self) -> bool:
+        if schedule := self._stack.schedule:
+            self.pause(schedule)
+        return schedule is not None
+
+    def end_stages(self, schedule: Schedule | None) -> None:
+        """This goes out with the commit. Only the hooks that follow a delete are left."""
+        if schedule:
+            schedule.committed, schedule.passed = True, max(schedule.passed, schedule.last_stage)
+        self._stack.schedule = schedule if schedule and schedule.pauses[schedule.passed :] else None

@@ -303,6 +303,13 @@ def side(theme, genes, places, label):
     return Side(resources, outputs, files, addresses)
 
 
+def either(one, other):
+    """An `if` with no third item leaves the property out. A null would not: as `gateway_ip`, it means no gateway."""
+    if one == other:
+        return one
+    return {"if": ["second", other]} if one is None else {"if": ["first", one, *([] if other is None else [other])]}
+
+
 def merged(first, second):
     """One template that is the first or the second, as its parameter `first` says."""
     resources = {}
@@ -315,7 +322,7 @@ def merged(first, second):
             key: [each["properties"].get(key) for each in (one, other)]
             for key in one["properties"] | other["properties"]
         }
-        chosen = {key: pair[0] if pair[0] == pair[1] else {"if": ["first", *pair]} for key, pair in values.items()}
+        chosen = {key: either(*pair) for key, pair in values.items()}
         resources[name] = one | {"properties": chosen}
     outputs = {name: {"if": ["first", first.outputs[name], second.outputs[name]]} for name in first.outputs}
     conditions = {"first": {"get_param": "first"}, "second": {"not": "first"}}

@@ -1,4 +1,5 @@
 ---
+# hearth_output names the one output to print. A hidden value is printed only then.
 - name: Show a stack's outputs
   hosts: localhost
   gather_facts: false

@@ -56,6 +56,7 @@ batches: {description: "See RV(hearth.openstack.stack#module:batches).", returne
 pauses: {description: "See RV(hearth.openstack.stack#module:pauses).", returned: when a plan was made, type: int}
 paused: {description: "See RV(hearth.openstack.stack#module:paused).", returned: when a plan was made, type: dict}
 disturbed: {description: "See RV(hearth.openstack.stack#module:disturbed).", returned: when a plan was made, type: list, elements: dict}
+owed_deployments: {description: "See RV(hearth.openstack.stack#module:owed_deployments).", returned: when a plan was made, type: int}
 msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failure, type: str}
 """
 

@@ -11,7 +11,8 @@ HEAT_TESTS := .cache/heat-tests
 LINK := .cache/ansible_collections/hearth/openstack
 PACKAGE := ansible_collections.hearth.openstack
 # What depends on the release of ansible-core or openstacksdk.
-COMPATIBILITY := tests/ansible tests/scenarios/test_roles.py tests/scenarios/test_lifecycle.py -m "not tooling"
+COMPATIBILITY := tests/ansible $(addprefix tests/scenarios/test_,lifecycle.py roles.py batch_roles.py) \
+	-m "each_release or not starts_ansible"
 
 # The tests start Python hundreds of times, and each start would compile the collection.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,7 +26,7 @@ $(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(2)
 touch $@
 endef
 
-.PHONY: help demo test test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum test-heat-suite
+.PHONY: help demo test test-ansible test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum test-heat-suite
 .PHONY: lint generated picture bench dist
 
 help: ## List the targets
@@ -34,14 +35,17 @@ help: ## List the targets
 demo: $(VENVS)/demo/.installed | $(LINK) ## Take a stack through its life on the sandbox
 	@$(call inside,$(VENVS)/demo) python -m tools.demo
 
-test: $(VENV)/.installed | $(LINK) ## Run the tests on the sandbox, Molecule included
-	$(call inside,$(VENV)) pytest -n 3 --dist worksteal $(PYTEST_ARGS)
+test: $(VENV)/.installed | $(LINK) ## Run the engine's tests on the sandbox
+	$(call inside,$(VENV)) pytest -n 3 --dist worksteal -m "not starts_ansible" $(PYTEST_ARGS)
+
+test-ansible: $(VENV)/.installed | $(LINK) ## Run the tests that start Ansible: roles, examples, Molecule
+	$(call inside,$(VENV)) pytest -n 3 --dist worksteal -m starts_ansible $(PYTEST_ARGS)
 
 test-oldest: $(VENVS)/oldest/.installed | $(LINK) ## Test with the oldest ansible-core and libraries
-	$(call inside,$(VENVS)/oldest) pytest -n 2 $(COMPATIBILITY) $(PYTEST_ARGS)
+	$(call inside,$(VENVS)/oldest) pytest -n 3 --dist worksteal $(COMPATIBILITY) $(PYTEST_ARGS)
 
 test-newest: $(VENVS)/newest/.installed | $(LINK) ## Test with the newest ansible-core
-	$(call inside,$(VENVS)/newest) pytest -n 2 $(COMPATIBILITY) $(PYTEST_ARGS)
+	$(call inside,$(VENVS)/newest) pytest -n 3 --dist worksteal $(COMPATIBILITY) $(PYTEST_ARGS)
 
 test-openstack: $(VENV)/.installed | $(LINK) ## Run the scenarios on the lab, a real OpenStack (needs root)
 	tests/lab/lab up --heat --octavia --ironic

@@ -31,6 +31,11 @@ def pytest_generate_tests(metafunc):
     traits.parametrize(metafunc)
 
 
+def pytest_itemcollected(item):
+    if {"playbook", "launch"} & set(item.fixturenames) or item.get_closest_marker("tooling"):
+        item.add_marker("starts_ansible")
+
+
 def pytest_collection_modifyitems(config, items):
     from tests.support import traits
 

@@ -103,7 +103,12 @@ def documented_options(module: str) -> dict[str, dict[str, Any]]:
     options: dict[str, dict[str, Any]] = {}
     for reference in documentation["extends_documentation_fragment"]:
         name = reference.removeprefix("hearth.openstack.options").lstrip(".").upper() or "DOCUMENTATION"
-        options |= yaml.safe_load(fragments[name])["options"]
+        fragment = yaml.safe_load(fragments[name])
+        options |= fragment["options"]
+        # A module may not list an option that only its action plugin takes, so a note describes it.
+        for note in fragment.get("notes", ()):
+            if found := re.match(r"The option C\((\w+)\) says (.*)", note):
+                options[found[1]] = {"description": f"Says {found[2]}", "type": "str"}
     del options["sealed_inputs"]
     return options | dict(documentation["options"])
 

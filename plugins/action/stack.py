@@ -16,7 +16,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._engine.ansible_io.failures import failure
 from ..module_utils._engine.ansible_io.job import SealedInputs, absolute, gather_bundles
-from ..module_utils._engine.ansible_io.specs import SEALED, SENSITIVE, validated
+from ..module_utils._engine.ansible_io.specs import RESERVED, SEALED, SENSITIVE, validated
 from ..module_utils._engine.errors import HearthError
 from ..module_utils._engine.text import printable_lines
 from ..plugin_utils import last_words
@@ -44,7 +44,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return result | refusal | {"msg": printable_lines(refusal["msg"])}
 
         given = {name: value for name, value in options.items() if value is not None}
-        inputs = SealedInputs({key: given.pop(key) for key in SENSITIVE if key in given}, bundles, palette=_palette())
+        sealed = {key: given.pop(key) for key in (*SENSITIVE, *RESERVED) if key in given}
+        inputs = SealedInputs(sealed, bundles, palette=_palette())
         previews, is_preview = Previews(constants.DEFAULT_LOCAL_TMP), self._task.check_mode or module == "stack_diff"
         inputs.coming = previews.coming(but=options.get("name")) if is_preview else []
         inputs.options |= self._job(task_vars or {})

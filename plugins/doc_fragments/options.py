@@ -229,9 +229,8 @@ options:
       - Any other plan is refused before a write, with what differs. An empty digest is an error.
       - If the run does not end, the same task with the same digest may finish it.
     type: str
-  message:
-    description: Why the change is made, such as a ticket's number. The stack's history and events keep it, beside who made it.
-    type: str
+notes:
+  - The option C(message) says why the change is made, such as a ticket's number. The stack's history and events keep it, beside who made it.
 """
 
     PAUSES = r"""

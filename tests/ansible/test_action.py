@@ -23,6 +23,7 @@ def vaulted(document) -> str:
     return VaultLib().encrypt(json.dumps(document), VaultSecret(b"open sesame")).decode()
 
 
+@pytest.mark.each_release
 def test_secrets_stay_out_of_the_log_and_mask_nothing_else(playbook, project):
     hidden = {"type": "string", "hidden": True}
     template = hot(
@@ -64,6 +65,7 @@ def test_secrets_stay_out_of_the_log_and_mask_nothing_else(playbook, project):
     assert "-/+ web (OS::Nova::Server)" in run.printed
 
 
+@pytest.mark.each_release
 def test_mistakes_on_the_controller_are_plain_messages(playbook, project):
     mistakes = {
         "missing.yaml does not exist on the controller": {"template": "missing.yaml"},
@@ -79,6 +81,7 @@ def test_mistakes_on_the_controller_are_plain_messages(playbook, project):
     assert project.calls() == []
 
 
+@pytest.mark.each_release
 def test_in_the_background_on_another_host_with_a_task_environment(playbook, stack, project, tmp_path):
     store = tmp_path / "state"
     task = {

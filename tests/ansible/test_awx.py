@@ -82,6 +82,7 @@ def test_workflow_applies_just_the_approved_plan(launch, project):
     assert sorted(project.servers()) == ["n0", "n1"]
 
 
+@pytest.mark.each_release
 def test_job_shows_progress_live_and_is_resumed_after_a_cancel(launch, stack, project):
     digest = stack.deploy(json.dumps(TEMPLATE), flags=("--check",)).returned["plan_digest"]
     lines = []

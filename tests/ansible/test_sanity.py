@@ -29,6 +29,8 @@ def test_mistake_is_found(tmp_path, test, file, good, bad, complaint):
     shutil.copy(ROOT / "galaxy.yml", copy)
     for other in {*copy.glob("plugins/modules/*.py")} - {copy / "plugins/modules/stack.py"}:
         other.unlink()
+    if test == "import":  # it would import the engine anew for each of its files
+        shutil.rmtree(copy / "plugins/module_utils")
     (copy / file).write_text((copy / file).read_text().replace(good, bad))
     done = subprocess.run([sys.executable, ROOT / "tools/sanity.py", test], cwd=copy, capture_output=True, text=True)
     assert done.returncode == 1 and complaint in done.stdout, done.stdout + done.stderr

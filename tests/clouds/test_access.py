@@ -103,6 +103,7 @@ def test_application_credential_outlives_its_token_and_is_never_shown(stack, pro
 
 
 @pytest.mark.sandbox_only
+@pytest.mark.starts_ansible
 def test_playbook_with_all_three(secure, tmp_path, monkeypatch):
     secure.connection = with_application_credential(secure)
     with Proxy(endpoints(secure)) as proxy:

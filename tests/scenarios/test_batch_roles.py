@@ -51,6 +51,7 @@ def test_failed_canary_in_a_play_of_the_users_own_is_put_back_in_service(playboo
     assert "the run stays paused" in run.printed and project.picture() == before
 
 
+@pytest.mark.each_release
 def test_unreachable_host_is_a_failed_check_and_ends_the_importing_playbook(playbook, stack, project):
     stack.deploy(workers(1)).succeeded()
     before = project.picture()

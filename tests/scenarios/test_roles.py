@@ -14,6 +14,7 @@ TEMPLATE = hot(
 
 
 @pytest.mark.lab_smoke
+@pytest.mark.each_release
 def test_playbooks_take_a_stack_through_its_life(playbook, project):
     # The roles have a main.yml of their own, which must not be taken for the user's.
     role(playbook, "deploy", template="main.yml", environment="", files={"main.yml": TEMPLATE}).succeeded()
@@ -33,6 +34,7 @@ def test_validate_names_what_is_not_supported(playbook, project):
     assert "alarm (OS::Aodh::EventAlarm)" in run.failed().printed and project.calls() == []
 
 
+@pytest.mark.each_release
 def test_failed_verification_brings_the_old_servers_back(playbook, stack, project):
     stack.deploy(TEMPLATE).succeeded()
     before = project.picture()
@@ -53,6 +55,7 @@ def test_missing_verification_file_stops_the_role_before_it_starts(playbook, pro
     assert "verify.yml does not exist" in run.failed().printed and project.calls() == []
 
 
+@pytest.mark.each_release
 def test_inventory_groups_servers_and_caches_them(playbook, stack, project, tmp_path):
     stack.deploy(TEMPLATE | {"outputs": {"key": {"value": "s3cret"}}}, tags=["blue"]).succeeded()
     settings = {

@@ -118,8 +118,8 @@ argument_specs:
         type: raw
       hearth_message:
         description:
-          - Why the change is made, such as a ticket's number. The stack's history and events keep it, beside who
-            made it.
+          - Says why the change is made, such as a ticket's number. The stack's history and events keep it, beside
+            who made it.
         type: raw
       hearth_name:
         description:

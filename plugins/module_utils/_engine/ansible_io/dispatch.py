@@ -21,14 +21,15 @@ from .failures import failure
 from .handlers import HANDLERS, KEPT_SECRETS
 from .job import Job, Result, SealedInputs, gather_bundles, with_environment
 from .masking import Mask, named_secrets, secret_parameters
-from .specs import SEALED, SENSITIVE, SPECS, validated
+from .specs import RESERVED, SEALED, SENSITIVE, SPECS, validated
 
 
 def serve(name: str) -> None:
     """Runs a module as Ansible starts it, in a process of its own."""
-    module = AnsibleModule(SPECS[name] | {SEALED: {"type": "str", "no_log": True}}, supports_check_mode=True)
+    spec = {option: rules for option, rules in SPECS[name].items() if option not in RESERVED}
+    module = AnsibleModule(spec | {SEALED: {"type": "str", "no_log": True}}, supports_check_mode=True)
     inputs = SealedInputs.unseal(module.params[SEALED]) if module.params[SEALED] else SealedInputs()
-    options = {option: module.params[option] for option in SPECS[name]} | inputs.options
+    options = {option: module.params.get(option) for option in SPECS[name]} | inputs.options
     console = watched_console(inputs.progress_file)
     job = Job(options, inputs.bundles, module.check_mode, module._diff, inputs.palette, console, coming=inputs.coming)
     with last_words(inputs.last_words_file) as say:

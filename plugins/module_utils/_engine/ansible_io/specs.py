@@ -172,6 +172,8 @@ SPECS: dict[str, Spec] = {
     "template_info": {**_TEMPLATE, "template": {"type": "str", "required": True}, **COMMON},
 }
 SEALED = "sealed_inputs"
+RESERVED = ("message",)
+"""Ansible forbids a module these names. The action plugin takes them, and hands them over sealed."""
 SENSITIVE = (
     "cloud",
     "auth",

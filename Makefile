@@ -10,6 +10,7 @@ VENVS := .cache/venvs
 HEAT_TESTS := .cache/heat-tests
 LINK := .cache/ansible_collections/hearth/openstack
 PACKAGE := ansible_collections.hearth.openstack
+SWEEPS := tests/sweeps tests/model tests/clouds
 # What depends on the release of ansible-core or openstacksdk.
 COMPATIBILITY := tests/ansible $(addprefix tests/scenarios/test_,lifecycle.py roles.py batch_roles.py) \
 	-m "each_release or not starts_ansible"
@@ -26,7 +27,7 @@ $(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(2)
 touch $@
 endef
 
-.PHONY: help demo test test-ansible test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum test-heat-suite
+.PHONY: help demo test test-sweeps test-ansible test-oldest test-newest test-openstack test-lab-smoke test-guests test-magnum test-heat-suite
 .PHONY: lint generated picture bench dist
 
 help: ## List the targets
@@ -36,7 +37,10 @@ demo: $(VENVS)/demo/.installed | $(LINK) ## Take a stack through its life on the
 	@$(call inside,$(VENVS)/demo) python -m tools.demo
 
 test: $(VENV)/.installed | $(LINK) ## Run the engine's tests on the sandbox
-	$(call inside,$(VENV)) pytest -n 3 --dist worksteal -m "not starts_ansible" $(PYTEST_ARGS)
+	$(call inside,$(VENV)) pytest -n 3 --dist worksteal -m "not starts_ansible" $(addprefix --ignore ,$(SWEEPS)) $(PYTEST_ARGS)
+
+test-sweeps: $(VENV)/.installed | $(LINK) ## Run the sweeps, the model and the tests of unusual clouds
+	$(call inside,$(VENV)) pytest -n 3 --dist worksteal -m "not starts_ansible" $(SWEEPS) $(PYTEST_ARGS)
 
 test-ansible: $(VENV)/.installed | $(LINK) ## Run the tests that start Ansible: roles, examples, Molecule
 	$(call inside,$(VENV)) pytest -n 3 --dist worksteal -m starts_ansible $(PYTEST_ARGS)

@@ -21,6 +21,7 @@ def guest(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_web_tier_is_checked_on_its_new_server(playbook, stack, project, guest):
     first = stack.deploy(EXAMPLES / "web/web.yaml", parameters={"size": 1}).succeeded().outputs["addresses"]
     script(guest / "systemctl", f'echo "$@" >>{guest}/asked')
@@ -31,6 +32,7 @@ def test_web_tier_is_checked_on_its_new_server(playbook, stack, project, guest):
     assert not stack.call("stack").unchanged().returned["awaits_finalize"]
 
 
+@pytest.mark.slow
 def test_hadoop_worker_is_drained_before_it_goes(playbook, stack, project, guest):
     stack.deploy(EXAMPLES / "hadoop/cluster.yaml").succeeded()
     script(guest / "hdfs", "echo 'Decommissioning datanodes (0):'")
@@ -48,6 +50,7 @@ def test_hadoop_worker_is_drained_before_it_goes(playbook, stack, project, guest
     assert sorted(project.servers()) == ["master", "worker-0", "worker-2"] and len(project.volumes()) == 2
 
 
+@pytest.mark.slow
 def test_hadoop_worker_is_drained_for_its_replacement_and_comes_back(playbook, stack, guest):
     stack.deploy(EXAMPLES / "hadoop/cluster.yaml").succeeded()
     answer = "echo 'Decommissioning datanodes (0): Hostname: worker-1.lake'"
@@ -62,6 +65,7 @@ def test_hadoop_worker_is_drained_for_its_replacement_and_comes_back(playbook, s
     ]
 
 
+@pytest.mark.slow
 def test_kubernetes_node_is_drained_and_uncordoned(playbook, stack, guest):
     stack.deploy(workers(1)).succeeded()
     script(guest / "kubectl", f'echo "$*" >>{guest}/asked; echo $(cat /proc/sys/kernel/random/boot_id) True')

@@ -23,6 +23,7 @@ def test_documented_command(playbook, stack, tmp_path):
     stack.delete(state_store=target).succeeded()
 
 
+@pytest.mark.slow
 def test_playbook(playbook, stack, tmp_path):
     target, secret = tmp_path / "state", {"state_passphrase": "s3cret words"}
     stack.deploy(TEMPLATE, **secret).succeeded()

@@ -53,6 +53,7 @@ def test_tarball_holds_the_product_alone(tarball):
     assert not [name for name in names if "__pycache__" in name or "/." in name]
 
 
+@pytest.mark.slow
 def test_installed_tarball_runs_the_tour(tarball, playbook, project, tmp_path):
     tour = tmp_path / "ansible_collections/hearth/openstack/examples/tour.yml"
     done = playbook.command(*install(tarball, tmp_path), str(tour), "--diff").succeeded()

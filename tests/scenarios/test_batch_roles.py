@@ -41,6 +41,7 @@ def test_relaunched_job_repeats_its_check_and_goes_on_to_the_commit(playbook, st
     assert {project.user_data(each["id"]) for each in project.servers().values()} == {"two"}
 
 
+@pytest.mark.slow
 def test_failed_canary_in_a_play_of_the_users_own_is_put_back_in_service(playbook, stack, project):
     stack.deploy(workers(2)).succeeded()
     before, task = project.picture(), {"ansible.builtin.include_role": {"name": "hearth.openstack.deploy"}}
@@ -70,6 +71,7 @@ def test_servers_are_put_back_in_service_after_a_failed_boot(playbook, stack, pr
     assert notes(run) == ["back 0/0 app.workers.0"] and "Rolled back: workers/0" in run.printed
 
 
+@pytest.mark.slow
 def test_hooks_run_the_users_tasks_before_and_after_the_commit(playbook, stack, project):
     rules = {"resource_registry": {"resources": {"workers": {"*": {"hooks": ["pre-delete", "post-delete"]}}}}}
     stack.deploy(workers(2), rules).succeeded()

@@ -293,6 +293,7 @@ def test_thousand_objects_take_one_list_for_each_kind(stack, project):
 
 
 @pytest.mark.sandbox_only
+@pytest.mark.slow
 def test_playbook_writes_the_files_and_overwrites_none(playbook, stack, project, tmp_path):
     net = stranger(project)("network", name="{{ lan }}")["id"]
     role(playbook, "export", dest=tmp_path / "out/shop.yaml", ids="").succeeded()

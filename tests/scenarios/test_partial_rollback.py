@@ -119,6 +119,7 @@ def test_reply_that_cannot_be_understood_is_rolled_back(stack, project, sandbox)
 # Words
 
 
+@pytest.mark.slow
 def test_failed_verification_names_what_was_not_undone(playbook, stack):
     stack.deploy(hot(ledger=volume())).succeeded()
     files = {"main.yaml": hot(ledger=volume(2)), "verify.yml": [{"ansible.builtin.fail": {"msg": "unwell"}}]}

@@ -249,6 +249,7 @@ def test_line_break_in_a_name_forges_no_line_of_a_message(stack):
         assert "\n" not in stack.deploy(hot(**{"a\nforged": broken})).failed("forged").message
 
 
+@pytest.mark.slow
 def test_names_do_not_steer_the_terminal_through_a_failed_verification(playbook):
     files = {
         "main.yaml": json.dumps(hot(**{f"web{UNSEEN}": server("web")})),

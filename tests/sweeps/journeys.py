@@ -92,7 +92,9 @@ class Journey:
         while result.ok and (paused := result.returned.get("paused")):
             attend(paused)
             if paused["reason"] == "deployments":
-                AGENTS.answer_over_ssh(stack)
+                # As the roles do, it first runs what an earlier rollback has left.
+                for _ in range(result.returned["owed_deployments"] + 1):
+                    AGENTS.answer_over_ssh(stack)
             result = self.begin(stack, resume=paused["token"]).finish()
         return result
 

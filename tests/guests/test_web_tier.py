@@ -49,7 +49,7 @@ frontend shop
   default_backend web
 backend web
   balance roundrobin
-  option httpchk
+  option httpchk GET /
 """
 DRAIN = {
     "before_batch": EXAMPLES / "haproxy/drain.yml",

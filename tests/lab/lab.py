@@ -1,6 +1,7 @@
 """Starts, stops and resets the lab."""
 
 import argparse
+import importlib
 import os
 import shutil
 import signal
@@ -8,7 +9,7 @@ import sys
 import time
 import warnings
 
-from processes import once, pid_of, run, serve, start, wait, wait_for_ports
+from processes import HERE, once, pid_of, run, serve, start, wait, wait_for_ports
 from provision import (
     compute_is_up,
     configure,
@@ -23,7 +24,9 @@ from provision import (
 from rack import start_ironic
 from settings import BIN, CLOUDS, DATA, ETC, PORT, RUN
 
-OPTIONAL = ("heat", "octavia", "ironic")
+# Each file add_NAME.py has a function `add`, which starts that service in a lab that is running.
+ADDED = sorted(path.stem.removeprefix("add_") for path in HERE.glob("add_*.py"))
+OPTIONAL = ("heat", "octavia", "ironic", *ADDED)
 
 
 def start_stores() -> None:
@@ -65,7 +68,7 @@ def start_octavia() -> None:
     once(register_octavia)
 
 
-def up(*, heat: bool, octavia: bool, ironic: bool) -> None:
+def up(*, heat: bool, octavia: bool, ironic: bool, **added: bool) -> None:
     warnings.simplefilter("ignore")
     configure()
     start_stores()
@@ -96,6 +99,8 @@ def up(*, heat: bool, octavia: bool, ironic: bool) -> None:
     wait("neutron", quotas_answer)
     if ironic:
         start_ironic()
+    for name in filter(added.get, ADDED):
+        importlib.import_module(f"add_{name}").add()
     env()
 
 

@@ -10,7 +10,22 @@ from pathlib import Path
 from typing import Any
 
 from processes import run
-from settings import BIN, CATALOG, CLOUDS, CONFIG, DATA, DATABASES, ETC, LOG, OCTAVIA_CATALOG, PASSWORD, PORT, RUN, url
+from settings import (
+    BIN,
+    CATALOG,
+    CLOUDS,
+    CONFIG,
+    DATA,
+    DATABASES,
+    ETC,
+    LOG,
+    OCTAVIA_CATALOG,
+    PASSWORD,
+    PORT,
+    RUN,
+    Section,
+    url,
+)
 
 DRIVERS = {
     "lab": "[neutron.ml2.mechanism_drivers]\nlab = lab_network:BindAll\n",
@@ -29,17 +44,22 @@ def write(path: Path, text: str) -> None:
         path.write_text(text)
 
 
+def write_config(name: str, sections: dict[str, Section], *, at_home: bool) -> None:
+    """`at_home` is for an API that looks for its file in ~/.NAME."""
+    parser, text = configparser.RawConfigParser(), io.StringIO()
+    parser.read_dict({key: {k: str(v) for k, v in values.items()} for key, values in sections.items()})
+    parser.write(text)
+    write(ETC / f"{name}.conf", text.getvalue())
+    if at_home:
+        write(DATA / f".{name}/{name}.conf", text.getvalue())
+    (DATA / name.removesuffix("-api")).mkdir(exist_ok=True)
+
+
 def configure() -> None:
     for folder in (ETC, LOG / "calls", RUN, DATA / "faults", DATA / "consoles", DATA / "swift/disk"):
         folder.mkdir(parents=True, exist_ok=True)
     for name, sections in CONFIG.items():
-        parser, text = configparser.RawConfigParser(), io.StringIO()
-        parser.read_dict({key: {k: str(v) for k, v in values.items()} for key, values in sections.items()})
-        parser.write(text)
-        write(ETC / f"{name}.conf", text.getvalue())
-        if name in ("cinder", "heat", "octavia", "ironic"):  # their APIs look for the file in ~/.NAME
-            write(DATA / f".{name}/{name}.conf", text.getvalue())
-        (DATA / name.removesuffix("-api")).mkdir(exist_ok=True)
+        write_config(name, sections, at_home=name in ("cinder", "heat", "octavia", "ironic"))
     for name, entry_points in DRIVERS.items():
         write(ETC / f"{name}-1.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
         write(ETC / f"{name}-1.dist-info/entry_points.txt", entry_points)

@@ -37,7 +37,7 @@ PORT = {
             "octavia",
         ]
     )
-} | {"ironic": 25040}
+} | {"ironic": 25040, "aodh": 25050, "gnocchi": 25051, "barbican": 25060, "designate": 25070, "manila": 25080}
 DATABASES = ["keystone", "glance", "placement", "nova", "nova_api", "nova_cell0", "neutron", "cinder", "heat"]
 
 
@@ -158,7 +158,7 @@ CONFIG: dict[str, dict[str, Section]] = {
     "neutron": common(
         "neutron",
         core_plugin="ml2",
-        service_plugins="router,trunk,qos",
+        service_plugins="router,trunk,qos,segments,port_forwarding",
         api_paste_config=SHIPPED / "neutron/api-paste.ini",
         router_auto_schedule=False,
         dhcp_agent_notification=False,

@@ -36,7 +36,16 @@ IMAGE = Api("Glance", ("image",), "/v2")
 OBJECT_STORE = Api("Swift", ("object-store",), "")
 LOAD_BALANCER = Api("Octavia", ("load-balancer",), "/v2")
 ORCHESTRATION = Api("Heat", ("orchestration",), "/v1/{project}")
-APIS = (COMPUTE, NETWORK, VOLUME, IMAGE, OBJECT_STORE, LOAD_BALANCER, ORCHESTRATION)
+IDENTITY = Api("Keystone", ("identity",), "/v3")
+KEY_MANAGER = Api("Barbican", ("key-manager",), "/v1")
+DNS = Api("Designate", ("dns",), "/v2")
+SHARE = Api("Manila", ("shared-file-system", "sharev2", "share"), "/v2")
+ALARMING = Api("Aodh", ("alarm", "alarming"), "/v2")
+BARE_METAL = Api("Ironic", ("baremetal", "bare-metal"), "/v1")
+APIS = (
+    *(COMPUTE, NETWORK, VOLUME, IMAGE, OBJECT_STORE, LOAD_BALANCER, ORCHESTRATION),
+    *(IDENTITY, KEY_MANAGER, DNS, SHARE, ALARMING, BARE_METAL),
+)
 
 
 class Catalog:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from ..cloud.call_errors import CloudError, NotFound, Unsupported
@@ -44,26 +44,33 @@ def _each_once(lists: list[Found]) -> Found:
     return list({body["id"]: (type, body) for found in reversed(lists) for type, body in reversed(found)}.values())
 
 
-def _types(cloud: Cloud) -> list[ResourceType]:
-    return [type for type in TYPES.all if type.service and cloud.has(type.service) and isinstance(type, HasMarker)]
+def _with_markers(cloud: Cloud, types: Iterable[ResourceType]) -> list[ResourceType]:
+    return [type for type in types if type.service and cloud.has(type.service) and isinstance(type, HasMarker)]
 
 
 def marked_objects(context: Context) -> Found:
-    return _each_once(side_by_side(partial(_marked, context), _types(context.cloud)))
+    return _each_once(side_by_side(partial(_marked, context), _with_markers(context.cloud, TYPES.all)))
 
 
-def _services_in_use(session: Session) -> set[str | None]:
+def _types_in_use(session: Session) -> list[ResourceType]:
     if session.request.bundle is None:
         # With no template to go by: nearly every stack has something in Neutron.
-        return {"network"}
+        return [type for type in TYPES.common if type.service == "network"]
     try:
         resources, _ = survey_resources(expansion_of(session.request.bundle, session.stack, session.context()))
     except HearthError:
         # The plan says what is wrong with the template, if anything is.
-        return {type.service for type in TYPES.all}
-    services = {TYPES.by_name[each["type"]].service for each in resources if each["type"] in TYPES.by_name}
-    # A server's ports are in no template.
-    return services | {"network"} if "compute" in services else services
+        return list(TYPES.common)
+    return [TYPES.by_name[name] for name in {each["type"] for each in resources} if name in TYPES.by_name]
+
+
+def _families_in_use(session: Session) -> Iterator[ResourceType]:
+    """Judged by the text, which costs no expansion. A template may name a type that it does not use."""
+    files = session.request.bundle.files.values() if session.request.bundle else ()
+    text = "\n".join(each for each in files if isinstance(each, str))
+    for family in TYPES.families:
+        if any(prefix in text for prefix in family.prefixes):
+            yield from family.types
 
 
 def _probe(session: Session) -> Found:
@@ -72,9 +79,13 @@ def _probe(session: Session) -> Found:
     def question(type: ResourceType) -> Callable[[Cloud], Found]:
         return lambda cloud: _marked(Context(session.stack.name, cloud, session.console.warn, TYPES), type)
 
-    answers = ask_briefly(session.cloud, {type: question(type) for type in _types(session.cloud) if type.marker.probed})
+    asked = _with_markers(session.cloud, [*TYPES.common, *_families_in_use(session)])
+    answers = ask_briefly(session.cloud, {type: question(type) for type in asked if type.marker.probed})
     silent = {type.service: answer for type, answer in answers.items() if isinstance(answer, CloudError)}
-    needed = _services_in_use(session) if silent else set()
+    needed = {type.service for type in _types_in_use(session)} if silent else set()
+    if "compute" in needed:
+        # A server's ports are in no template.
+        needed.add("network")
     for api in APIS:
         if (service := api.types[0]) in silent and service not in needed:
             session.console.warn(

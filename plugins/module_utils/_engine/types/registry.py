@@ -9,6 +9,7 @@ from .cinder.volume import Volume
 from .cinder.volume_attachment import VolumeAttachment
 from .cinder.volume_snapshot import VolumeSnapshot
 from .cinder.volume_type import VolumeType
+from .families import FAMILIES
 from .glance.image import Image
 from .glance.server_image import ServerImage
 from .glance.web_image import WebImage
@@ -83,7 +84,7 @@ _CLASSES = (
 )
 _OBJECTLESS = [Objectless(name) for name, each in TRANSLATIONS.items() if not each.makes and name != Launch.name]
 TYPES: TypeRegistry = TypeRegistry(
-    [*(each() for each in _CLASSES), *_OBJECTLESS], lambda name: advice_for(name, TYPES.by_name)
+    [*(each() for each in _CLASSES), *_OBJECTLESS], lambda name: advice_for(name, TYPES.by_name), FAMILIES
 )
 CHECKS = Checks(
     of_support=(check_macs, check_named_servers, check_microversions),

@@ -1,0 +1,10 @@
+"""The types that are loaded only when a stack names one. Ansible ships only what an import statement names."""
+
+from __future__ import annotations
+
+from ..model.resource_type import ResourceType
+from ..model.type_registry import Family
+
+Classes = tuple[type[ResourceType], ...]
+
+FAMILIES: tuple[Family, ...] = ()

@@ -17,10 +17,11 @@ from tests.support.by_hand import (
     only_markers,
     taken,
 )
+from tests.support.cases import ADDED
 from tests.support.hot import PUBLIC_KEY, attr, group, hot, keypair, own_network, port, ref, resource, server
 from tests.support.stacks import InProcess
 from tests.support.trust import external, refused, stranger, volume
-from tests.support.type_cases import CASES, make_admin
+from tests.support.type_cases import CASES
 from tests.support.web import web as web
 from tests.sweeps.journeys import points
 
@@ -238,14 +239,13 @@ def test_group_that_allows_no_egress_gets_none_from_an_update(stack, project):
     assert [rule["direction"] for rule in rules] == ["ingress"]
 
 
-@pytest.mark.sandbox_only
-@pytest.mark.parametrize(
-    "case", [CASES[index] for index in points("import", len(CASES), 3)], ids=lambda case: case.type
-)
+SAMPLE = [pytest.param(CASES[index], marks=pytest.mark.sandbox_only) for index in points("import", len(CASES), 3)]
+
+
+@pytest.mark.parametrize("case", [*SAMPLE, *ADDED], ids=lambda case: case.type)
 def test_every_type_is_compared_given_back_imported_and_passed_on(stack, project, tmp_path, web, case):
     first, second = (with_url(case.template(version), web) for version in (0, 1))
-    if case.admin:
-        make_admin(project)
+    case.prepare(project)
     stack.deploy(first).succeeded()
     ids = ids_of(stack)
     stack.call("stack", state="abandoned").succeeded()

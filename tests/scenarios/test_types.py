@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.registry import TYPES
 
 from tests.sandbox.tap import Drop
+from tests.support.cases import BY_FILE, EVERY_CASE
 from tests.support.hot import hot, resource
-from tests.support.type_cases import CASES, make_admin
+from tests.support.type_cases import CASES
 from tests.support.web import web as web
 
 
@@ -49,19 +50,28 @@ class Together:
         return {name: [case.values[version]] for name, case in self.cases.items()}
 
 
-def test_every_type_of_these_services_has_a_case():
-    ours = re.compile("OS::(Neutron|Nova|Cinder|Glance|Swift)::")
-    assert {f"OS::{case.type}" for case in CASES} == {type.name for type in TYPES.all if ours.match(type.name)}
+def test_every_type_of_a_service_has_a_case():
+    """A load balancer and its parts live together, in test_load_balancers.py."""
+    ours = re.compile("OS::(?!Heat::|Octavia::(LoadBalancer|Listener|Pool|PoolMember|HealthMonitor|L7Policy|L7Rule)$)")
+    types = {type.name for type in TYPES.all if ours.match(type.name) and not type.internal}
+    assert {f"OS::{case.type}" for case in EVERY_CASE} == types
+
+
+def lives():
+    """The cases of one file share a stack if they need the same user and the same service."""
+    groups = defaultdict(list)
+    for file, cases in {"": CASES, **BY_FILE}.items():
+        for case in cases:
+            groups["-".join(filter(None, (file, case.needs, "admin" if case.admin else "member")))].append(case)
+    return [pytest.param(cases, id=name) for name, cases in sorted(groups.items())]
 
 
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize("user", ["admin", "member"])
-def test_life(stack, project, web, user):
-    if user == "admin":
-        make_admin(project)
+@pytest.mark.parametrize("group", lives())
+def test_life(stack, project, web, group):
+    group[0].prepare(project)
     # The lab's Glance downloads nothing from loopback.
-    possible = [case for case in CASES if not (project.site.is_lab and "Glance" in case.type)]
-    cases = [case for case in possible if case.admin == (user == "admin")]
+    cases = [case for case in group if not (project.site.is_lab and "Glance" in case.type)]
     together = Together(stack, cases, web)
 
     together.deploy(None).succeeded()
@@ -89,7 +99,7 @@ def test_life(stack, project, web, user):
     assert [case.type for case in cases if case.objects(project)] == []
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.type)
+@pytest.mark.parametrize("case", EVERY_CASE, ids=lambda case: case.type)
 def test_broken_off_create_undone_update_and_new_address(stack, project, sandbox, web, case):
     def template(*args, **more):
         return with_url(case.template(*args, **more), web)
@@ -99,8 +109,7 @@ def test_broken_off_create_undone_update_and_new_address(stack, project, sandbox
             runs.pop().cancel()
             raise Drop
 
-    if case.admin:
-        make_admin(project)
+    case.prepare(project)
     runs = []
     with sandbox.hooks(after=stop_the_run):
         runs.append(run := stack.start("stack", **stack.inputs(template(0))))

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
+import pytest
+
 from tests.support.site import Site
 from tests.support.snapshot import snapshot
 
@@ -52,6 +54,11 @@ class Project:
     @cached_property
     def cloud(self):
         return self.site.connect(self.name)
+
+    def need(self, service: str) -> None:
+        """Skips the test on a lab that lacks this type of service."""
+        if self.site.lacks(service):
+            pytest.skip(f"the lab has no {service} service: see lab up --help")
 
     def seconds(self, lab: float, sandbox: float) -> float:
         """A wait that must outlast other work, which is much quicker on the sandbox."""

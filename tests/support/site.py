@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.pace import Pace
+from keystoneauth1.exceptions import ConnectFailure, EndpointNotFound
 
 QUICK = Pace(first_poll=0.01, slowest_poll=0.05, first_retry=0.005, slowest_retry=0.05, outage=1.5, lost_reply=0.1)
 """The lease keeps its length, so that a busy machine does not end one."""
@@ -34,6 +35,17 @@ class Site:
         )
         connection.session.session.trust_env = False
         return connection
+
+    def lacks(self, service):
+        """Whether this is a lab that never had that type of service, or has stopped it and still lists it."""
+        if not (service and self.is_lab):
+            return False
+        session = self.admin.session
+        try:
+            session.get(session.auth.get_access(session).service_catalog.url_for(service), raise_exc=False)
+        except (EndpointNotFound, ConnectFailure):
+            return True
+        return False
 
     @cached_property
     def admin(self):

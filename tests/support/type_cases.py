@@ -29,6 +29,13 @@ class Case:
     spoil: Callable[[Project, dict], object]
     around: dict = field(default_factory=dict)
     admin: bool = False
+    needs: str = ""
+    """A service that a lab may lack, by its type in the catalog."""
+
+    def prepare(self, project: Project) -> None:
+        project.need(self.needs)
+        if self.admin:
+            make_admin(project)
 
     def template(self, version: int, address: str = "it", **more) -> dict:
         properties = self.first | (self.second if version else {})

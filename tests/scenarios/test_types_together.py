@@ -308,7 +308,6 @@ def test_delay_holds_back_what_depends_on_it(stack, project):
         ("Neutron::SubnetPool", {"prefixes": []}, "at least one prefix"),
         ("Neutron::SubnetPool", {"prefixes": ["10.0.0.0/8"], "name": "hearth-lock-app"}, "kept for the locks"),
         ("Neutron::SubnetPool", {"prefixes": ["10.0.0.0/8"], "min_prefixlen": 25, "max_prefixlen": 24}, "must rise"),
-        ("Nova::Flavor", {"ram": 1, "vcpus": 1, "is_public": False, "tenants": ["demo"]}, "ids of projects"),
         ("Cinder::VolumeType", {"name": "t", "projects": [STRANGERS[0]]}, "needs is_public false"),
         ("Glance::WebImage", {"location": "x", "members": [STRANGERS[0]], **IMAGE}, "needs visibility shared"),
         ("Glance::Image", {"location": "x", **IMAGE, "container_format": "ami"}, "same disk_format"),

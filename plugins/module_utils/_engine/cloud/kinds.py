@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .catalog import COMPUTE, IMAGE, LOAD_BALANCER, NETWORK, VOLUME
+from .catalog import COMPUTE, IDENTITY, IMAGE, LOAD_BALANCER, NETWORK, VOLUME
 from .endpoint import Endpoint, Related, RelatedIfAny
 
 
@@ -18,7 +18,13 @@ def octavia(title: str, singular: str, plural: str = "") -> Endpoint:
     return Endpoint(LOAD_BALANCER, f"/lbaas/{plural}", singular, plural, title)
 
 
+def keystone(singular: str) -> Endpoint:
+    return Endpoint(IDENTITY, f"/{singular}s", singular, f"{singular}s", singular)
+
+
 KINDS = {
+    **{kind: keystone(kind) for kind in ("project", "domain", "user", "role", "region", "service")},
+    "user_group": keystone("group"),
     "image": Endpoint(IMAGE, "/images", "", "images", "image", owner="owner"),
     "flavor": Endpoint(COMPUTE, "/flavors", "flavor", "flavors", "flavor", "/detail", by_name="whole"),
     "keypair": Endpoint(COMPUTE, "/os-keypairs", "keypair", "keypairs", "keypair", by_name="path"),
@@ -63,6 +69,8 @@ STILL_NEEDED = ("network", "subnet", "port", "router", "floatingip", "security_g
 """The kinds that must still exist when an object that names them is updated."""
 
 CONSTRAINTS = {
+    **{f"keystone.{kind}": kind for kind in ("project", "domain", "user", "role", "region", "service")},
+    "keystone.group": "user_group",
     "glance.image": "image",
     "nova.flavor": "flavor",
     "nova.keypair": "keypair",

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import Any
 
 from ..errors import HearthError, did_you_mean
 from ..values import EXTERNAL_NETWORK
+from . import identity
 from .call_errors import CloudError, Unsupported
+from .catalog import IDENTITY
 from .client import Cloud
 from .endpoint import Body, Endpoint
 from .kinds import CONSTRAINTS, KINDS, ONLY_NETWORK
@@ -53,7 +56,10 @@ class Lookups:
             raise NoSuchObject(f"The {title} '{name}' was not found.{hint}")
         if len(matches) > 1:
             ids = ", ".join(sorted(str(match["id"]) for match in matches))
-            raise Ambiguous(f"More than one {title} is named '{name}': {ids}. Give the id of the one you mean.")
+            other_way = f", or write '{name}{{DOMAIN}}'" if kind in identity.IN_A_DOMAIN else ""
+            raise Ambiguous(
+                f"More than one {title} is named '{name}': {ids}. Give the id of the one you mean{other_way}."
+            )
         if KINDS[kind].by_name != "path":
             self._by_id.setdefault((kind, str(matches[0]["id"])), matches[0])
         return self._by_name.setdefault((kind, name), matches[0])
@@ -61,7 +67,7 @@ class Lookups:
     def get(self, kind: str, id: str) -> Body | None:
         if known := self._by_id.get((kind, id)):
             return known
-        found = self._reads.get((kind, id, self._cloud.writes), lambda: self._show(KINDS[kind], id))
+        found = self._reads.get((kind, id, self._cloud.writes), lambda: self._show(kind, id))
         return self._by_id.setdefault((kind, id), found[0]) if found else None
 
     def forget(self, kind: str, name: str) -> None:
@@ -124,6 +130,9 @@ class Lookups:
         # An empty filter would match everything.
         if not name:
             return []
+        if kind.api is IDENTITY:
+            read = partial(identity.matches, self._cloud, kind_name, name, partial(self.id_of, "domain"))
+            return self._reads.get((kind_name, "named", name, self._cloud.writes), read)
         if kind.by_name == "whole":
             everything = self._list(kind)
             matches = [item for item in everything if str(item["id"]) == name]
@@ -151,10 +160,13 @@ class Lookups:
         ]
         return own or for_all or matches
 
-    def _show(self, kind: Endpoint, id: str) -> list[Body]:
+    def _show(self, kind_name: str, id: str) -> list[Body]:
+        kind = KINDS[kind_name]
         # These would address the collection, or its parent.
         if id in ("", ".", "..") or f"/{id}" == kind.listing:
             return []
+        if kind.api is IDENTITY:
+            return identity.show(self._cloud, kind_name, id)
         body = kind.read_one(self._cloud, id)
         return [] if body is None else [body]
 

@@ -47,6 +47,8 @@ class Prop:
     item: Prop | None = None
     lookup: str | None = None
     """The kind of object, in `cloud.lookup`, whose name or id this is."""
+    literals: tuple[str, ...] = ()
+    """The values that name no object, and are not looked up."""
     old_names: tuple[str, ...] = ()
     api: str | None = None
     """The API's name for it, where that differs. Empty: the type sends and reads it by itself."""
@@ -141,6 +143,8 @@ class Checker:
         if isinstance(value, Secret):
             checked = self._value(prop, value.value, path, hidden=True)
             return checked if checked is None or isinstance(checked, Unknown) else conceal(checked)
+        if value in prop.literals:
+            return value
         if value is None or (value == "" and (prop.lookup or prop.format)):
             return self._complain(path, "is required") if prop.required else self._default(prop, path)
         if prop.refused:

@@ -27,6 +27,7 @@ from .incoming import refusal_of
 from .linking import Returns
 from .moves import Destinations
 from .observing import exists
+from .pins import projects_as_sent
 from .resolving import Resolver, has_gone, located, resolve
 from .steps import Plan, Resolve, Step
 
@@ -97,7 +98,10 @@ class Pass:
     def _pins(self, address: str) -> dict[str, Any]:
         records = [each.record for each in sorted(self._held[address], key=lambda each: not each.record.retired)]
         records += [self.remembered[address]] if address in self.remembered else []
-        return self.pinned.get(address, {}) | {key: id for record in records for key, id in record.lookups.items()}
+        pins = dict(self.pinned.get(address, {}))
+        for record in records:
+            pins |= projects_as_sent(self.context.types.named(record.type), record) | record.lookups
+        return pins
 
     def _visit_leaf(self, leaf: Leaf, type: ResourceType) -> None:
         pins, blocked = self._pins(leaf.address), leaf.address in self.hints.obstacles

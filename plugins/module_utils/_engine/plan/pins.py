@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..cloud.identity import is_project_id
 from ..cloud.kinds import ONLY_NETWORK, OUTLIVED
 from ..cloud.lookup import Ambiguous, NoSuchObject
 from ..model.context import Context
 from ..model.importer import Origin
 from ..model.resource_type import ResourceType
-from ..model.schema import Checker, Properties
+from ..model.schema import Checker, Properties, references
+from ..state.records import Record
 from ..values import reveal
 
 
@@ -35,6 +37,13 @@ def pins_of(context: Context, type: ResourceType, origin: Origin, given: Propert
     if type.machine and (networks := type.importer.ids_in_use(context, id)["network"]):
         pins[f"{ONLY_NETWORK}:"] = networks[0]
     return pins
+
+
+def projects_as_sent(type: ResourceType, record: Record) -> dict[str, Any]:
+    """Releases up to 1.1.0 sent any text as a project's id. To look it up now could replace the object."""
+    table = {name: prop for name, prop in type.properties.items() if (prop.item or prop).lookup == "project"}
+    sent = (id for _, _, id in references(table, reveal({name: record.properties.get(name) for name in table})))
+    return {f"project:{id}": id for id in sent if not is_project_id("project", id) and id not in ("", "*")}
 
 
 def _forgotten(context: Context, type: ResourceType, id: str, kind: str, name: str) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..cloud.call_errors import Unsupported
+from ..cloud.identity import is_project_id
 from ..cloud.kinds import kind_of
 from ..cloud.lookup import Ambiguous, NoSuchObject
 from ..model.context import Context
@@ -34,7 +35,7 @@ class Resolver:
 
     def __call__(self, kind: str, name: str) -> Any:
         key = f"{kind}:{name}"
-        if self._is_own_id(kind, name):
+        if is_project_id(kind, name) or self._is_own_id(kind, name):
             return name
         if key not in self.found:
             self.found[key] = self._look_up(kind, name, self._pinned(kind, name))

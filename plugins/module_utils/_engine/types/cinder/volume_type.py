@@ -13,7 +13,7 @@ from ...model.markers import marker_of, unmarked
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties
 from ...values import reveal
-from ..shared.offerings import EXTRA_SPECS, PROJECTS, AllowedProjects, Offering, check_project_ids, spec_texts
+from ..shared.offerings import EXTRA_SPECS, PROJECTS, AllowedProjects, Offering, spec_texts
 from ..shared.rest import note_long_description, uncut_description
 
 _TYPES = Endpoint.like(KINDS["volume_type"], filters=(("is_public", "None"),))
@@ -42,7 +42,6 @@ class VolumeType(Offering, HasMarker, HasClaims, Importer):
         given = reveal(properties)
         if given["is_public"] is True and isinstance(given["projects"], list) and given["projects"]:
             raise Invalid("projects needs is_public false", "projects")
-        check_project_ids(properties, "projects")
         return properties
 
     def wants(self, resource: Resource) -> Iterable[Claim]:

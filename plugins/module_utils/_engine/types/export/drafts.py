@@ -80,7 +80,9 @@ def _value(prop: Prop, value: Any) -> Any:
         return from_body(prop.fields, value)
     if prop.item:
         return [_value(prop.item, item) for item in value]
-    return Ref(prop.lookup, value) if prop.lookup else int(value) if prop.type == "integer" else value
+    if prop.lookup and prop.lookup != "project":
+        return Ref(prop.lookup, value)
+    return int(value) if prop.type == "integer" else value
 
 
 def _is_read_as_code(key: str, value: str, is_alone: bool) -> bool:

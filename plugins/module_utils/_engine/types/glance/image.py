@@ -33,7 +33,7 @@ PLAIN = {
     "min_ram": _LEAST,
     "protected": Prop("boolean", "update", default=False),
     "tags": TAGS,
-    "owner": Prop(change="update"),
+    "owner": Prop(change="update", lookup="project", literals=("",)),
     **dict.fromkeys(("architecture", "kernel_id", "ramdisk_id", "os_distro"), LABEL),
 }
 """Those that Glance holds under the same name, and changes in place."""

@@ -30,7 +30,7 @@ class RBACPolicy(Markerless):
         ),
         "object_id": Prop(required=True),
         "action": Prop(required=True, choices=("access_as_shared", "access_as_external")),
-        "target_tenant": Prop(change="update", required=True),
+        "target_tenant": Prop(change="update", required=True, lookup="project", literals=("*",)),
         "tenant_id": TENANT,
     }
 

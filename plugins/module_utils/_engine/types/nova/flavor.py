@@ -14,7 +14,7 @@ from ...model.importer import Importer
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop, Properties
 from ...values import UNKNOWN, reveal
-from ..shared.offerings import EXTRA_SPECS, PROJECTS, AllowedProjects, Offering, check_project_ids
+from ..shared.offerings import EXTRA_SPECS, PROJECTS, AllowedProjects, Offering
 
 _FLAVORS = Endpoint.like(KINDS["flavor"], filters=(("is_public", "None"),))
 _PUBLIC = "os-flavor-access:is_public"
@@ -53,7 +53,6 @@ class Flavor(Offering, HasClaims, Importer):
             if given["tenants"]:
                 context.warn("tenants has no effect on a public flavor, as in Heat.")
             return properties | {"tenants": []}
-        check_project_ids(properties, "tenants")
         if given["is_public"] is False and given["tenants"] == [] and not context.offline:
             return properties | {"tenants": [context.cloud.project_id]}
         return properties

@@ -28,7 +28,7 @@ T = TypeVar("T")
 _BUSY = re.compile("is immutable|Invalid state")
 
 DESCRIPTION = Prop(change="update", default="", maximum=255)
-PROJECT = Prop(api="project_id")
+PROJECT = Prop(api="project_id", lookup="project", literals=("",))
 PORT_NUMBER = Prop("integer", required=True, minimum=1, maximum=65535)
 
 

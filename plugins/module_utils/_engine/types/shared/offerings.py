@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,9 +13,8 @@ from ...cloud.endpoint import Body, Endpoint, Source
 from ...cloud.lost_replies import ensure
 from ...model.resource import Resource
 from ...model.resource_type import ResourceType
-from ...model.schema import Invalid, Prop, Properties
+from ...model.schema import Prop
 from ...model.updates import value_to_send
-from ...values import leaves, reveal
 
 
 def spec_texts(values: Mapping[Any, Any]) -> dict[str, str]:
@@ -24,7 +22,7 @@ def spec_texts(values: Mapping[Any, Any]) -> dict[str, str]:
 
 
 EXTRA_SPECS = Prop("map", "update", default={}, additive=True, canonical=spec_texts)
-PROJECTS = Prop("list", "update", default=[], item=Prop(), unordered=True, additive=True)
+PROJECTS = Prop("list", "update", default=[], item=Prop(lookup="project"), unordered=True, additive=True)
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,6 @@ class AllowedProjects:
     def read_one(self, cloud: Cloud, id: str) -> Body:
         reply = self.endpoint.service(cloud).find(f"{self.endpoint.url(id)}/{self.path}")
         return {"projects": [each[f"{self.field}_id"] for each in reply[self.key]] if reply else []}
-
-
-def check_project_ids(properties: Properties, name: str) -> None:
-    for project in leaves(reveal(properties[name])):
-        if isinstance(project, str) and not re.fullmatch(r"[0-9a-fA-F-]{32,64}", project):
-            raise Invalid(f"{name} takes the ids of projects: a name, such as '{project}', is not supported", name)
 
 
 class Offering(ResourceType):

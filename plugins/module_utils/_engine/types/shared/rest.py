@@ -21,7 +21,7 @@ from ...model.updates import own_values, value_to_send, values_to_send
 from ...values import reveal
 
 VALUE_SPECS = Prop("map", "update", default={}, api="", detaches=True)
-TENANT = Prop()
+TENANT = Prop(lookup="project", literals=("",))
 QOS_POLICY = Prop(change="update", lookup="qos_policy", api="qos_policy_id", reset=None)
 # Neutron stores these in lower case.
 DNS_LABEL = Prop(change="update", reset="", canonical=str.lower)

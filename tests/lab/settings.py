@@ -221,7 +221,7 @@ CONFIG: dict[str, dict[str, Section]] = {
             "client_ca": DATA / "octavia/ca.pem",
         },
         "certificates": {
-            "cert_manager": "noop_cert_manager",
+            "cert_manager": "barbican_cert_manager",  # only a TLS listener makes it call Barbican
             "ca_certificate": DATA / "octavia/ca.pem",
             "ca_private_key": DATA / "octavia/ca.key",
             "server_certs_key_passphrase": "0" * 32,

@@ -3,6 +3,9 @@
 Neither Swift's If-None-Match nor Neutron's If-Match keeps racing writers apart. So each contender creates its own
 pool under the lock's name, lists that name, and withdraws unless it is alone: of two that overlap, the later list
 sees both. A pool costs no address and, by default, no quota.
+
+If all who overlap withdrew, many waiters on a slow Neutron would collide for ever. So the one that has waited longest
+leaves its pool for a few more lists. It too has the lock only once a list shows it alone.
 """
 
 from __future__ import annotations
@@ -36,6 +39,9 @@ _RENEWALS_PER_LEASE = 8
 _MOST_UNANSWERED = 8
 _MOST_SLOW_TRIES = 3
 _MOST_UNEXPLAINED = 4
+_LISTS_AFTER_COLLISION = 4
+_PAUSE_PER_LIST = 4
+"""A waiter rests this many times as long as its last list took, so a slow Neutron is asked less."""
 _PREFIX = "hearth-lock-"
 _STOP = {"max_prefixlen": 31}
 """Set on a pool, it asks the holder to stop. The holder sees it in the reply to its next renewal, at no cost."""
@@ -74,9 +80,23 @@ class _Pool:
     def holder(self) -> str:
         return self.description.partition(" ")[2] or "another run"
 
+    def gives_way_to(self, token: str) -> bool:
+        """Whether its run came later, and may not have the lock: one that has renewed does have it."""
+        theirs, _, renewals = self.description.partition(" ")[0].partition(".")
+        return renewals == "0" and theirs > token
+
     @property
     def is_lock(self) -> bool:
         return self.name.startswith(_PREFIX) and bool(re.match(r"\w+\.\d+( |$)", self.description))
+
+
+@dataclass
+class _Bid:
+    """Our pool, while it waits for those that it collided with to go."""
+
+    pool_id: str
+    began: float
+    lists_left: int = _LISTS_AFTER_COLLISION
 
 
 class Lease(Lock):
@@ -86,15 +106,22 @@ class Lease(Lock):
         self._pace = cloud.pace
         self._seconds = cloud.pace.lease
         self._name = f"{_PREFIX}{stack}"
-        self._token = secrets.token_hex(8)
+        self._token = f"{time.time_ns() // 1000:014x}{secrets.token_hex(8)}"
+        """Tokens sort by arrival. A wrong clock changes only who wins a collision."""
         self._holder = ""
         self._rivals: list[_Pool] = []
         self._hindrance: str | None = None
         """What was in the way of the last attempt, other than a rival."""
+        self._bid: _Bid | None = None
+        self._full_quota: tuple[int, float] | None = None
+        """The number of pools at which Neutron refused ours, and until when that is taken to hold."""
+        self._neutron_ahead: float | None = None
+        """At least this much is Neutron's clock ahead of `now`."""
         self._first_seen: dict[_Pool, float] = {}
         """Of the latest list's pools. A reading that comes back, as when a gateway repeats a renewal, starts anew."""
         self._listed_at = 0.0
         """When that list was asked for. A pool may have been renewed at any time since."""
+        self._list_took = 0.0
         self._touched: set[_Pool] = set()
         self._ours: set[str] = set()
         self._unanswered = 0
@@ -107,14 +134,14 @@ class Lease(Lock):
 
     def acquire(self, holder: str) -> bool:
         # Neutron's columns take 255 characters, and not all of Unicode.
-        self._holder = holder.encode("ascii", "backslashreplace").decode()[:220]
-        self._hindrance = None
+        self._holder = holder.encode("ascii", "backslashreplace").decode()[:210]
         with self._explained():
-            if self._rivals:
-                # While it waits, a run only looks, so that it is in nobody's way.
-                self._rivals = self._live(*self._list(self._name))
-                self._withdraw()
-            return not self._rivals and self._contend()
+            if self._bid:
+                return self._wins(self._bid)
+            if self._is_blocked():
+                return False
+            self._hindrance = self._full_quota = None
+            return self._contend()
 
     def is_held(self) -> bool:
         return not self._released.is_set() and now() < self._valid_until
@@ -145,8 +172,41 @@ class Lease(Lock):
     def rival(self) -> str | None:
         return self._rivals[0].holder if self._rivals else self._hindrance
 
+    def pause(self) -> float:
+        if self._bid:
+            return self._pace.first_retry
+        return max(self._pace.slowest_poll, min(_PAUSE_PER_LIST * self._list_took, self._seconds / 4))
+
     def trouble(self) -> str:
         return self._trouble
+
+    def _is_blocked(self) -> bool:
+        """While it waits, a run only looks, so that it is in nobody's way."""
+        if self._rivals:
+            others, date = self._list(self._name)
+            self._rivals = self._live(others, date if self._neutron_ahead is None else now() + self._neutron_ahead)
+            self._withdraw()
+            return bool(self._rivals)
+        if self._full_quota:
+            limit, until = self._full_quota
+            return now() < until and (pools := self._make_room()) is not None and 0 <= limit <= len(pools)
+        return False
+
+    def _wins(self, bid: _Bid) -> bool:
+        self._rivals, _ = self._list(self._name)
+        bid.lists_left -= 1
+        in_time = now() < bid.began + self._seconds / 4
+        if in_time and bid.lists_left and self._rivals and self._goes_first():
+            return False
+        self._bid = None
+        if in_time and not self._rivals:
+            self._hold(bid.pool_id, bid.began)
+            return True
+        self._withdraw()
+        return False
+
+    def _goes_first(self) -> bool:
+        return all(pool.gives_way_to(self._token) for pool in self._rivals)
 
     def _contend(self) -> bool:
         for tries_left in reversed(range(_MOST_SLOW_TRIES)):
@@ -162,6 +222,9 @@ class Lease(Lock):
             if not self._rivals and now() < began + self._seconds / (4 if tries_left else 2):
                 self._hold(ours.id if ours else min(self._ours), began)
                 return True
+            if ours and self._rivals and self._goes_first():
+                self._bid = _Bid(ours.id, began)
+                return False
             self._withdraw()
             if self._rivals:
                 return False
@@ -221,8 +284,10 @@ class Lease(Lock):
         limit = self._quota()
         if limit is not None and 0 <= limit <= len(pools) - len(locks):
             raise self._refusal(f"the project's quota of {limit} subnet pools leaves no room for it")
-        ahead = [pool.holder for pool in locks if pool.name == self._name]
-        self._hindrance = ahead[0] if ahead else "the quota of subnet pools, which the locks of other stacks fill"
+        self._rivals = [pool for pool in locks if pool.name == self._name]
+        self._hindrance = "the quota of subnet pools, which the locks of other stacks fill"
+        # Only a create shows that the quota has been raised.
+        self._full_quota = (len(pools) if limit is None else limit, now() + self._seconds / 2)
         return bool(locks) or limit is not None
 
     def _quota(self) -> int | None:
@@ -240,6 +305,7 @@ class Lease(Lock):
                 raise
             return None
         self._ours.add(pool.id)
+        self._neutron_ahead = pool.renewed_at - now() if pool.renewed_at else None
         return pool
 
     def _list(self, name: str | None) -> tuple[list[_Pool], float | None]:
@@ -256,7 +322,7 @@ class Lease(Lock):
                 else:
                     others.append(pool)
         self._first_seen = {pool: self._first_seen.get(pool, now()) for pool in others}
-        self._listed_at = asked_at
+        self._listed_at, self._list_took = asked_at, now() - asked_at
         try:
             return others, parsedate_to_datetime(response.headers["Date"]).timestamp()
         except (KeyError, ValueError):

@@ -21,8 +21,8 @@ from .store import BACKUP, HEAD, Lock, Store
 from .store_errors import DamagedState, LockTimeout
 from .summary import Summary
 
-_FIRST_PAUSE = 0.1
-_LONGEST_PAUSE = 3.0
+_HURRY = 5
+"""A run that stops the holder tries this much more often, or it would have to stop those that get in before it too."""
 
 
 class Ledger:
@@ -63,7 +63,6 @@ class Ledger:
         self, lock: Lock, timeout: float, holder: str, waiting: Callable[[str], None], cancelled: threading.Event
     ) -> None:
         deadline = time.monotonic() + timeout
-        pause = _FIRST_PAUSE
         told = None
         while not cancelled.is_set():
             if lock.acquire(holder):
@@ -79,9 +78,9 @@ class Ledger:
                     f"Stack '{printable(self.name)}' is locked by {told or 'another run'}, and was not freed within "
                     f"{timeout:g} s. Try again later, or raise lock_timeout. The lock of a run that died frees itself."
                 )
-            # Runs that collide all withdraw, so they must not come back together.
-            cancelled.wait(min(left, random.uniform(pause / 4, pause)))
-            pause = min(pause * 1.6, _LONGEST_PAUSE)
+            # A pause that grew would favour whoever came last. Chance keeps apart the runs that began together.
+            pause = lock.pause() / (_HURRY if self.stops_holder else 1)
+            cancelled.wait(min(left, random.uniform(pause / 2, pause)))
         raise Interrupted(f"The run was cancelled before it had the lock of stack '{printable(self.name)}'.")
 
     def check_lock(self) -> None:

@@ -149,13 +149,17 @@ class PostgresStore(Store):
     def lock(self, stack: str) -> Lock:
         return _AdvisoryLock(self, stack, _lock_number(f"hearth/{self._project}/{self._region}/{stack}"))
 
-    def append_to_holder(self, stack: str, data: bytes) -> bool:
+    def read_holder(self, connection: Connection[Any], stack: str) -> bytes:
+        query = f"SELECT data {_OF_STACK} AND item = %s"
+        return b"".join(self.database.rows(connection, query, (self._project, self._region, stack, _HOLDER)))
+
+    def append_to_holder(self, connection: Connection[Any], stack: str, data: bytes) -> bool:
         """In one statement, so that the row of a holder that has just left is not made again."""
         query = (
             "UPDATE hearth_state SET data = data || %b "
             "WHERE project = %s AND region = %s AND stack = %s AND item = %s RETURNING 1"
         )
-        return bool(self.database.rows(self.connection(), query, (data, self._project, self._region, stack, _HOLDER)))
+        return bool(self.database.rows(connection, query, (data, self._project, self._region, stack, _HOLDER)))
 
     def place(self, stack: str, item: str) -> str:
         return f"the row of hearth_state where {self._condition(stack, item)}"
@@ -224,17 +228,25 @@ class _AdvisoryLock(Lock):
         self._session = None
 
     def holder(self) -> str | None:
-        if not self._database.rows(self._store.connection(), _IS_LOCKED, [self._number]):
+        if not self._database.rows(self._connection(), _IS_LOCKED, [self._number]):
             return None
-        return (self._store.read(self._stack, _HOLDER) or b"another run").partition(STOP)[0].decode(errors="replace")
+        return self.rival() or "another run"
+
+    def rival(self) -> str | None:
+        row = self._store.read_holder(self._connection(), self._stack)
+        return row.partition(STOP)[0].decode(errors="replace") or None
 
     def ask_to_stop(self) -> bool:
-        return self._store.append_to_holder(self._stack, STOP)
+        return self._store.append_to_holder(self._connection(), self._stack, STOP)
 
     def is_asked_to_stop(self) -> bool:
         with suppress(StoreError):
             return self._taken and STOP in (self._store.read(self._stack, _HOLDER) or b"")
         return False
+
+    def _connection(self) -> Connection[Any]:
+        """A waiter makes do with one, as a server has only a hundred by default."""
+        return self._session or self._store.connection()
 
 
 def _lock_number(name: str) -> int:

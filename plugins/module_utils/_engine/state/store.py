@@ -53,6 +53,10 @@ class Lock(ABC):
         """Who was in the way of the last attempt."""
         return self.holder()
 
+    def pause(self) -> float:
+        """The most seconds between the last attempt and the next."""
+        return 1.0
+
     def trouble(self) -> str:
         """What went wrong with keeping it, in a sentence, if that is known."""
         return ""

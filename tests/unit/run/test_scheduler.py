@@ -1,3 +1,4 @@
+import inspect
 import threading
 
 import networkx
@@ -17,7 +18,13 @@ def run(chains, tasks=None, cancelled=None, **options):
 
     def task_of(node):
         task = tasks.get(node, lambda: None)
-        return task and (lambda: (task(), done.append(node)))
+
+        def work():
+            rest = task()
+            yield from rest if inspect.isgenerator(rest) else ()
+            done.append(node)
+
+        return task and work
 
     failures = scheduler.run_in_order(graph, task_of, cancelled or threading.Event(), **options)
     assert all(isinstance(error, Boom) for _, error in failures), failures
@@ -120,6 +127,6 @@ def test_a_node_waits_while_the_most_threads_run(monkeypatch):
     graph, log = networkx.empty_graph("abc", networkx.DiGraph), []
     # A node's successors are asked for once its end has been heard.
     graph.successors = lambda node: log.append("end") or ()
-    monkeypatch.setattr(scheduler, "MOST_THREADS", 2)
+    monkeypatch.setattr(scheduler, "MOST_AT_WORK", 2)
     scheduler.run_in_order(graph, lambda node: log.append(node) or (lambda: None), threading.Event())
     assert log == ["a", "b", "end", "c", "end", "end"]

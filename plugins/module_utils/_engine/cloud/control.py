@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
+from ..tasks import Nap, Waiting, wait_out
 from .call_errors import Interrupted, TimedOut
 from .pace import Pace
 
@@ -29,10 +30,12 @@ class Control:
             raise TimedOut("The run's timeout passed.")
 
     def sleep(self, seconds: float) -> None:
+        wait_out(self.nap(seconds))
+
+    def nap(self, seconds: float) -> Waiting[None]:
         self.check()
-        if self.deadline is not None:
-            seconds = min(seconds, self.deadline - time.monotonic())
-        self.cancelled.wait(max(seconds, 0))
+        until = time.monotonic() + seconds
+        yield Nap(until if self.deadline is None else min(until, self.deadline), self.cancelled)
         self.check()
 
 

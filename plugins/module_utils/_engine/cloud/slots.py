@@ -17,7 +17,7 @@ SLOW_STREAK = 3
 class Slots:
     """A semaphore that shrinks fast under pressure and grows back one slot at a time.
 
-    Reads go first: what a poll learns lets other work start, and must not queue behind a thousand creates.
+    Reads and writes take turns. A poll must not queue behind a thousand creates, nor a create behind endless reads.
     """
 
     def __init__(self, most: int) -> None:
@@ -26,6 +26,7 @@ class Slots:
         self._taken = 0
         self._reads: deque[threading.Event] = deque()
         self._writes: deque[threading.Event] = deque()
+        self._last_was_read = False
         self._usual: dict[str, float] = {}
         self._good = self._slow = 0
         self._shrunk_at = float("-inf")
@@ -77,6 +78,8 @@ class Slots:
             self._good = self._slow = 0
 
     def _admit(self) -> None:
-        while self._taken < self.limit and (queue := self._reads or self._writes):
+        while self._taken < self.limit and (self._reads or self._writes):
+            self._last_was_read = bool(self._reads) and not (self._last_was_read and self._writes)
+            queue = self._reads if self._last_was_read else self._writes
             self._taken += 1
             queue.popleft().set()

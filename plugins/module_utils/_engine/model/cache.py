@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..cloud.cells import OutOfReach
 from ..cloud.endpoint import Body, Source
+from ..tasks import Waiting
 from ..threads import side_by_side
 
 if TYPE_CHECKING:
@@ -78,7 +80,7 @@ class CloudCache:
         side_by_side(read, missing)
         # A list leaves out a cell that is down: only a GET can tell that an object is gone.
         absent = [(source, id) for source, ids in missing.items() for id in ids if (source, id) not in self._seen]
-        side_by_side(read_one, absent)
+        side_by_side(read_one, absent, self._context.cloud.concurrency)
 
     def take_in(self, source: Source, whole: Source, ids: Iterable[str]) -> None:
         """Reads objects that the source's own list leaves out, from the list of all."""
@@ -86,6 +88,11 @@ class CloudCache:
             for id, body in whole.read_many(self._context.cloud, missing).items():
                 self.note(source, id, body)
 
-    def until(self, source: Source, id: str, done: Callable[[Body | None], bool], what: str) -> Body | None:
+    def until(
+        self, source: Source, id: str, done: Callable[[Body | None], bool], what: str, seconds: float = math.inf
+    ) -> Body | None:
         """As `Waiter.until`, and keeps what it read."""
-        return self.note(source, id, self._context.waiter.until(source, id, done, what))
+        return self.note(source, id, self._context.waiter.until(source, id, done, what, seconds))
+
+    def watch(self, source: Source, id: str, done: Callable[[Body | None], bool], what: str) -> Waiting[Body | None]:
+        return self.note(source, id, (yield from self._context.waiter.watch(source, id, done, what)))

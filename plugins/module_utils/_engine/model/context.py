@@ -18,6 +18,7 @@ from ..cloud.waiting import Waiter
 from ..errors import HearthError
 from ..state.records import Record
 from ..state.schedule import Chore
+from ..tasks import TaskLock
 from .cache import CloudCache
 from .foresight import Foresight
 from .index import ObjectId, RecordIndex
@@ -97,6 +98,6 @@ class Context:
                 self._shared[key] = make()
             return cast(T, self._shared[key])
 
-    def lock(self, key: Hashable) -> threading.RLock:
-        """For calls that the cloud takes one at a time, and for a record that one thread at a time may change."""
-        return self.shared(("lock", key), threading.RLock)
+    def lock(self, key: Hashable) -> TaskLock:
+        """For calls that the cloud takes one at a time, and for a record that one task at a time may change."""
+        return self.shared(("lock", key), TaskLock)

@@ -14,6 +14,7 @@ from .schema import LookUp, Properties
 
 if TYPE_CHECKING:
     from .context import Context
+    from .facets import Claim
     from .resource import Resource
     from .resource_type import ResourceType
 
@@ -64,8 +65,8 @@ class Machine(ABC):
         """Why it must be deleted before its successor is made, if it must."""
 
     @abstractmethod
-    def make_way(self, resource: Resource) -> None:
-        """Stops it and frees its ports and volumes for a successor, in a way that `update` can undo."""
+    def make_way(self, resource: Resource) -> set[Claim]:
+        """Stops it, and frees the ports and volumes that it returns for a successor. `update` can undo that."""
 
     @abstractmethod
     def stops_for(self, resource: Resource, write: Literal["update", "unmark"]) -> bool:

@@ -16,6 +16,7 @@ from typing import Any, Literal
 from ..cloud.endpoint import Body, Endpoint, Source
 from ..cloud.gate import Location
 from ..state.notes import Saved
+from ..tasks import Waiting
 from ..values import UNKNOWN
 from .context import Context
 from .facets import (
@@ -177,14 +178,17 @@ class ResourceType:
         """Sends the one call that makes the object, and returns a body with its `id`."""
         return {"id": resource.record.key}
 
-    def finish_create(self, resource: Resource) -> None:
-        """Waits until the new object works, and applies what the create call could not carry."""
+    def finish_create(self, resource: Resource) -> Waiting[None] | None:
+        """Waits until the new object works, and applies what the create call could not carry.
+
+        Where thousands may wait for minutes, it is a generator, and so is `update`: see `tasks`.
+        """
 
     def remember(self, resource: Resource) -> Saved:
         """What an undo needs beyond `read`; asked before a run's first write to the object."""
         return {}
 
-    def update(self, resource: Resource) -> None:
+    def update(self, resource: Resource) -> Waiting[None] | None:
         """Applies `resource.changed`, which is empty when only an interrupted change is left to finish."""
 
     def delete(self, resource: Resource) -> None:

@@ -34,6 +34,6 @@ def add_heats(cloud: Cloud, holdings: Holdings) -> None:
     # An admin's list holds every project's stacks.
     ours = [each for each in listed if each.get("project", cloud.project_id) == cloud.project_id]
     stacks = [heat_api.HeatStack(each["stack_name"], each["id"]) for each in ours]
-    for tree in filter(None, side_by_side(lambda stack: heat_api.read(cloud, stack), stacks)):
+    for tree in filter(None, side_by_side(lambda stack: heat_api.read(cloud, stack), stacks, cloud.concurrency)):
         for address, resource in tree.resources.items():
             holdings.add_heats(tree.root.name, address, resource.id)

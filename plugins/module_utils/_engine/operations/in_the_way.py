@@ -73,7 +73,7 @@ def _sentences(session: Session) -> Iterator[str]:
     going = [each for each in observe(context, (each for each in records if each.id)) if exists(each)]
     going = sorted((each for each in going if not is_retained(each)), key=lambda one: natural_order(one.record.address))
     context.outlook.doomed = {each.object_id for each in going}
-    obstacles = side_by_side(_obstacles, going)
+    obstacles = side_by_side(_obstacles, going, context.cloud.concurrency)
     context.cache.prefetch((PORTS, id) for found in obstacles for kind, id in found if kind == "port")
     strangers: defaultdict[tuple[str, str], list[ObjectId]] = defaultdict(list)
     for resource, found in zip(going, obstacles, strict=True):

@@ -85,4 +85,8 @@ def _search(context: Context, lost: list[Resource]) -> list[list[Body]]:
             if (marker := marker_of(body)) and marker.label == context.label:
                 by_key[marker.key].append(body)
                 listed.add(type)
-    return side_by_side(lambda each: by_key[each.record.key] if each.type in listed else each.type.find(each), lost)
+    return side_by_side(
+        lambda each: by_key[each.record.key] if each.type in listed else each.type.find(each),
+        lost,
+        context.cloud.concurrency,
+    )

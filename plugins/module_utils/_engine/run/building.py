@@ -22,11 +22,13 @@ from ..plan.ordering import BatchEnd, Graph, build_graph, end_of, unordered
 from ..plan.resolving import Resolver
 from ..plan.steps import Plan, Step
 from ..state.records import Record
-from ..values import Unknown
+from ..tasks import Waiting
+from ..threads import side_by_side
+from ..values import Unknown, is_known
 from .clearing import Clearer
 from .placing import Placer
 from .progress import Failure, Progress
-from .scheduler import run_in_order
+from .scheduler import NodeWork, run_in_order
 from .ticker import Work
 from .writing import Writer
 
@@ -83,14 +85,14 @@ class Builder:
     def build(self, stages: Mapping[Any, int] = {}, stage: int = 0) -> list[Failure]:
         """With `stages`, only the nodes of that stage. The others are passed, and still order what is around them."""
 
-        def task_of(node: Any) -> Callable[[], None] | None:
+        def task_of(node: Any) -> NodeWork | None:
             # A batch's end is made anew with each graph, and comes with its last member.
             marks = [end_of(self.plan, each) for each in node.members] if isinstance(node, BatchEnd) else [node]
             return self._task_of(node) if max(stages.get(each, 0) for each in marks) == stage else None
 
         return self._run(self._graph, task_of) if self.plan.acting() else []
 
-    def _at_once(self, nodes: Collection[Any], task: Callable[[Any], None]) -> list[Failure]:
+    def _at_once(self, nodes: Collection[Any], task: Callable[[Any], Waiting[None] | None]) -> list[Failure]:
         return self._run(unordered(nodes), lambda node: partial(task, node)) if nodes else []
 
     def sweep(self, steps: list[Step]) -> list[Failure]:
@@ -122,7 +124,7 @@ class Builder:
 
         return self._at_once([key for key in keys if key not in serving], leave)
 
-    def _run(self, graph: Graph, task_of: Callable[[Any], Callable[[], None] | None]) -> list[Failure]:
+    def _run(self, graph: Graph, task_of: Callable[[Any], NodeWork | None]) -> list[Failure]:
         # One object that cannot be restored must not keep the others from it.
         failing = None if self.plan.goal.undoing else self.context.waiter.failing
         failures = run_in_order(graph, task_of, self.context.cloud.cancelled, failing, _is_worth_trying)
@@ -131,12 +133,12 @@ class Builder:
     def not_done(self) -> list[str]:
         return list(dict.fromkeys(step.owner or step.address for step in self.plan.acting() if step not in self._ended))
 
-    def _task_of(self, node: Any) -> Callable[[], None] | None:
+    def _task_of(self, node: Any) -> NodeWork | None:
         if isinstance(node, BatchEnd):
             return partial(self._end_batch, node)
         return partial(self._apply, node) if isinstance(node, Step) and node.action else None
 
-    def _apply(self, step: Step, may_wait: bool = False) -> None:
+    def _apply(self, step: Step, may_wait: bool = False) -> Waiting[None]:
         words = ("preparing", "ready to run") if may_wait else _words(step)
         with (
             self.progress.of(step.address, step.type.name, _action(step), *words) as secrets,
@@ -149,12 +151,12 @@ class Builder:
             if step.resource.record.external:
                 self._refer(step)
             elif not step.is_new:
-                self._keep(step, step.resource, properties)
+                yield from self._keep(step, step.resource, properties)
             elif step.previous is not None and self._can_stay(step, step.previous, properties):
                 self.context.outlook.doomed.discard(step.previous.object_id)
-                self._keep(step, step.previous, properties)
+                yield from self._keep(step, step.previous, properties)
             else:
-                self._make(step, properties)
+                yield from self._make(step, properties)
         self._ended.add(step)
 
     def _resolve(self, step: Step) -> Properties:
@@ -195,7 +197,7 @@ class Builder:
 
     def _can_stay(self, step: Step, previous: Resource, properties: Properties) -> bool:
         """A value that the plan could not know has turned out as it was."""
-        if step.forced:
+        if step.forced or is_known(step.resource.declared):
             return False
         with self.writer.holding(previous.record.key) as held:
             effect = held and compare(self._aim(step, held, properties), self.plan.goal).effect
@@ -208,7 +210,7 @@ class Builder:
         # Until the commit, a rollback or a delete must respect the old dependencies as well as the new.
         record.depends_on = list(dict.fromkeys([*step.comes_after, *record.depends_on]))
 
-    def _make(self, step: Step, properties: Properties) -> None:
+    def _make(self, step: Step, properties: Properties) -> Waiting[None]:
         record = replace(step.resource.record, properties=properties)
         resource = replace(step.resource, declared=properties, record=record)
         self._stamp(step, resource)
@@ -217,11 +219,11 @@ class Builder:
         self._retire(resource.siblings)
         self.done[step.address] = resource
         if step.type.machine:
-            Placer(self.plan, self.writer, self.progress, step.type.machine).boot(step, resource)
+            yield from Placer(self.plan, self.writer, self.progress, step.type.machine).boot(step, resource)
         else:
-            self.writer.create(resource)
+            yield from self.writer.create(resource)
 
-    def _keep(self, step: Step, kept: Resource, properties: Properties) -> None:
+    def _keep(self, step: Step, kept: Resource, properties: Properties) -> Waiting[None]:
         key = kept.record.key
         displaced = [each for each in step.displaced if each.record.key != key]
         with self.context.lock(key):
@@ -238,7 +240,7 @@ class Builder:
             self._stamp(step, held)
             if held.record.phase == "creating":
                 held.siblings, held.data["resent"] = self._siblings(step, key), True
-                self.writer.finish_create(held)
+                yield from self.writer.finish_create(held)
                 held.refresh()
             resource = self.done[step.address] = self._aim(step, held, properties)
             difference = compare(resource, self.plan.goal)
@@ -246,7 +248,7 @@ class Builder:
             leave_out(resource, difference, resource.changed & step.kept.keys())
             self._stay_within_plan(step, difference.effect.action, difference.effect.impossible)
             if resource.changed or resource.record.phase == "changing" or resource.followed or step.returns:
-                self.writer.update(resource)
+                yield from self.writer.update(resource)
             else:
                 resource.record.properties = properties
                 self.writer.note(resource)
@@ -270,11 +272,18 @@ class Builder:
                 if (current := self.recorder.get(record.key)) and not current.retired:
                     self.recorder.put(replace(current, retired=True))
 
+    @cached_property
+    def _sweeping(self) -> dict[str, list[Step]]:
+        """The steps that leave an old object, under each address that they are within."""
+        found: dict[str, list[Step]] = {}
+        for step in self.plan.acting():
+            for address in lineage(step.address) if step.swept else ():
+                found.setdefault(address, []).append(step)
+        return found
+
     def _end_batch(self, batch: BatchEnd) -> None:
-        members = set(batch.members)
-        for step in self.plan.acting() if batch.sweeps else ():
-            if members.intersection(lineage(step.address)):
-                self._sweep(step)
+        steps = [step for member in batch.members for step in self._sweeping.get(member, ())] if batch.sweeps else []
+        side_by_side(self._sweep, steps, self.context.cloud.concurrency)
         self.context.cloud.sleep(batch.pause)
 
     def _sweep(self, step: Step) -> None:

@@ -22,6 +22,8 @@ class Clearer:
         self._links = writer.context.outlook.links
         self._keepers = {step.resource.record.key: step for step in plan.steps.values()}
         self._cut: set[Link] = set()
+        self._given_up: dict[str, set[Claim]] = {}
+        """By key, what a server let go of when it made way."""
 
     def clear(self, step: Step, resource: Resource, displaced: list[Resource], disturbing: bool = True) -> None:
         for follower in step.followers if disturbing else ():
@@ -118,11 +120,13 @@ class Clearer:
             with self.writer.holding(holder.record.key) as held:
                 if held is not None and held.type.machine:
                     self.writer.touch(held)
-                    held.type.machine.make_way(held)
+                    self._given_up[held.record.key] = held.type.machine.make_way(held)
 
     def _let_go(self, key: str, claims: set[Claim]) -> None:
         for link in self._keepers[key].in_the_way if key in self._keepers else self.plan.leaning.get(key, ()):
             self._cut_link(link)
+        if claims <= self._given_up.get(key, set()):
+            return
         with self.writer.holding(key) as held:
             claims = claims.intersection(held.type.claims.holds(held)) if held else set()
             if held is not None and claims and self._claims.lets_go_by_deleting(held, claims):

@@ -62,7 +62,7 @@ def take_over(session: Session, plan: Plan, writer: Writer, progress: Progress) 
             return failure
         return None
 
-    return list(filter(None, side_by_side(mark, resources)))
+    return list(filter(None, side_by_side(mark, resources, writer.context.cloud.concurrency)))
 
 
 def _mark(resource: Resource) -> None:

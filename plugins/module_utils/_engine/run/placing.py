@@ -18,6 +18,7 @@ from ..model.resource import Resource
 from ..plan.observing import exists
 from ..plan.steps import Plan, Step
 from ..state.records import Record
+from ..tasks import Waiting
 from .progress import Progress
 from .writing import Writer
 
@@ -31,12 +32,12 @@ class Placer:
         self._plan, self._writer, self._progress = plan, writer, progress
         self._context, self._pace = writer.context, writer.context.cloud.pace
 
-    def boot(self, step: Step, resource: Resource) -> None:
+    def boot(self, step: Step, resource: Resource) -> Waiting[None]:
         began, declined = time.monotonic(), False
         for tries in itertools.count():
             traces = self._machine.traces_of_host(resource)
             try:
-                return self._writer.create(resource)
+                return (yield from self._writer.create(resource))
             except NoHost as refusal:
                 resource.refresh()
                 if self._machine.traces_of_host(resource) != traces:
@@ -49,8 +50,7 @@ class Placer:
                     awaited = _FREED_HOST if freed else "Nova to learn which nodes are free"
                     self._progress.waiting(step.address, step.type.name, f"no valid host yet: waiting for {awaited}")
                 self._withdraw(resource)
-                self._pause(waited, refusal)
-        return None
+                yield from self._pause(waited, refusal)
 
     def _freed(self, resource: Resource) -> Iterator[Record]:
         """The servers that had a host, and that this run or the one that it takes over has deleted."""
@@ -74,10 +74,11 @@ class Placer:
         self._writer.recorder.drop(resource.record.key)
         resource.record.id, resource.live = None, None
 
-    def _pause(self, waited: float, refusal: NoHost) -> None:
+    def _pause(self, waited: float, refusal: NoHost) -> Waiting[None]:
         seconds = min(max(waited / 4, self._pace.slowest_poll), 4 * self._pace.slowest_retry)
         try:
-            for _ in self._context.waiter.rounds("a host", seconds):
+            for nap in self._context.waiter.naps("a host", seconds):
+                yield from nap
                 if self._context.waiter.failing.is_set():
                     raise Interrupted("stopped waiting for a host")
         except TimedOut:

@@ -15,6 +15,7 @@ from ..plan.observing import exists
 from ..plan.ordering import unordered
 from ..plan.steps import Step
 from ..state.records import Record, Snapshot
+from ..tasks import Waiting
 from .cleanup import clean_up
 from .errand import Errand, errand_goal
 from .history import origin_of
@@ -78,9 +79,9 @@ class SnapshotTaking(SnapshotErrand):
         )
         return [self.progress.failure_of(error) for _, error in found]
 
-    def _copy(self, step: Step) -> None:
+    def _copy(self, step: Step) -> Waiting[None]:
         with self.progress.of(step.address, step.type.name, "create", *_WORDS):
-            self.writer.create(step.resource)
+            yield from self.writer.create(step.resource)
 
     def note_end(self) -> None:
         copies, origin = [step.resource.record for step in self.plan.acting()], origin_of(self.session)

@@ -20,6 +20,7 @@ from ..plan.observing import fault
 from ..plan.permits import needs_snapshot
 from ..plan.steps import is_retained
 from ..plan.unstated import forget_changed
+from ..tasks import Waiting, wait_out
 from .gatekeeper import Gatekeeper
 from .recorder import Recorder
 from .setting_aside import set_aside
@@ -55,11 +56,12 @@ class Writer:
         record = resource.record
         if record.saved is None:
             as_recorded = replace(resource, declared=record.properties)
-            record.saved = {"observed": resource.type.read(as_recorded), **resource.type.remember(as_recorded)}
+            # `read` can use what `remember` has fetched.
+            record.saved = {**resource.type.remember(as_recorded), "observed": resource.type.read(as_recorded)}
         record.phase = "changing" if record.phase == "ready" else record.phase
         resource.save()
 
-    def create(self, resource: Resource) -> None:
+    def create(self, resource: Resource) -> Waiting[None]:
         key = resource.type.order.create_lock(resource)
         with self.context.lock(key) if key is not None else nullcontext():
             if self.context.waiter.failing.is_set():
@@ -72,7 +74,10 @@ class Writer:
             resource.record.id = self._send(resource)["id"]
             self.note(resource)
             self.gatekeeper.forfeit(resource)
-            self.finish_create(resource)
+            if key is not None:
+                # Those who wait for the lock may have all the other threads, so its holder keeps its own.
+                return wait_out(self.finish_create(resource))
+        yield from self.finish_create(resource)
 
     def _send(self, resource: Resource) -> Body:
         def find() -> Body | None:
@@ -94,13 +99,13 @@ class Writer:
                 self.recorder.drop(resource.record.key)
             raise
 
-    def finish_create(self, resource: Resource) -> None:
+    def finish_create(self, resource: Resource) -> Waiting[None]:
         if resource.live is None and not resource.type.service:
             resource.live = {}
         try:
             if resource.data.get("resent"):
                 self._remove_twins(resource)
-            resource.type.finish_create(resource)
+            yield from resource.type.finish_create(resource) or ()
             resource.data.pop("resent", None)
             resource.record.phase = "ready"
         finally:
@@ -115,12 +120,12 @@ class Writer:
                     self.gatekeeper.forfeit(twin)
                     self._delete(twin)
 
-    def update(self, resource: Resource) -> None:
+    def update(self, resource: Resource) -> Waiting[None]:
         record = resource.record
         record.attempted = [*record.attempted, resource.declared]
         self.touch(resource)
         try:
-            resource.type.update(resource)
+            yield from resource.type.update(resource) or ()
             if not self.undoing and resource.live is not None and (trouble := fault(resource)):
                 raise HearthError(trouble)
             record.properties, record.attempted, record.phase = resource.declared, [], "ready"
@@ -158,7 +163,7 @@ class Writer:
         if resource.refresh() is None or resource.type.health.is_leaving(resource):
             return
         if (back := restored(resource)) and (back[0].changed or back[0].record.phase == "changing"):
-            self.update(back[0])
+            wait_out(self.update(back[0]))
             resource.refresh()
         importer.restore(resource)
         if not (incoming and incoming.stack):

@@ -211,4 +211,4 @@ def _mark(context: Context, recorder: Recorder) -> None:
         recorder.put(resource.record)
 
     resources = observe(context, (each for each in recorder.records() if not each.external and not each.retired))
-    side_by_side(mark, [each for each in resources if each.live is not None])
+    side_by_side(mark, [each for each in resources if each.live is not None], context.cloud.concurrency)

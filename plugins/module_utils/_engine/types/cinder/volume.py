@@ -26,6 +26,7 @@ from ...model.restoring import Copy, Restorable
 from ...model.schema import METADATA, NAME, Invalid, Prop, Properties, text_map
 from ...model.updates import value_to_send, values_to_send
 from ...state.notes import Saved
+from ...tasks import Waiting, wait_out
 from ...values import is_known, reveal
 from .volume_copies import BACKUPS, doubtful, every_volume, originals
 from .volume_links import attachments_of, why_never_free
@@ -47,7 +48,11 @@ def _is_read_only(volume: Body) -> bool:
 
 
 def wait_until_resting(context: Context, id: str) -> Body:
-    volume = context.cache.until(context.volumes, id, _is_at_rest, f"volume {id}")
+    return wait_out(_resting(context, id))
+
+
+def _resting(context: Context, id: str) -> Waiting[Body]:
+    volume = yield from context.cache.watch(context.volumes, id, _is_at_rest, f"volume {id}")
     if volume is None:
         raise HearthError(f"volume {id} was deleted by someone else")
     if volume["status"] not in _RESTING:
@@ -260,9 +265,9 @@ class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Restora
         made: Body = resource.cloud.volume.post("/volumes", {"volume": volume} | hints)["volume"]
         return made
 
-    def finish_create(self, resource: Resource) -> None:
+    def finish_create(self, resource: Resource) -> Waiting[None]:
         given = resource.properties
-        resource.live = wait_until_resting(resource.context, resource.id)
+        resource.live = yield from _resting(resource.context, resource.id)
         self._note_filled_in(resource)
         self._note_rounding(resource)
         self._add_metadata(resource, text_map(given["metadata"]) | self._marking(resource))

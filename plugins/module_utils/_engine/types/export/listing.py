@@ -80,7 +80,7 @@ class Listing:
         """Octavia lists these only below their parent."""
         asked = [("member", members_of(pool["id"]), pool) for pool in pools if pool.get("members")]
         asked += [("rule", rules_of(policy["id"]), policy) for policy in policies if policy.get("rules")]
-        answers = side_by_side(lambda each: each[1].search(self.cloud), asked)
+        answers = side_by_side(lambda each: each[1].search(self.cloud), asked, self.cloud.concurrency)
         for (kind, _, parent), bodies in zip(asked, answers, strict=True):
             self.add(kind, (body | self._below(parent) for body in bodies))
 

@@ -7,18 +7,10 @@ import random
 from ...model.facets import Suspendable
 from ...model.resource import Resource
 from ...model.schema import Prop
+from ...tasks import Waiting, wait_out
 from .state_only import StateOnly
 
 _SECONDS = Prop("number", "update", default=0, minimum=0)
-
-
-def spend(resource: Resource, seconds: float) -> None:
-    """A negative time is for ever, which is until the run's deadline."""
-    if seconds > 0:
-        resource.cloud.sleep(seconds)
-    elif seconds < 0:
-        for _ in resource.waiter.rounds("a wait without end"):
-            pass
 
 
 class Delay(StateOnly, Suspendable):
@@ -32,16 +24,18 @@ class Delay(StateOnly, Suspendable):
         ),
     }
 
-    def _delay(self, resource: Resource, action: str) -> None:
+    def _delay(self, resource: Resource, action: str) -> Waiting[None]:
         given = resource.properties
         if action in given["actions"]:
-            spend(resource, given["min_wait"] + given["max_jitter"] * given["jitter_multiplier"] * random.random())
+            yield from resource.cloud.nap(
+                given["min_wait"] + given["max_jitter"] * given["jitter_multiplier"] * random.random()
+            )
 
-    def finish_create(self, resource: Resource) -> None:
-        self._delay(resource, "CREATE")
+    def finish_create(self, resource: Resource) -> Waiting[None]:
+        return self._delay(resource, "CREATE")
 
     def delete(self, resource: Resource) -> None:
-        self._delay(resource, "DELETE")
+        wait_out(self._delay(resource, "DELETE"))
 
     def can_suspend(self, resource: Resource) -> bool:
         return "SUSPEND" in resource.properties["actions"]
@@ -50,7 +44,7 @@ class Delay(StateOnly, Suspendable):
         return "RESUME" in resource.properties["actions"]
 
     def suspend(self, resource: Resource) -> None:
-        self._delay(resource, "SUSPEND")
+        wait_out(self._delay(resource, "SUSPEND"))
 
     def resume(self, resource: Resource) -> None:
-        self._delay(resource, "RESUME")
+        wait_out(self._delay(resource, "RESUME"))

@@ -10,13 +10,21 @@ from ...model.facets import HasHealth
 from ...model.resource import Resource
 from ...model.resource_type import Effect
 from ...model.schema import Prop, Properties
-from .delay import spend
 from .state_only import Predictable
 
 _ENGINE_LOAD = {
     **dict.fromkeys(("attr_wait_secs", "constraint_prop_secs"), Prop("number", "nothing")),
     **dict.fromkeys(("client_name", "entity_name"), Prop(change="nothing")),
 }
+
+
+def _spend(resource: Resource, seconds: float) -> None:
+    """A negative time is for ever, which is until the run's deadline."""
+    if seconds > 0:
+        resource.cloud.sleep(seconds)
+    elif seconds < 0:
+        for _ in resource.waiter.rounds("a wait without end"):
+            pass
 
 
 class TestResource(Predictable, HasHealth):
@@ -54,7 +62,7 @@ class TestResource(Predictable, HasHealth):
         seconds = (given["action_wait_secs"] or {}).get(action)
         # As in Heat, only a new value takes time, but any update can fail.
         if action != "update" or "value" in resource.changed:
-            spend(resource, given["wait_secs"] if seconds is None else seconds)
+            _spend(resource, given["wait_secs"] if seconds is None else seconds)
         if given["fail"] and action != "delete" and not resource.undoing:
             raise HearthError("Test Resource failed, as its property fail asks")
 

@@ -13,6 +13,7 @@ from ...model.importer import Importer, Origin
 from ...model.resource import Resource
 from ...model.schema import Invalid, Prop
 from ...state.notes import Saved
+from ...tasks import Waiting
 from .signals.senders import HANDLE_ID, senders
 from .signals.waiting_for_guests import HANDLES, Checkpoint, GuestWait, handle_named, why_unreachable
 from .state_only import StateOnly
@@ -58,8 +59,8 @@ class WaitCondition(StateOnly, Follower, Importer):
     def find(self, resource: Resource) -> list[Body]:
         return [self.create(resource)]
 
-    def finish_create(self, resource: Resource) -> None:
-        self._finish(resource, self._given(resource, "count"))
+    def finish_create(self, resource: Resource) -> Waiting[None]:
+        return self._finish(resource, self._given(resource, "count"))
 
     def remember(self, resource: Resource) -> Saved:
         return {"start": copy.deepcopy(resource.data.get("start", {}))}
@@ -69,17 +70,17 @@ class WaitCondition(StateOnly, Follower, Importer):
             self._guest_wait(resource).pause()
             resource.save()
 
-    def update(self, resource: Resource) -> None:
+    def update(self, resource: Resource) -> Waiting[None]:
         count = self._given(resource, "count")
         # Servers that were only added owe no more than the count has grown.
         grown = max(0, count - resource.applied[self._spelt("count")])
-        self._finish(resource, count if "latest" in resource.data else grown)
+        return self._finish(resource, count if "latest" in resource.data else grown)
 
-    def _finish(self, resource: Resource, most_owed: int) -> None:
+    def _finish(self, resource: Resource, most_owed: int) -> Waiting[None]:
         guests = self._guest_wait(resource)
         if not resource.undoing:
             guests.warn_of_losses(self._given(resource, "count"))
-            guests.wait(self._given(resource, "count"), self._given(resource, "timeout"), most_owed)
+            yield from guests.wait(self._given(resource, "count"), self._given(resource, "timeout"), most_owed)
             return
         resource.data.pop("latest", None)
         resource.data["start"] = resource.saved.get("start", resource.data.get("start", {}))

@@ -54,7 +54,7 @@ class _Heads:
 
     def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
         names = list(ids)
-        heads = side_by_side(lambda name: self.read_one(cloud, name), names)
+        heads = side_by_side(lambda name: self.read_one(cloud, name), names, cloud.concurrency)
         return {name: head for name, head in zip(names, heads, strict=True) if head is not None}
 
     def read_one(self, cloud: Cloud, id: str) -> Body | None:
@@ -247,7 +247,7 @@ class SwiftContainer(ResourceType, HasMarker, HasClaims, Importer):
             while page := list(itertools.islice(held, PAGE)):
                 if not resource.applied["PurgeOnDelete"]:
                     raise HearthError(f"container '{resource.id}' is not empty: empty it, or set PurgeOnDelete")
-                side_by_side(lambda name: swift.delete(_url(resource.id, name)), page)
+                side_by_side(lambda name: swift.delete(_url(resource.id, name)), page, resource.cloud.concurrency)
         swift.delete(_url(resource.id))
         resource.cache.forget(_HEADS, resource.id)
 

@@ -62,7 +62,7 @@ def _agree(context: Context, container: str) -> str | None:
 
 def _proposals(cloud: Cloud) -> set[str]:
     names = filter(HANDLE_ID.fullmatch, list_names(cloud.object_store, "", CONTAINER_PREFIX))
-    return set().union(*side_by_side(lambda name: _headers(cloud, name, _PROPOSAL), names))
+    return set().union(*side_by_side(lambda name: _headers(cloud, name, _PROPOSAL), names, cloud.concurrency))
 
 
 def _headers(cloud: Cloud, container: str, *names: str) -> list[str]:

@@ -10,6 +10,7 @@ from ....errors import HearthError
 from ....model.context import Context
 from ....model.resource import Resource
 from ....state.records import Record
+from ....tasks import Waiting
 from .. import wait_handle
 from .by_console import Consoles
 from .senders import HANDLE_ID, senders
@@ -81,7 +82,7 @@ class GuestWait:
                 "within seconds of each other are lost. Give each server a handle, or use curl_cli."
             )
 
-    def wait(self, count: int, timeout: float, most_owed: int) -> None:
+    def wait(self, count: int, timeout: float, most_owed: int) -> Waiting[None]:
         if self._handle.data.get("channel") == "none":
             self._data["start"] = asdict(Checkpoint(said={str(number + 1): None for number in range(count)}))
             return
@@ -94,7 +95,8 @@ class GuestWait:
         signals: list[Signal] = []
         heard = Tally(start.said)
         try:
-            for number, _ in enumerate(self._context.waiter.rounds("its signals", timeout)):
+            for number, nap in enumerate(self._context.waiter.naps("its signals", timeout)):
+                yield from nap
                 signals = self._read()
                 heard = self._tally(start, signals)
                 if heard.failures or (len(heard.data) >= count and len(heard.fresh) >= owed):

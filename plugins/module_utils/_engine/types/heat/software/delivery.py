@@ -18,6 +18,7 @@ from ....model.markers import short_hash
 from ....model.resource import Resource
 from ....model.schema import Prop
 from ....state.schedule import Chore
+from ....tasks import Waiting, wait_out
 from ....values import secret_texts, taint
 from .agent_document import AgentDocument
 from .answers import read_answer, read_ssh_answer
@@ -88,20 +89,20 @@ class Delivery:
         self._software: Software = software
         self._secrets = secret_texts(resource.declared) | software.secrets
 
-    def carry_out(self, action: str) -> None:
+    def carry_out(self, action: str) -> Waiting[None]:
         resource = self._resource
         if not takes_action(resource, self._software, action):
             return
         run = run_that_counts(resource, action) or self._begin(action)
         if "answer" not in run:
-            run["answer"] = self._by_ssh(run) if run["by"] == "ssh" else self._by_agent(run)
+            run["answer"] = self._by_ssh(run) if run["by"] == "ssh" else (yield from self._by_agent(run))
         self._end(run)
 
     def switch(self, action: str) -> None:
         """For SUSPEND and RESUME. One that is left out still ends the other's run, which is due again next time."""
         run = self._data.get("run", {})
         if takes_action(self._resource, self._software, action) and self._context.deployments == "agent":
-            self.carry_out(action)
+            wait_out(self.carry_out(action))
         elif run.get("action") in {"SUSPEND", "RESUME"} - {action}:
             run["digest"] = ""
             self._resource.save()
@@ -149,7 +150,7 @@ class Delivery:
         )
         return {}
 
-    def _by_agent(self, run: Body) -> Body:
+    def _by_agent(self, run: Body) -> Waiting[Body]:
         resource, document, address = self._resource, self._document, self._target().record.address
         if document is None:
             raise HearthError(f"no agent on {address} polls this stack")
@@ -162,15 +163,16 @@ class Delivery:
                 f"If its agent comes back, it runs the config with the old inputs."
             )
             return {}
-        return self._await(document, run) if waits else {}
+        return (yield from self._await(document, run)) if waits else {}
 
-    def _await(self, document: AgentDocument, run: Body) -> Body:
+    def _await(self, document: AgentDocument, run: Body) -> Waiting[Body]:
         server, waiter = self._target(), self._context.waiter
         if not self._resource.undoing:
             waiter.be_impatient()
         document.check_readable()
         try:
-            for number, _ in enumerate(waiter.rounds(f"the agent of {server.record.address}"), 1):
+            for number, nap in enumerate(waiter.naps(f"the agent of {server.record.address}"), 1):
+                yield from nap
                 if (body := document.reply(run["id"])) is not None:
                     run.pop("silent", None)
                     return read_answer(body, self._software.outputs, self._secrets)

@@ -18,6 +18,7 @@ from ....model.schema import Invalid, Prop, Properties
 from ....state.notes import Saved
 from ....state.records import Record
 from ....state.schedule import Chore
+from ....tasks import Waiting, wait_out
 from ....template.nodes import NoSuchAttribute
 from ....values import UNKNOWN, Unknown, is_known, reveal, secret_texts, taint
 from ..state_only import StateOnly
@@ -171,25 +172,25 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
     def find(self, resource: Resource) -> list[Body]:
         return [self.create(resource)]
 
-    def finish_create(self, resource: Resource) -> None:
-        Delivery(resource).carry_out("CREATE")
+    def finish_create(self, resource: Resource) -> Waiting[None]:
+        return Delivery(resource).carry_out("CREATE")
 
     def remember(self, resource: Resource) -> Saved:
         return {"outputs": copy.deepcopy(resource.data.get("outputs", {}))}
 
-    def update(self, resource: Resource) -> None:
+    def update(self, resource: Resource) -> Waiting[None]:
         # Others read the outputs anew, also in a later call of this run.
         resource.record.attributes = {}
         if resource.undoing and "outputs" in resource.saved:
             resource.data["outputs"] = resource.saved["outputs"]
-        Delivery(resource).carry_out(_next_action(resource))
+        yield from Delivery(resource).carry_out(_next_action(resource))
         if resource.data.get("run", {}).get("action") == "DELETE":
             del resource.data["run"]
 
     def delete(self, resource: Resource) -> None:
         try:
             if self._runs_delete(resource, warns=True) and not self._was_left_out(resource):
-                Delivery(resource).carry_out("DELETE")
+                wait_out(Delivery(resource).carry_out("DELETE"))
         except HearthError as error:
             if not resource.undoing or isinstance(error, Interrupted):
                 raise
@@ -233,7 +234,7 @@ class SoftwareDeployment(StateOnly, HasComparison, HasHealth, HasOrder, RunsOver
 
     def take_leave(self, resource: Resource) -> None:
         if run_that_counts(resource, "DELETE") or self._runs_delete(resource):
-            Delivery(resource).carry_out("DELETE")
+            wait_out(Delivery(resource).carry_out("DELETE"))
 
     def chore(self, resource: Resource) -> Chore | None:
         run = resource.data.get("run", {})

@@ -6,7 +6,7 @@ Policy may hide the log, and before Queens it records no attach and no detach.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 from ....cloud.call_errors import CloudError
@@ -52,12 +52,14 @@ class ActionLog:
         words = "; ".join([action["message"], *reasons])
         return f"Nova failed {action['action']}: {words} (request {action['request_id']})"
 
-    def rounds_of_detach(self, earlier: set[str], name: str, what: str) -> Iterator[None]:
-        """Goes on for as long as the detach may still succeed, and then raises."""
-        patience = _OUTAGES_OF_PATIENCE * self._context.cloud.pace.outage
-        began = time.monotonic()
-        for _ in self._context.waiter.rounds(f"server {self._server} to let go of {what}"):
-            yield
+    def await_detach(self, earlier: set[str], name: str, what: str, is_done: Callable[[str, float], bool]) -> None:
+        """Waits for as long as the detach may still succeed. `is_done` waits too, for some seconds each time.
+
+        No list holds the logs of many servers, so this one is read only when the detach takes long.
+        """
+        pace, began = self._context.cloud.pace, time.monotonic()
+        patience = _OUTAGES_OF_PATIENCE * pace.outage
+        while not is_done(f"server {self._server} to let go of {what}", pace.slowest_poll):
             actions = self._since(earlier, name)
             if failure := self._failure(actions):
                 raise HearthError(failure)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ....cloud.call_errors import CloudError, Conflict, OutcomeUnknown
@@ -13,12 +15,13 @@ from ....cloud.kinds import PORTS
 from ....cloud.lost_replies import Write
 from ....errors import HearthError
 from ....model.context import Context
+from ....tasks import Waiting
 from ....values import scrub
 from ...cinder.volume import wait_until_resting
 from ...cinder.volume_sharing import is_shared, when_volumes_are_idle
 from ...neutron.port_binding import after_binding, before_binding, is_on_metal
 from .action_log import ActionLog
-from .polls import Booting, Leaving
+from .polls import Booting, Changing, Leaving
 
 _DELETE_FLAG_VERSION = "2.85"
 _MAC = "OS-EXT-IPS-MAC:mac_addr"
@@ -81,16 +84,18 @@ class NovaServer:
     def read(self) -> Body:
         return self._present(self.context.cache.fetch(self.context.servers, self.id))
 
-    def idle(self, what: str = "to come to rest") -> Body:
-        return self._present(
-            self.context.cache.until(self.context.servers, self.id, is_idle, f"server {self.id} {what}")
-        )
+    def _until(self, done: Callable[[Body | None], bool], what: str, seconds: float = math.inf) -> Body:
+        server = self.context.waiter.until(self._poll(Changing), self.id, done, what, seconds)
+        return self._present(self.context.cache.note(self.context.servers, self.id, server))
 
-    def booted(self) -> Body:
-        """May be a sketch: see `server_polls`."""
+    def idle(self, what: str = "to come to rest") -> Body:
+        return self._until(is_idle, f"server {self.id} {what}")
+
+    def booted(self) -> Waiting[Body]:
+        """May be a sketch: see `polls`."""
         self.context.cache.forget(self.context.servers, self.id)
         return self._present(
-            self.context.cache.until(self._poll(Booting), self.id, is_idle, f"server {self.id} to boot")
+            (yield from self.context.cache.watch(self._poll(Booting), self.id, is_idle, f"server {self.id} to boot"))
         )
 
     def patiently(self, call: Callable[[], Any], begun: Callable[[], bool] = lambda: False) -> None:
@@ -122,8 +127,9 @@ class NovaServer:
         self.patiently(lambda: self.api.post(f"{self.url}/action", action, version=version), lambda: begun(self.read()))
         return self.idle(f"to finish {next(iter(action))}")
 
-    def stop(self) -> None:
-        server = self.read()
+    def stop(self, server: Body | None = None) -> Body:
+        """Takes the server as it was read a moment ago, and returns it as it is afterwards."""
+        server = server or self.read()
         if not is_idle(server):
             server = self.idle()
         if server["status"] == "VERIFY_RESIZE":
@@ -132,17 +138,17 @@ class NovaServer:
             server = self.act({"unpause": None}, lambda now: now["status"] != "PAUSED" or not is_idle(now))
         if server["status"] == "SUSPENDED":
             server = self.act({"resume": None}, lambda now: now["status"] != "SUSPENDED" or not is_idle(now))
-        if server["status"] in ("ACTIVE", "ERROR"):
-            self._power("os-stop", "SHUTOFF")
+        return self._power("os-stop", "SHUTOFF") if server["status"] in ("ACTIVE", "ERROR") else server
 
     def start(self) -> None:
         if self.idle()["status"] == "SHUTOFF":
             self._power("os-start", "ACTIVE")
 
-    def _power(self, action: str, status: str) -> None:
+    def _power(self, action: str, status: str) -> Body:
         server = self.act({action: None}, lambda now: now["status"] == status or not is_idle(now))
         if server["status"] != status:
             raise HearthError(f"Nova did not carry out {action}: {fault_of(server)}")
+        return server
 
     def resize(self, flavor: Body) -> None:
         def has_flavor(server: Body) -> bool:
@@ -170,9 +176,7 @@ class NovaServer:
                     raise
 
         self.patiently(confirm)
-        return self._present(
-            self.context.cache.until(self.context.servers, self.id, confirmed, f"the resize of {self.id}")
-        )
+        return self._until(confirmed, f"the resize of {self.id}")
 
     def rebuild(self, request: Body, version: str | None) -> None:
         def begun(server: Body) -> bool:
@@ -208,18 +212,35 @@ class NovaServer:
             self.context.cache.forget(PORTS, port)
         after_binding(self.context, port)
 
-    def detach_ports(self, ports: list[str]) -> None:
-        """Done when Neutron and Nova both say so."""
-        held = [port for port in ports if self._holds_port(port)]
-        if not held:
-            return
-        macs = {(self.context.cache.get(PORTS, port) or {}).get("mac_address") for port in held}
-        earlier = self.log.requests()
-        for port in held:
-            self.patiently(lambda port=port: self.api.delete(f"{self.url}/os-interface/{port}"))  # type: ignore[misc]
-        for _ in self.log.rounds_of_detach(earlier, "detach_interface", f"port {', '.join(held)}"):
-            if not any(map(self._holds_port, held)) and not macs.intersection(macs_of(self.read())):
-                return
+    def detach_ports(self, ids: list[str]) -> None:
+        ports = (self.context.cache.fetch(PORTS, id) for id in ids)
+        self.prepare_detach([port for port in ports if port is not None and port["device_id"] == self.id])()
+
+    def prepare_detach(self, ports: list[Body]) -> Callable[[], None]:
+        """Does the reads, and gives the rest as a call, which returns when Neutron and Nova both say it is done."""
+        macs, names = {port["mac_address"] for port in ports}, f"port {', '.join(port['id'] for port in ports)}"
+        cache, earlier = self.context.cache, self.log.requests() if ports else set()
+
+        def is_free(port: Body | None) -> bool:
+            return port is None or port["device_id"] != self.id
+
+        def has_let_go(server: Body | None) -> bool:
+            return server is None or macs.isdisjoint(macs_of(server))
+
+        def is_done(what: str, seconds: float) -> bool:
+            # Nova writes its own list last, so the ports are free as a rule when that shows it.
+            return has_let_go(self._until(has_let_go, what, seconds)) and all(
+                is_free(cache.fetch(PORTS, id)) or is_free(cache.until(PORTS, id, is_free, what, seconds))
+                for id in (port["id"] for port in ports)
+            )
+
+        def detach() -> None:
+            for port in ports:
+                self.patiently(partial(self.api.delete, f"{self.url}/os-interface/{port['id']}"))
+            if ports:
+                self.log.await_detach(earlier, "detach_interface", names, is_done)
+
+        return detach
 
     def attach_volume(self, volume: str, device: str | None = None) -> None:
         """Sends the call; `await_volume` waits for it."""
@@ -265,6 +286,16 @@ class NovaServer:
                 if error.status != 400 or shared or not detaching():
                     raise
 
+        def is_free(body: Body | None) -> bool:
+            return body is None or all(each["server_id"] != self.id for each in body["attachments"])
+
+        def has_let_go(server: Body | None) -> bool:
+            return server is None or volume not in volumes_of(server)
+
+        def is_done(what: str, seconds: float) -> bool:
+            freed = is_free(self.context.cache.until(self.context.volumes, volume, is_free, what, seconds))
+            return freed and (has_let_go(self.read()) or has_let_go(self._until(has_let_go, what, seconds)))
+
         if volume not in volumes_of(self.read()):
             return
         status = (self.context.cache.fetch(self.context.volumes, volume) or {}).get("status")
@@ -272,11 +303,7 @@ class NovaServer:
             wait_until_resting(self.context, volume)
         earlier = self.log.requests()
         self.patiently(detach)
-        for _ in self.log.rounds_of_detach(earlier, "detach_volume", f"volume {volume}"):
-            body = self.context.cache.fetch(self.context.volumes, volume)
-            held = body is not None and any(each["server_id"] == self.id for each in body["attachments"])
-            if not held and volume not in volumes_of(self.read()):
-                return
+        self.log.await_detach(earlier, "detach_volume", f"volume {volume}", is_done)
 
     def set_delete_flag(self, volume: str, flag: bool) -> None:
         request = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": flag}}

@@ -20,15 +20,21 @@ from .server_table import boot_volume, devices, given_volumes, per_port
 
 
 def attached_ports(resource: Resource) -> list[str]:
+    return [port["id"] for port in ports_on(resource)]
+
+
+def ports_on(resource: Resource) -> list[Body]:
     """In the order of the guest's interfaces."""
     ports = {port["id"]: port for port in PORTS.search(resource.cloud, device_id=resource.id)}
+    for id, port in ports.items():
+        resource.cache.note(PORTS, id, port)
     order, macs = resource.data.get("order") or resource.applied["ports"] or [], macs_of(resource.body)
 
     def position(id: str) -> tuple[int, int]:
         mac = ports[id]["mac_address"]
         return order.index(id) if id in order else len(order), macs.index(mac) if mac in macs else len(macs)
 
-    return sorted(ports, key=position)
+    return [ports[id] for id in sorted(ports, key=position)]
 
 
 def guest_volumes(resource: Resource) -> list[str]:
@@ -44,10 +50,8 @@ def guest_volumes(resource: Resource) -> list[str]:
 def inventory(resource: Resource) -> Saved:
     """What is attached, and which of it others attached."""
     context, ports = resource.context, attached_ports(resource)
-    attachments = resource.cloud.compute.get(f"{context.servers.url(resource.id)}/os-volume_attachments")[
-        "volumeAttachments"
-    ]
-    flags = volumes_of(resource.body)
+    flags, url = volumes_of(resource.body), f"{context.servers.url(resource.id)}/os-volume_attachments"
+    attachments = resource.cloud.compute.get(url)["volumeAttachments"] if flags else []
     volumes = [
         {"id": each["volumeId"], "device": each.get("device"), "flag": flags.get(each["volumeId"], False)}
         for each in sorted(attachments, key=lambda each: (len(each.get("device") or ""), each.get("device") or ""))

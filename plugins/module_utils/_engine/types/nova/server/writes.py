@@ -19,6 +19,7 @@ from ....model.schema import text_map
 from ....model.updates import value_to_send
 from ....state.notes import Saved
 from ....state.records import Record
+from ....tasks import Waiting
 from ....values import reveal
 from ...cinder.volume import Volume, is_taken
 from ...cinder.volume_sharing import when_volumes_are_idle
@@ -93,9 +94,9 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         )["server"]
         return {"id": made["id"]}
 
-    def finish_create(self, resource: Resource) -> None:
+    def finish_create(self, resource: Resource) -> Waiting[None]:
         nova, given = NovaServer(resource.context, resource.id), given_volumes(resource.properties)
-        resource.live = nova.booted()
+        resource.live = yield from nova.booted()
         if resource.body["status"] == "ERROR" or self.is_leaving(resource):
             raise boot_error(resource.body)(fault_of(resource.body))
         seeding.open_document(resource)
@@ -129,8 +130,9 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
         return dict.fromkeys(made, False) if declared == {False} else {}
 
     def remember(self, resource: Resource) -> Saved:
+        devices = server_devices.inventory(resource)
         host: Saved = {"on_metal": True} if runs_on_metal(resource) else {}
-        return {"status": resource.body["status"], **host, **server_devices.inventory(resource)}
+        return {"status": resource.body["status"], **host, **devices}
 
     def update(self, resource: Resource) -> None:
         nova, changed = NovaServer(resource.context, resource.id), resource.changed
@@ -224,15 +226,18 @@ class ServerWrites(ResourceType, ServerAsMachine, HasMarker, HasOrder, HasClaims
             resource.save()
         return NovaServer(resource.context, resource.id)
 
-    def make_way(self, resource: Resource) -> None:
+    def make_way(self, resource: Resource) -> set[Claim]:
         nova = self._note_giving_way(resource, "wholly")
         try:
-            nova.stop()
-            resource.live = nova.read()
+            # From the stop on the server is off the network, so all that can be read earlier is.
             nova_ports = resource.data.get("nova_ports", [])
-            nova.detach_ports([port for port in server_devices.attached_ports(resource) if port not in nova_ports])
-            for volume in server_devices.movable_volumes(resource):
+            ports = [port for port in server_devices.ports_on(resource) if port["id"] not in nova_ports]
+            detach = nova.prepare_detach(ports)
+            resource.live = nova.stop(resource.body)
+            detach()
+            for volume in (volumes := server_devices.movable_volumes(resource)):
                 nova.detach_volume(volume)
+            return {*(("port", port["id"]) for port in ports), *(("volume", id) for id in volumes)}
         except HearthError as error:
             advice = "replace_strategy: delete_old deletes the old server first, and needs no detach"
             error.args = (f"the old server could not give up its ports and volumes: {error}. {advice}",)

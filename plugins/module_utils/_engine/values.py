@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from . import quoting
+
+T = TypeVar("T")
 
 MASK = "******"
 KNOWN_LATER = "(known after the run)"
@@ -89,6 +92,10 @@ def is_secret(text: object) -> bool:
     return isinstance(text, str) and text != "" and any(text in seen.values for seen in tuple(_WATCHING))
 
 
+SCALARS = frozenset({str, int, bool, float, type(None)})
+"""Nearly all values are these. A plan walks millions, so the walks below pass them without a call."""
+
+
 def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, dict):
         for item in value.values():
@@ -100,8 +107,27 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
+def _wrapped(value: Any) -> list[Secret | Unknown]:
+    found, rest = [], [value]
+    for each in rest:
+        if type(each) in SCALARS:
+            continue
+        if isinstance(each, dict):
+            rest += each.values()
+        elif isinstance(each, (list, tuple)):
+            rest += each
+        elif isinstance(each, (Secret, Unknown)):
+            found.append(each)
+    return found
+
+
+def is_plain(value: Any) -> bool:
+    """It holds no Secret and no Unknown."""
+    return type(value) in SCALARS or not _wrapped(value)
+
+
 def is_known(value: Any) -> bool:
-    return not any(isinstance(leaf, Unknown) for leaf in leaves(value))
+    return type(value) in SCALARS or not any(isinstance(each, Unknown) for each in _wrapped(value))
 
 
 def is_late(value: Any) -> bool:
@@ -119,18 +145,27 @@ def as_late(value: Any) -> Any:
 
 
 def has_secret(value: Any) -> bool:
-    return any(isinstance(leaf, Secret) for leaf in leaves(value))
+    return type(value) not in SCALARS and any(isinstance(each, Secret) for each in _wrapped(value))
 
 
 def reveal(value: Any) -> Any:
     """A copy without the Secret wrappers."""
-    if isinstance(value, Secret):
-        return value.value
+    if type(value) in SCALARS:
+        return value
     if isinstance(value, dict):
-        return {key: reveal(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [reveal(item) for item in value]
-    return value
+        return {key: item if type(item) in SCALARS else reveal(item) for key, item in value.items()} if value else {}
+    if isinstance(value, (list, tuple)):
+        return [item if type(item) in SCALARS else reveal(item) for item in value] if value else []
+    return value.value if isinstance(value, Secret) else value
+
+
+def copied(value: T) -> T:
+    """As `copy.deepcopy`, for JSON, and several times faster."""
+    if isinstance(value, dict):
+        return cast(T, {key: item if type(item) in SCALARS else copied(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return cast(T, [item if type(item) in SCALARS else copied(item) for item in value])
+    return value if type(value) in SCALARS else copy.deepcopy(value)
 
 
 def conceal(value: Any) -> Any:
@@ -153,8 +188,8 @@ def shown(value: Any) -> Any:
 
 def secret_texts(value: Any) -> set[str]:
     """The strings inside the secrets of a value."""
-    hidden = [leaf.value for leaf in leaves(value) if isinstance(leaf, Secret)]
-    return {text for text in leaves(hidden) if isinstance(text, str) and text}
+    hidden = [each.value for each in _wrapped(value) if isinstance(each, Secret)]
+    return {text for text in leaves(hidden) if isinstance(text, str) and text} if hidden else set()
 
 
 def hidden_lookups(lookups: Mapping[str, Any], properties: Any) -> set[str]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..values import Unknown, is_known, leaves, reveal
+from ..values import Unknown, is_known, is_plain, leaves, reveal
 from .schema import Prop
 
 
@@ -45,6 +45,9 @@ def fingerprint(prop: Prop, value: Any) -> str:
 
 def same(prop: Prop, one: Any, other: Any) -> bool:
     """What is not known differs from everything, unless it is traced to the same origin."""
+    # Python takes 1, 1.0 and True for equal. Their texts differ.
+    if one == other and is_plain(one) and repr(one) == repr(other):
+        return True
     if any(isinstance(leaf, Unknown) and not leaf.trace for leaf in leaves([one, other])):
         return False
     return fingerprint(prop, one) == fingerprint(prop, other)
@@ -54,6 +57,8 @@ def additions(prop: Prop, observed: Any, declared: Sequence[Any]) -> Any:
     """The keys or items of an additive property that none of the declared values holds."""
     if not prop.additive or not observed or not all(isinstance(value, list | dict) for value in declared):
         return None
+    if isinstance(observed, list) and observed in declared:
+        return []
     if isinstance(observed, dict):
         ours = {str(key) for value in declared for key in value} | set(prop.reserved)
         return {key: item for key, item in observed.items() if key not in ours}

@@ -15,7 +15,7 @@ from ..cloud.waiting import Waiter
 from ..errors import HearthError
 from ..state.notes import Data, Saved
 from ..state.records import Record
-from ..values import reveal
+from ..values import copied, reveal
 from .cache import CloudCache
 from .context import Context, Outlook
 from .index import ObjectId, RecordIndex
@@ -32,7 +32,7 @@ _LONGEST_NAME = 63
 def working_copy(record: Record) -> Record:
     """Stored records are never changed in place: another thread may be writing them out."""
     fresh = copy.copy(record)
-    fresh.data, fresh.saved = copy.deepcopy(record.data), copy.deepcopy(record.saved)
+    fresh.data, fresh.saved = copied(record.data), copied(record.saved)
     return fresh
 
 
@@ -133,7 +133,7 @@ class Resource:
     @property
     def name(self) -> str:
         """The template's, else a default that is unique and outlives a move."""
-        given = self.properties.get("name")
+        given = reveal(self.declared.get("name"))
         if isinstance(given, str) and given:
             return given
         # An imported object may have had none.

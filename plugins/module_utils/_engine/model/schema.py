@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import ipaddress
 import json
 import re
@@ -12,7 +11,7 @@ from typing import Any, Literal
 
 from ..errors import HearthError, did_you_mean
 from ..template.coercion import to_boolean, to_integer, to_number, to_string
-from ..values import MASK, UNKNOWN, Secret, Unknown, conceal, has_secret
+from ..values import MASK, UNKNOWN, Secret, Unknown, conceal, copied, has_secret
 from .markers import METADATA_KEY, STACK_KEY
 
 Properties = dict[str, Any]
@@ -123,6 +122,11 @@ class Checker:
             if prop.type == "any" and prop.required:
                 checked[name] = given.pop(name) if name in given else self._complain(path + name, "is required")
                 continue
+            if not prop.old_names:
+                value = given.pop(name, None)
+                is_unset = value is None and prop.default is None and not prop.required
+                checked[name] = None if is_unset else self._value(prop, value, path + name)
+                continue
             spellings = {key: value for key in (name, *prop.old_names) if (value := given.pop(key, None)) is not None}
             meant = {key: value for key, value in spellings.items() if value != ""} or spellings
             if len(meant) > 1:
@@ -163,7 +167,7 @@ class Checker:
     def _default(self, prop: Prop, path: str) -> Any:
         if prop.refused or prop.default is None:
             return None
-        return self._value(prop, copy.deepcopy(prop.default), path)
+        return self._value(prop, copied(prop.default), path)
 
     def _list(self, prop: Prop, value: Any, path: str, hidden: bool) -> Any:
         if not isinstance(value, list):

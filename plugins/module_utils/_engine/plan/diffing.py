@@ -32,8 +32,11 @@ def differ(resource: Resource, *, observes: bool, repairs: bool) -> Difference:
     type, found = resource.type, Difference()
     sees = observes and resource.live is not None and not resource.record.external
     observed = type.read(resource) if sees else {}
+    wanted, applied, is_settled = resource.properties, resource.applied, not resource.record.attempted
     for name in type.properties.keys() - type.comparison.ignores(resource) - only_stated(resource):
-        _compare(resource, name, observed, found, repairs)
+        # Most properties of most objects are as they were, and cannot be read back.
+        if name in observed or not (is_settled and wanted[name] == applied[name] and is_known(wanted[name])):
+            _compare(resource, name, observed, found, repairs)
     for name, extra in (type.machine.additions(resource) if sees and type.machine else {}).items():
         if extra:
             found.added[name] = extra

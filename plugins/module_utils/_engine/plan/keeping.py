@@ -25,6 +25,8 @@ class Keeper:
         self.excused: set[str] = set()
 
     def _keep(self, values: Properties) -> None:
+        if not values:
+            return
         resource = self._resource
         self.asked = {name: resource.declared.get(name) for name in values} | self.asked
         self.kept |= values

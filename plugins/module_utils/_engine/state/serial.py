@@ -10,7 +10,7 @@ import typing
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..values import Secret, Unknown
+from ..values import SCALARS, Secret, Unknown
 from .store_errors import NewerState
 
 T = TypeVar("T")
@@ -36,14 +36,14 @@ def build(cls: type[T], data: Any) -> T:
 
 
 def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, dict):
-        if all(isinstance(key, str) for key in value) and _TAGS.isdisjoint(value):
-            return {key: _plain(item) for key, item in value.items()}
+        if all(issubclass(each, str) for each in set(map(type, value))) and _TAGS.isdisjoint(value):
+            return {key: item if type(item) in SCALARS else _plain(item) for key, item in value.items()}
         return {_PAIRS: [[_plain(key), _plain(item)] for key, item in value.items()]}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+    if isinstance(value, (list, tuple)):
+        return [item if type(item) in SCALARS else _plain(item) for item in value]
     if isinstance(value, Secret):
         return {_SECRET: _plain(value.value)}
     if isinstance(value, Unknown) or not dataclasses.is_dataclass(value):

@@ -55,7 +55,8 @@ def describe_servers(context: Context, records: list[Record], network: str | Non
 
     def describe(resource: Resource) -> dict[str, Any]:
         ports, name = declared_ports(resource.applied), resource.declared.get("name")
-        given = secret_texts([resource.declared, *(by_id[port].properties for port in ports if port in by_id)])
+        around = (by_id[port].properties for port in ports if port in by_id)
+        given = secret_texts([resource.declared, *around]) if secrets else set()
         plain = addresses(context, ports)
         masked = _masked(plain, hidden_networks, given | floating)
         facts: dict[str, Any] = {"address": resource.record.address, "id": resource.id, "addresses": masked}

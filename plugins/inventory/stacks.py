@@ -81,9 +81,9 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ansible.utils.unsafe_proxy import wrap_var
 
 from ..module_utils._engine.ansible_io.dispatch import execute
-from ..module_utils._engine.ansible_io.handlers import stack_host_keys, stack_info
 from ..module_utils._engine.ansible_io.job import Job, Result
 from ..module_utils._engine.ansible_io.specs import COMMON, plain, validated
+from ..module_utils._engine.ansible_io.stack_info import stack_host_keys, stack_info
 from ..module_utils._engine.errors import HearthError, did_you_mean
 from ..plugin_utils.hosts import hosts_of
 from ..plugin_utils.ssh_options import options_for, variables_with

@@ -61,6 +61,14 @@ msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failu
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.ansible_io.outcomes import change_stack
+from ..module_utils._engine.operations.replace_server import replace_server
+
+
+def server_replace(job: Job) -> Result:
+    return change_stack(replace_server, job)
+
 
 if __name__ == "__main__":
-    serve("server_replace")
+    serve("server_replace", server_replace)

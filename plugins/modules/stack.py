@@ -196,6 +196,7 @@ msg:
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.stack_states import stack
 
 if __name__ == "__main__":
-    serve("stack")
+    serve("stack", stack)

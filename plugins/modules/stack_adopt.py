@@ -64,6 +64,14 @@ msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failu
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.ansible_io.outcomes import change_stack
+from ..module_utils._engine.operations.adopt.adoption import adopt_stack
+
+
+def stack_adopt(job: Job) -> Result:
+    return change_stack(adopt_stack, job)
+
 
 if __name__ == "__main__":
-    serve("stack_adopt")
+    serve("stack_adopt", stack_adopt)

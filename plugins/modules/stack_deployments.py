@@ -58,6 +58,21 @@ work:
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.operations.opening import open_session
+from ..module_utils._engine.operations.remote_runs import due_work, take_replies
+
+
+def stack_deployments(job: Job) -> Result:
+    replies, request = job.options["replies"], job.request()
+    request.check_mode |= replies is None
+    with open_session(job.access(), request, job.console) as session:
+        if replies is None:
+            work, servers = due_work(session)
+            return {"changed": False, "name": request.name, "work": work, "servers": servers}
+        changed, failures = take_replies(session, replies)
+    return {"changed": changed} | ({"failed": True, "msg": " ".join(failures)} if failures else {})
+
 
 if __name__ == "__main__":
-    serve("stack_deployments")
+    serve("stack_deployments", stack_deployments)

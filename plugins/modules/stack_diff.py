@@ -110,6 +110,7 @@ msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failu
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.stack_diff import stack_diff
 
 if __name__ == "__main__":
-    serve("stack_diff")
+    serve("stack_diff", stack_diff)

@@ -68,6 +68,15 @@ left_out:
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.operations.export import export
+
+
+def stack_export(job: Job) -> Result:
+    """Ansible would take a result with the key `skipped` for that of a task that did not run."""
+    found = export(job.access(), job.console, job.options["ids"])
+    return {"changed": False, "template": found.template, "import": found.ids, "left_out": found.left_out}
+
 
 if __name__ == "__main__":
-    serve("stack_export")
+    serve("stack_export", stack_export)

@@ -38,6 +38,7 @@ host_keys:
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.stack_info import stack_host_keys
 
 if __name__ == "__main__":
-    serve("stack_host_keys")
+    serve("stack_host_keys", stack_host_keys)

@@ -165,6 +165,7 @@ stacks:
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.stack_info import stack_info
 
 if __name__ == "__main__":
-    serve("stack_info")
+    serve("stack_info", stack_info)

@@ -77,6 +77,15 @@ msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failu
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.ansible_io.outcomes import change_stack
+from ..module_utils._engine.operations.cancel import cancel
+from ..module_utils._engine.operations.rollback import rollback
+
+
+def stack_rollback(job: Job) -> Result:
+    return change_stack(cancel if job.options["cancel"] else rollback, job)
+
 
 if __name__ == "__main__":
-    serve("stack_rollback")
+    serve("stack_rollback", stack_rollback)

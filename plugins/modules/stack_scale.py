@@ -77,6 +77,14 @@ msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failu
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.ansible_io.outcomes import change_stack
+from ..module_utils._engine.operations.scale import scale
+
+
+def stack_scale(job: Job) -> Result:
+    return change_stack(scale, job)
+
 
 if __name__ == "__main__":
-    serve("stack_scale")
+    serve("stack_scale", stack_scale)

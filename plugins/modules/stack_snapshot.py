@@ -86,6 +86,15 @@ msg: {description: "See RV(hearth.openstack.stack#module:msg).", returned: failu
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.ansible_io.outcomes import change_stack
+from ..module_utils._engine.operations.snapshot import delete_snapshot, restore_snapshot, take_snapshot
+
+
+def stack_snapshot(job: Job) -> Result:
+    by_state = {"present": take_snapshot, "absent": delete_snapshot, "restored": restore_snapshot}
+    return change_stack(by_state[job.options["state"]], job)
+
 
 if __name__ == "__main__":
-    serve("stack_snapshot")
+    serve("stack_snapshot", stack_snapshot)

@@ -40,6 +40,15 @@ state_store:
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.job import Job, Result
+from ..module_utils._engine.operations.move_state import move_to
+
+
+def state_move(job: Job) -> Result:
+    name, target, lock_source = (job.options[key] for key in ("name", "target_state_store", "lock_source"))
+    moved, location = move_to(target, name, job.access(), job.console, lock_source, job.check_mode)
+    return {"changed": moved, "state_store": location}
+
 
 if __name__ == "__main__":
-    serve("state_move")
+    serve("state_move", state_move)

@@ -78,6 +78,7 @@ graph:
 """
 
 from ..module_utils._engine.ansible_io.dispatch import serve
+from ..module_utils._engine.ansible_io.template_info import template_info
 
 if __name__ == "__main__":
-    serve("template_info")
+    serve("template_info", template_info)

@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.job import Job, with_environment
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.specs import SPECS, validated
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.variables import (
@@ -13,6 +12,7 @@ from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_i
 )
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.errors import HearthError
 
+from tests.support.modules import run_module
 from tools import role_specs
 
 

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.specs import SPECS
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.variables import options_from
 
 from tests.support.hot import hot, param
+from tests.support.modules import run_module
 
 DEFAULT_TYPES = {"integer": int, "float": (int, float)}
 

@@ -21,7 +21,7 @@ from tests.support.stacks import Stack
 
 ENGINE = """
 import json, sys
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
+from tests.support.modules import run_module
 options, check = json.loads(sys.argv[1])
 result = run_module("stack", options, check_mode=check)
 sys.exit(result["msg"] if result.get("failed") else 0)

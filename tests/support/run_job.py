@@ -7,10 +7,12 @@ from pathlib import Path
 
 
 def main():
-    sys.path[0] = str(Path(__file__).resolve().parents[2] / ".cache")
-    from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
+    root = Path(__file__).resolve().parents[2]
+    sys.path[:1] = [str(root / ".cache"), str(root)]
     from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.pace import Pace
     from ansible_collections.hearth.openstack.plugins.module_utils._engine.run.request import Console
+
+    from tests.support.modules import run_module
 
     job = json.loads(Path(sys.argv[1]).read_text())
     modes = {"check_mode": "--check" in job["flags"], "diff": "--diff" in job["flags"]}

@@ -116,7 +116,7 @@ class Call:
     """One module call in a thread of this process."""
 
     def __init__(self, project: Project, module: str, options: dict, flags: tuple[str, ...], pace) -> None:
-        from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
+        from tests.support.modules import run_module
 
         def run() -> None:
             try:

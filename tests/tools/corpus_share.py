@@ -12,8 +12,9 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.ansible_io.dispatch import run_module
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.template import fetch, gather
+
+from tests.support.modules import run_module
 
 VALID, UNSUPPORTED, NEEDS_URL, INVALID = "validates", "uses an unsupported type", "needs a URL", "has a mistake"
 NOT_FETCHED = "the corpus's URLs are not fetched"

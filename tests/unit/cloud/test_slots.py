@@ -1,7 +1,10 @@
 import random
+import threading
 import time
 
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.slots import Slots
+
+from tests.support.project import until
 
 
 def answer(slots, seconds, times, sort="GET /ports"):
@@ -44,3 +47,20 @@ def test_the_limit_stays_between_one_and_the_most():
             else:
                 answer(slots, chance.choice([0.01, 30]), chance.randint(1, 4))
             assert 1 <= slots.limit <= most
+
+
+def test_reads_and_writes_take_turns():
+    slots, order, threads = Slots(1), [], []
+
+    def call(kind):
+        with slots.hold(write=kind == "w"):
+            order.append(kind)
+
+    with slots.hold(write=True):
+        for count, kind in enumerate("wwrrrr", 1):
+            threads.append(threading.Thread(target=call, args=[kind]))
+            threads[-1].start()
+            until(lambda count=count: len(slots._reads) + len(slots._writes) == count)
+    for thread in threads:
+        thread.join()
+    assert "".join(order) == "rwrwrr"

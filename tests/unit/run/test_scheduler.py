@@ -1,9 +1,11 @@
 import inspect
 import threading
+import time
 
 import networkx
 import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.run import scheduler
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.tasks import Nap, TaskLock
 
 # Only a broken scheduler makes a test wait so long.
 LIMIT = 10
@@ -130,3 +132,45 @@ def test_a_node_waits_while_the_most_threads_run(monkeypatch):
     monkeypatch.setattr(scheduler, "MOST_AT_WORK", 2)
     scheduler.run_in_order(graph, lambda node: log.append(node) or (lambda: None), threading.Event())
     assert log == ["a", "b", "end", "c", "end", "end"]
+
+
+def napping_until(event, cancelled=None, seconds=0.001):
+    def task():
+        while not event.is_set():
+            yield Nap(time.monotonic() + seconds, cancelled or threading.Event())
+
+    return task
+
+
+def test_tasks_that_nap_leave_their_threads_to_the_one_they_wait_for(monkeypatch):
+    monkeypatch.setattr(scheduler, "MOST_AT_WORK", 1)
+    sent = threading.Event()
+    done, _ = run("a b c xyz", dict.fromkeys("abc", napping_until(sent, seconds=0)) | {"z": sent.set})
+    assert (done[:3], sorted(done[3:])) == ("xyz", ["a", "b", "c"])
+
+
+def test_a_cancellation_ends_a_nap():
+    cancelled = threading.Event()
+    done, _ = run("a b", {"a": napping_until(cancelled, cancelled, 100 * LIMIT), "b": cancelled.set}, cancelled)
+    assert sorted(done) == ["a", "b"]
+
+
+def test_a_task_keeps_its_lock_through_a_nap():
+    lock, log, taken, asked = TaskLock(), [], threading.Event(), threading.Event()
+
+    def holder():
+        with lock:
+            taken.set()
+            yield from napping_until(asked)()
+            yield Nap(time.monotonic() + 0.01, threading.Event())
+            with lock:
+                log.append("holder")
+
+    def other():
+        assert taken.wait(LIMIT)
+        asked.set()
+        with lock:
+            log.append("other")
+
+    run("a b", {"a": holder, "b": other})
+    assert log == ["holder", "other"]

@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..cloud.pace import Pace
-from ..errors import HearthError
 from ..run.request import Console
 from ..template.problems import TemplateError
 from ..text import printable, printable_lines
 from ..values import MASK, scrub, watching_secrets
 from .console import last_words, watched_console
 from .failures import failure
-from .handlers import HANDLERS, KEPT_SECRETS
-from .job import Job, Result, SealedInputs, gather_bundles, with_environment
+from .job import KEPT_SECRETS, Job, Result, SealedInputs, gather_bundles, with_environment
 from .masking import Mask, named_secrets, secret_parameters
-from .specs import RESERVED, SEALED, SENSITIVE, SPECS, validated
+from .specs import RESERVED, SEALED, SENSITIVE, SPECS
 
 
-def serve(name: str) -> None:
-    """Runs a module as Ansible starts it, in a process of its own."""
+def serve(name: str, handler: Callable[[Job], Result]) -> None:
+    """Runs a module as Ansible starts it, in a process of its own.
+
+    Each module brings its handler, because Ansible parses and packs all that a module imports, for every playbook.
+    """
     spec = {option: rules for option, rules in SPECS[name].items() if option not in RESERVED}
     module = AnsibleModule(spec | {SEALED: {"type": "str", "no_log": True}}, supports_check_mode=True)
     inputs = SealedInputs.unseal(module.params[SEALED]) if module.params[SEALED] else SealedInputs()
@@ -33,7 +33,7 @@ def serve(name: str) -> None:
     console = watched_console(inputs.progress_file)
     job = Job(options, inputs.bundles, module.check_mode, module._diff, inputs.palette, console, coming=inputs.coming)
     with last_words(inputs.last_words_file) as say:
-        result = execute(HANDLERS[name], job)
+        result = execute(handler, job)
         say(_state_of(options.get("name"), result))
 
     for warning in result.pop("warnings"):
@@ -52,23 +52,6 @@ def _state_of(name: str | None, result: Result) -> str:
     if not result.get("failed"):
         return printable(f"{name}: the run came to its end before it could be stopped.{state}")
     return printable(f"{name}: stopped.{state} {result['msg']}")
-
-
-def run_module(
-    module: str,
-    options: Mapping[str, Any],
-    *,
-    check_mode: bool = False,
-    diff: bool = False,
-    console: Console | None = None,
-    pace: Pace | None = None,
-) -> Result:
-    """Takes the options as a playbook gives them, and returns the module's result, also on failure."""
-    try:
-        job = Job(validated(module, options), check_mode=check_mode, diff=diff, console=console or Console(), pace=pace)
-    except HearthError as error:
-        return failure(error) | {"warnings": []}
-    return execute(HANDLERS[module], job)
 
 
 def execute(handler: Callable[[Job], Result], job: Job) -> Result:

@@ -18,6 +18,8 @@ from ..template.gather import gather
 from .specs import CONNECTION, Options
 
 Result = dict[str, Any]
+KEPT_SECRETS = "kept_secrets"
+"""A key of the result that `dispatch` takes out again."""
 _FROM_ENVIRONMENT = ("state_store", "state_passphrase", "previous_state_passphrase", "lock_timeout")
 
 
@@ -130,3 +132,8 @@ class Job:
         if self.bundles:
             request.bundle, request.parameters, request.secret_parameters = self.bundle(), {}, {}
         return request
+
+
+def with_familiar_keys(stack: dict[str, Any]) -> dict[str, Any]:
+    """Adds the other names under which `openstack.cloud` returns the same facts."""
+    return {"stack_name": stack.get("name"), "template_description": stack.get("description")} | stack

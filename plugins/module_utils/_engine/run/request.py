@@ -5,12 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..cloud.pace import Pace
 from ..plan.goal import ImportSource
-from ..preview.changes import Preview
 from ..template.bundle import Bundle
+
+if TYPE_CHECKING:
+    from ..preview.changes import Preview
 
 
 @dataclass

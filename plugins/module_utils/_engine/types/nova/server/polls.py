@@ -50,8 +50,9 @@ class _Poll:
 class Booting(_Poll):
     def read_many(self, cloud: Cloud, ids: Iterable[str]) -> dict[str, Body]:
         wanted = set(ids)
+        recent = self._recent(wanted)
         building = wanted & self._ids(cloud, status="BUILD")
-        active = wanted & self._ids(cloud, status="ACTIVE", **self._recent(wanted)) if building != wanted else set()
+        active = wanted & self._ids(cloud, status="ACTIVE", **recent) if building != wanted else set()
         return {id: {"status": "BUILD"} for id in building} | {id: {"status": "ACTIVE"} for id in active}
 
 

@@ -22,7 +22,7 @@ build_ignore:
   - CONTRIBUTING.md
   - Makefile
   - dist
-  - extensions
+  - extensions/molecule
   - pyproject.toml
   - requirements-dev.txt
   - requirements-oldest.txt

@@ -37,7 +37,7 @@ CONCLUSION = {
 _HOST_KEYS = {"host_keys": CONCLUSION["host_keys"]}
 SHAPES_A_DEPLOY = (
     "template environment parameters secret_parameters search_path remote_src protect moved replace reset_sizes tags "
-    "keep_parameters replace_strategy max_unavailable drift finalize serial pause resume"
+    "keep_parameters alarm_receiver replace_strategy max_unavailable drift finalize serial pause resume"
 )
 
 
@@ -47,6 +47,7 @@ class Role:
     module: str | None
     without: str = ""
     own: dict[str, str] = field(default_factory=dict)
+    added: str = "1.0.0"
 
 
 ROLES = {
@@ -62,9 +63,16 @@ ROLES = {
     ),
     "deploy": Role("Create or update a stack, verify it and publish its outputs", "stack", "lost_state", CONCLUSION),
     "scale": Role("Grow or shrink a group", "stack_scale", own=CONCLUSION),
+    "autoscale": Role(
+        "Apply the scaling policies of the alarms that are firing",
+        "stack_scale",
+        "group count remove policy alarms",
+        CONCLUSION,
+        "1.1.0",
+    ),
     "replace": Role("Replace a server and keep its ports", "server_replace", own=CONCLUSION),
     "rollback": Role("Undo a run, or return to an earlier revision", "stack_rollback", "resume", _HOST_KEYS),
-    "snapshot": Role("Take, restore or delete a snapshot of a stack", "stack_snapshot", "resume", _HOST_KEYS),
+    "snapshot": Role("Take, restore or delete a snapshot of a stack", "stack_snapshot", "resume", _HOST_KEYS, "1.1.0"),
     "drift": Role(
         "Fail if the cloud differs from what a stack, or every stack, records",
         "stack_info",
@@ -85,8 +93,9 @@ ROLES = {
             "C(hearth_import). A path with no extension is a folder, which gets V(template.yaml) and V(import.yml). "
             "A file with other content is never overwritten. By default both are only shown."
         },
+        added="1.1.0",
     ),
-    "conclude": Role("Internal, the end that deploy, scale and replace share", None),
+    "conclude": Role("Internal, the end that deploy, scale, autoscale and replace share", None),
 }
 
 
@@ -144,7 +153,7 @@ def argument_spec(role: Role) -> dict[str, Any]:
     return {
         "short_description": role.summary,
         "description": description,
-        "version_added": "1.1.0" if role.module in ("stack_export", "stack_snapshot") else "1.0.0",
+        "version_added": role.added,
         "author": "The hearth.openstack contributors",
         "options": {f"hearth_{name}": variables[name] for name in sorted(variables)},
     }

@@ -187,6 +187,13 @@ options:
       - A parameter that was never given follows the default of the new template.
     type: bool
     default: false
+  alarm_receiver:
+    description:
+      - The URL of the webhook of the rulebook C(hearth.openstack.autoscale). The C(alarm_url) and C(signal_url) of each scaling policy then lead to it.
+      - It can hold no user, password or query, since Aodh logs the URLs that it calls.
+      - It is stored with the stack until given again. V(none) takes it away.
+    type: str
+    version_added: 1.1.0
   reset_sizes:
     description: Ends the sizes that M(hearth.openstack.stack_scale) set, so that the template's own hold again.
     type: bool

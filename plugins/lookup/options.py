@@ -21,6 +21,7 @@ options:
   _terms:
     description:
       - A module of this collection, by its short name.
+      - V(autoscale) gives those of C(stack_scale) with C(alarms), and without the ones that name a size or a policy.
       - V(common) gives the options that all modules share.
       - V(dest) gives the paths of the files C(template) and C(import) for C(hearth_dest).
       - V(plans) gives C(hearth_plans) as a dict, with each plan's text as it is.
@@ -65,7 +66,11 @@ from ..plugin_utils.ssh_options import chosen_way
 _VERIFY: Spec = {"verify": {"type": "str"}, "rollback": {"type": "bool"}, "finalize": {"type": "bool"}}
 _TASK_FILES = ("verify", "before_batch", "after_batch", "after_rollback", "on_hook")
 _PAUSE_FOR = {"before_batch": "batches", "after_batch": "batches", "on_hook": "hooks"}
-_TERMS = SPECS | {"common": COMMON, "verify": _VERIFY}
+_CHOSEN_BY_ALARMS = ("group", "count", "remove", "policy", "alarms")
+_OF_ROLES = SPECS | {
+    "autoscale": {name: option for name, option in SPECS["stack_scale"].items() if name not in _CHOSEN_BY_ALARMS}
+}
+_TERMS = _OF_ROLES | {"common": COMMON, "verify": _VERIFY}
 _INPUTS = ("template", "environment", "base_template", "base_environment", "search_path")
 _MODULE_PATHS = ("state_store", "target_state_store", "ca_cert", "client_cert", "client_key", "sdk_log_path")
 _OWN_ROLES = Path(__file__).resolve().parents[2] / "roles"
@@ -74,7 +79,7 @@ _OWN_ROLES = Path(__file__).resolve().parents[2] / "roles"
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any], **kwargs: Any) -> list[Options]:
         # Every role begins by asking for its module's options.
-        for sentence in misspelt(variables) if SPECS.keys() & terms else ():
+        for sentence in misspelt(variables) if _OF_ROLES.keys() & terms else ():
             Display().warning(sentence)
         try:
             return [self._for_term(term, variables) for term in terms]
@@ -91,6 +96,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         spec = _TERMS[term]
         values = self._values(spec, variables)
         options = options_from(values, spec)
+        if term == "autoscale":
+            options["alarms"] = True
         chosen_way(values.get("hearth_host_keys"))
         if term == "stack" and (plans := published_plans(variables, self._templar.template)):
             options["plan_digest"] = approving_digest(plans, str(options.get("name")), options.get("plan_digest"))

@@ -15,7 +15,7 @@ description:
   - Shrinking takes failed members first, then those that Heat would.
 options:
   group:
-    description: The group's address. Needed unless O(policy) is given.
+    description: The group's address. Needed unless O(policy) or O(alarms) is given.
     type: str
   count:
     description: The number of members.
@@ -29,6 +29,15 @@ options:
   policy:
     description: The address of a scaling policy to apply. Each run applies it anew, unless the last one has its clean-up left.
     type: str
+  alarms:
+    description:
+      - Ask Aodh which of the stack's alarms are firing, and apply their policies, within the groups' limits and cooldowns.
+      - An alarm with too little data scales nothing. If alarms disagree about a group, the larger size wins.
+      - A run that waited for another one scales nothing, so two jobs at once scale once.
+      - The result's C(notes) say what was done for each alarm, or why not.
+    type: bool
+    default: false
+    version_added: 1.1.0
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module
@@ -52,6 +61,11 @@ EXAMPLES = r"""
     name: shop
     group: workers
     remove: ["2"]
+
+- name: Do what the stack's alarms ask for
+  hearth.openstack.stack_scale:
+    name: shop
+    alarms: true
 """
 
 RETURN = r"""

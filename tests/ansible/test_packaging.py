@@ -47,10 +47,12 @@ def test_tarball_holds_the_product_alone(tarball):
     with tarfile.open(tarball) as archive:
         names = archive.getnames()
     assert {name.split("/")[0] for name in names} == {
-        *("plugins", "roles", "playbooks", "meta", "docs", "examples", "requirements.txt"),
+        *("plugins", "roles", "playbooks", "meta", "docs", "examples", "extensions", "requirements.txt"),
         *("README.md", "CHANGELOG.md", "LICENSE", "MANIFEST.json", "FILES.json"),
     }
-    assert not [name for name in names if "__pycache__" in name or "/." in name]
+    assert not [name for name in names if "__pycache__" in name or "/." in name or "molecule" in name]
+    eda = {"extensions/eda/rulebooks/autoscale.yml", "extensions/eda/plugins/event_filter/alarm_hint.py"}
+    assert eda <= set(names)
 
 
 @pytest.mark.slow

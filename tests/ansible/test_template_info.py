@@ -63,12 +63,12 @@ def test_resources_graph_and_unsupported_types(describe):
         port=port(),
         web=server("web", networks=[{"port": ref("port")}]),
         workers=group(2, server("n")),
-        alarm=resource("Aodh::EventAlarm"),
+        alarm=resource("Aodh::Alarm"),
         outputs={"id": ref("web")},
     )
     result = describe(template)
     assert {"port", "web", "workers/0", "workers/1"} <= {each["address"] for each in result["resources"]}
-    assert [(each["address"], each["type"]) for each in result["unsupported"]] == [("alarm", "OS::Aodh::EventAlarm")]
+    assert [(each["address"], each["type"]) for each in result["unsupported"]] == [("alarm", "OS::Aodh::Alarm")]
     assert list(result["outputs"]) == ["id"] and not result["changed"]
     assert result["graph"].startswith("flowchart") and result["graph"].count("-->") == 1
 

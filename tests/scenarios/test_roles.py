@@ -29,9 +29,9 @@ def test_playbooks_take_a_stack_through_its_life(playbook, project):
 
 
 def test_validate_names_what_is_not_supported(playbook, project):
-    template = hot(alarm=resource("Aodh::EventAlarm"), web=server("web"))
+    template = hot(alarm=resource("Aodh::Alarm"), web=server("web"))
     run = role(playbook, "validate", template="main.yaml", files={"main.yaml": template})
-    assert "alarm (OS::Aodh::EventAlarm)" in run.failed().printed and project.calls() == []
+    assert "alarm (OS::Aodh::Alarm)" in run.failed().printed and project.calls() == []
 
 
 @pytest.mark.each_release

@@ -2,6 +2,6 @@
 # Written by tools/role_specs.py from the modules' documentation.
 galaxy_info:
   author: The hearth.openstack contributors
-  description: Internal, the end that deploy, scale and replace share
+  description: Internal, the end that deploy, scale, autoscale and replace share
   license: GPL-3.0-or-later
   min_ansible_version: 2.16.0

@@ -19,6 +19,13 @@ argument_specs:
           - A file of tasks that runs after a rollback, for the servers that were drained or changed. They are in
             C(hearth_batch_hosts).
         type: raw
+      hearth_alarm_receiver:
+        description:
+          - The URL of the webhook of the rulebook C(hearth.openstack.autoscale). The C(alarm_url) and C(signal_url)
+            of each scaling policy then lead to it.
+          - It can hold no user, password or query, since Aodh logs the URLs that it calls.
+          - It is stored with the stack until given again. V(none) takes it away.
+        type: raw
       hearth_api_timeout:
         description:
           - Seconds to wait for the answer to one call.

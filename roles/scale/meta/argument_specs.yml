@@ -20,6 +20,16 @@ argument_specs:
           - A file of tasks that runs after a rollback, for the servers that were drained or changed. They are in
             C(hearth_batch_hosts).
         type: raw
+      hearth_alarms:
+        description:
+          - Ask Aodh which of the stack's alarms are firing, and apply their policies, within the groups' limits
+            and cooldowns.
+          - An alarm with too little data scales nothing. If alarms disagree about a group, the larger size wins.
+          - A run that waited for another one scales nothing, so two jobs at once scale once.
+          - The result's C(notes) say what was done for each alarm, or why not.
+          - Type C(bool), or text that reads as one.
+          - By default V(false).
+        type: raw
       hearth_api_timeout:
         description:
           - Seconds to wait for the answer to one call.
@@ -99,7 +109,7 @@ argument_specs:
         type: raw
       hearth_group:
         description:
-          - The group's address. Needed unless C(hearth_policy) is given.
+          - The group's address. Needed unless C(hearth_policy) or C(hearth_alarms) is given.
         type: raw
       hearth_host_keys:
         description:

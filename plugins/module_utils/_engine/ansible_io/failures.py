@@ -19,6 +19,7 @@ _PACKAGES = {
     "yaml": "PyYAML",
     "networkx": "networkx",
     "yaql": "yaql",
+    "croniter": "croniter",
     "cryptography": "cryptography",
     "psycopg": "psycopg[binary]",
 }

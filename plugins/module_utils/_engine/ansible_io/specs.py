@@ -57,6 +57,7 @@ _INTENT: Spec = {
     "replace": _STRINGS,
     "reset_sizes": {"type": "bool", "default": False},
     "keep_parameters": {"type": "bool", "default": False},
+    "alarm_receiver": {"type": "str"},
     "tags": _STRINGS | {"aliases": ["tag"]},
 }
 _STRATEGY: Spec = {
@@ -112,6 +113,7 @@ SPECS: dict[str, Spec] = {
         "count": {"type": "int"},
         "remove": _STRINGS,
         "policy": {"type": "str"},
+        "alarms": {"type": "bool", "default": False},
         **_RUN,
         **COMMON,
     },
@@ -198,6 +200,7 @@ _NEEDS = {
     "target_revision": "base_revision",
 }
 _LONGEST_MESSAGE = 1000
+_RECEIVER = re.compile(r"none|https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[\w.~%/-]*)?", re.ASCII)
 
 
 def plain(value: Any) -> Any:
@@ -252,6 +255,12 @@ def _check_values(options: Options) -> None:
     if not isinstance(options["cloud"], str | dict | None):
         raise HearthError("cloud must be the name of a cloud in clouds.yaml, or a dict like an entry of that file.")
     read_serial(options.get("serial"))
+    # The value is not quoted: it may hold the very password that it must not.
+    if options.get("alarm_receiver") is not None and not _RECEIVER.fullmatch(options["alarm_receiver"]):
+        raise HearthError(
+            "alarm_receiver must be none, or an http or https URL with no user, password, query or fragment. "
+            "Aodh logs the URLs that it calls, so they can hold no secret."
+        )
     if "snapshot" in options and not re.fullmatch(r"\w[\w.:+-]{0,63}", options["snapshot"], re.ASCII):
         raise HearthError(
             f"snapshot must be a name of at most 64 letters, digits and the signs _ . : + -, that starts with a letter "
@@ -294,5 +303,7 @@ def _check_combination(module: str, options: Options) -> None:
         sized = options["count"] is not None or options["remove"] is not None
         if options["policy"] and (options["count"] is not None or options["remove"]):
             raise HearthError("policy decides the size itself: leave count and remove out.")
-        if not options["policy"] and not (options["group"] and sized):
-            raise HearthError("Give group with count or remove, or give policy.")
+        if options["alarms"] and (sized or options["group"] or options["policy"]):
+            raise HearthError("With alarms, the stack's alarms choose: leave group, count, remove and policy out.")
+        if not (options["policy"] or options["alarms"] or (options["group"] and sized)):
+            raise HearthError("Give group with count or remove, or give policy, or alarms: true.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -76,6 +76,10 @@ class Context:
         """How configs reach the servers: `agent` or `ssh`."""
         self.owe: Callable[[Chore], None] = _read_only
         """An undo cannot pause: this keeps a chore for the caller, and returns once that is durable."""
+        self.alarm_receiver = ""
+        """That of the goal's bundle."""
+        self.suspended: Collection[str] = ()
+        """The keys of the records whose objects a suspend has switched off."""
         self.stack_path = stack_name
         """`NAME/ID`."""
         self.offline = cloud is None

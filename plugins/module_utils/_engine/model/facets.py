@@ -242,6 +242,22 @@ class ScalesGroup:
         """The size that it asks for, before the group's limits."""
         raise NotImplementedError
 
+    def url(self, resource: Resource) -> str:
+        """What an alarm names it by."""
+        raise NotImplementedError
+
+
+class CallsPolicies:
+    """An alarm. `stack_scale` asks it which policies to apply."""
+
+    def calls_now(self, resource: Resource) -> list[str]:
+        """The URLs that its present state stands for."""
+        raise NotImplementedError
+
+    def called_once_at(self, resource: Resource) -> float | None:
+        """When that state began, in seconds since the epoch. None if it calls again and again while the state lasts."""
+        raise NotImplementedError
+
 
 class Suspendable:
     """It takes part when its stack is suspended or resumed."""

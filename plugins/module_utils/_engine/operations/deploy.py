@@ -44,8 +44,10 @@ def _latest_inputs(session: Session) -> Revision:
 def _with_stored_values(session: Session, bundle: Bundle) -> Bundle:
     """An unfinished run's values count, so that its task asks for the same when it is run again."""
     pending = None if session.stack.status.startswith("ROLLBACK") else session.stack.pending
-    latest = pending.target if pending else session.base
-    return with_kept_values(bundle, Bundle.from_data(latest.bundle)) if latest else bundle
+    if (latest := pending.target if pending else session.base) is None:
+        return bundle
+    bundle = replace(bundle, alarm_receiver=latest.bundle.get("alarm_receiver", ""))
+    return with_kept_values(bundle, Bundle.from_data(latest.bundle)) if session.request.keep_parameters else bundle
 
 
 def deploy(session: Session) -> Outcome:
@@ -59,8 +61,10 @@ def deploy(session: Session) -> Outcome:
         latest = _latest_inputs(session)
         bundle = Bundle.from_data(latest.bundle).with_parameters(request.parameters, request.secret_parameters)
         moved = moved or latest.moved
-    elif request.keep_parameters:
+    else:
         bundle = _with_stored_values(session, bundle)
+    if (receiver := request.alarm_receiver) is not None:
+        bundle = replace(bundle, alarm_receiver="" if receiver == "none" else receiver.rstrip("/"))
     refuse_if_taken(session)
     refuse_imports_from_heat(session)
     intent = [sorted(request.replace), sorted(request.moved.items()), request.reset_sizes]

@@ -105,12 +105,21 @@ def _lock(
     return None if request.cancel else exits.enter_context(listening(ledgers[request.name], console))
 
 
+def _unlocked_look(store: Store, access: Access, name: str) -> Stack | None:
+    return Ledger(store.of(name), name, access.state_passphrase, access.previous_state_passphrase).load()
+
+
+def _progress(stack: Stack) -> tuple[object, ...]:
+    return stack.revision, stack.status, stack.status_reason
+
+
 @contextmanager
 def open_session(access: Access, request: Request, console: Console) -> Iterator[Session]:
     """Check mode takes no lock, as that would be a write."""
     console, givers = _once(console), set[str]()
     with reach(access, console) as (cloud, store), ExitStack() as locks:
         unguarded, heard = cloud.guard, None
+        before = _unlocked_look(store, access, request.name) if request.alarms and not request.check_mode else None
         while True:
             ledgers = {name: _ledger_of_giver(store, name, access) for name in givers}
             ledger = ledgers[request.name] = Ledger(
@@ -129,6 +138,7 @@ def open_session(access: Access, request: Request, console: Console) -> Iterator
             session.givers[name] = read_session(access, Request(name), console, cloud, ledgers[name])
         forget_unwanted_returns(session)
         session.asked_to_stop = heard
+        session.overtaken = before is not None and _progress(before) != _progress(session.stack)
         session.start_clock()
         yield session
         if not request.check_mode:

@@ -46,7 +46,7 @@ class Baselines:
             return self._found
         records = [record for record in base.records if record.key in plan.observed]
         if goal.keeps_the_rest and goal.bundle.to_data() == base.bundle:
-            at_rest = replace(goal, supposes="no change", groups=base.groups, resize=None, replace=())
+            at_rest = replace(goal, supposes="no change", groups=base.groups, resizes=(), replace=())
             steps = self._suppose(plan, at_rest, records)
             self._found = self._found | {
                 key: replace(known, behind=step.asked) for key, step, known in steps if step.asked

@@ -37,7 +37,7 @@ def compare(resource: Resource, goal: Goal) -> Difference:
     touched = resource.record.saved is not None or resource.record.phase != "ready"
     observes = touched or (goal.drift != "ignore" and not goal.undoing)
     # A scale brings back a member that is missing, but writes to none that is there.
-    repairs = goal.repairs(resource.record.address) and goal.resize is None
+    repairs = goal.repairs(resource.record.address) and not goal.resizes
     return differ(resource, observes=observes, repairs=touched or repairs)
 
 

@@ -62,7 +62,7 @@ class Goal:
     """The same, for a run whose clean-up is unfinished. It differs where the commit changes what the options mean."""
     groups: dict[str, GroupState] | None = None
     """Members that are decided already. Otherwise they follow from the template and the last good revision."""
-    resize: Resize | None = None
+    resizes: tuple[Resize, ...] = ()
     reset_sizes: bool = False
     replace: tuple[str, ...] = ()
     """Patterns: see `as_patterns`."""
@@ -117,10 +117,14 @@ class Goal:
         """It does not ask for the whole template, so what differed from that before stays so."""
         return self.aim is not None or self.undoing or self.action == Operation.INFO
 
+    @property
+    def resized(self) -> list[str]:
+        return [resize.group for resize in self.resizes]
+
     def repairs(self, address: str) -> bool:
         if self.undoing or self.only_new or self.drift == "ignore":
             return False
-        return self.aim is None or is_within(address, self.aim)
+        return self.aim is None or any(is_within(address, each) for each in (self.aim, *self.resized))
 
     def asks_to_replace(self, address: str) -> bool:
         return any(is_within(address, asked) or matches(address, [asked]) for asked in self.replace)

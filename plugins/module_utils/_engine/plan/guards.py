@@ -44,9 +44,9 @@ def check_addresses(plan: Plan) -> None:
             raise HearthError(
                 f"moved renames '{old}' to '{new}', which is not in the template.{did_you_mean(new, known)}"
             )
-    if goal.resize and goal.resize.group not in plan.groups:
+    if group := next((each for each in goal.resized if each not in plan.groups), None):
         raise HearthError(
-            f"The stack has no group '{goal.resize.group}'.{did_you_mean(goal.resize.group, plan.groups)} "
+            f"The stack has no group '{group}'.{did_you_mean(group, plan.groups)} "
             + (f"Its groups are: {', '.join(list(plan.groups)[:50])}." if plan.groups else "It has no groups.")
         )
 

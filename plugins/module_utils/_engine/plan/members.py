@@ -81,8 +81,7 @@ class Membership:
         size = self._size(group, state, len(committed) if before else None)
         known = list(state.members)
         self._apply_removal_policies(group, state, shrinks=size < len(committed), is_new=before is None)
-        resize = self._goal.resize
-        if resize and resize.group == group.address:
+        if resize := next((each for each in self._goal.resizes if each.group == group.address), None):
             size = self._resize(group, state, resize, committed, size)
         self._shrink(group, state, size, begun)
         state.members += itertools.islice(self._new_names(group, state), size - len(state.members))

@@ -79,6 +79,7 @@ class Planner:
         unanswered: Collection[Record] = (),
     ) -> None:
         self.goal, self.stack, self.base, self.context, self.expansion = goal, stack, base, context, expansion
+        context.alarm_receiver = goal.bundle.alarm_receiver if goal.bundle else ""
         self._assume, self._unanswered = assume, unanswered
         self._visit: Callable[[Pass, Leaf | Container], None] = Pass.visit
         self._unseen: dict[str, str] = {}

@@ -62,6 +62,7 @@ class Request:
     """The option `import`."""
     reset_sizes: bool = False
     keep_parameters: bool = False
+    alarm_receiver: str | None = None
     tags: list[str] | None = None
     lost_state: Literal["refuse", "delete", "abandon"] = "refuse"
 
@@ -69,6 +70,7 @@ class Request:
     count: int | None = None
     remove: list[str] = field(default_factory=list)
     policy: str | None = None
+    alarms: bool = False
 
     server: str | None = None
     revision: int | Literal["previous"] | None = None

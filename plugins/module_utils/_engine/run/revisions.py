@@ -99,6 +99,11 @@ def commit_records(plan: Plan, key_of: Callable[[Step], str], recorder: Recorder
 
 def start_cooldowns(plan: Plan, revision: Revision, is_new: bool) -> None:
     """As in Heat, a group rests once the stack is created or updated. A deploy that changes nothing is neither."""
+    if plan.goal.action == Operation.SCALE and plan.base:
+        # From the end of a policy's scale: servers that are slow to boot would use the cooldown up.
+        for address, group in revision.groups.items():
+            if group.scaled_at not in (None, plan.base.groups.get(address, group).scaled_at):
+                group.scaled_at = time.time()
     if plan.goal.action not in (Operation.DEPLOY, Operation.ROLLBACK, Operation.RESTORE) or plan.goal.undoing:
         return
     for address, group in revision.groups.items():

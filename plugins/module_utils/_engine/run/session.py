@@ -40,6 +40,8 @@ class Session:
     """Set once another task has cancelled this run, in order to undo it."""
     givers: dict[str, Session] = field(default_factory=dict)
     """By name, the stacks that this one takes objects from. The run holds their locks too."""
+    overtaken: bool = False
+    """Another run changed the stack while this one waited for the lock. Only a scale by alarms looks."""
 
     @property
     def deployments(self) -> str:
@@ -51,6 +53,7 @@ class Session:
         context.deployments = self.deployments
         context.stack_path = f"{self.stack.adopted.get('name', self.stack.name)}/{self.stack.id}"
         context.pinned = pinned_by(self.stack.snapshots)
+        context.suspended = self.stack.suspension.keys if self.stack.suspension else ()
         return context
 
     def start_clock(self) -> None:

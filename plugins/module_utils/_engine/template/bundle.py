@@ -33,6 +33,8 @@ class Bundle:
     """For each file, the name in `files` of every reference as it is written there."""
     parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
     secret_parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    alarm_receiver: str = ""
+    """What the URLs of scaling policies begin with."""
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -46,7 +48,7 @@ class Bundle:
             # As text, so that a store that sorts keys cannot change the order in which `repeat` reads a map.
             "parameters": {name: json.dumps(value) for name, value in self.parameters.items()},
             "secret_parameters": {name: json.dumps(value) for name, value in self.secret_parameters.items()},
-        }
+        } | ({"alarm_receiver": self.alarm_receiver} if self.alarm_receiver else {})
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Bundle:
@@ -60,6 +62,7 @@ class Bundle:
             links={name: dict(links) for name, links in data["links"].items()},
             parameters={name: json.loads(text) for name, text in data["parameters"].items()},
             secret_parameters={name: json.loads(text) for name, text in data["secret_parameters"].items()},
+            alarm_receiver=data.get("alarm_receiver", ""),
         )
 
     def with_parameters(

@@ -7,4 +7,11 @@ from ..model.type_registry import Family
 
 Classes = tuple[type[ResourceType], ...]
 
-FAMILIES: tuple[Family, ...] = ()
+
+def _aodh() -> Classes:
+    from .aodh.rules import CLASSES
+
+    return CLASSES
+
+
+FAMILIES: tuple[Family, ...] = (Family(("OS::Aodh::", "OS::Ceilometer::Gnocchi"), _aodh),)

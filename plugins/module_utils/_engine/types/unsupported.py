@@ -10,10 +10,10 @@ from ..template.aws.expanding import TRANSLATIONS
 from ..template.aws.scaling import GROUP_SHAPES
 from ..template.containers import CONTAINER_TYPES
 
-_ALARM = "Let your monitoring start a job that runs stack_scale with the policy."
+_ALARM = "Use the OS::Aodh types, or let your monitoring start a job that runs stack_scale with the policy."
 _ADVICE = {
-    "OS::Aodh::*": _ALARM,
-    "OS::Ceilometer::*": _ALARM,
+    "OS::Aodh::Alarm": "Aodh has dropped this type of alarm. Use OS::Aodh::GnocchiAggregationByResourcesAlarm.",
+    "OS::Aodh::CombinationAlarm": "Aodh has dropped this type of alarm. Use OS::Aodh::CompositeAlarm.",
     "OS::Monasca::*": _ALARM,
     "AWS::CloudWatch::*": _ALARM,
     "OS::Heat::HARestarter": "Use server_replace, or drift: strict.",

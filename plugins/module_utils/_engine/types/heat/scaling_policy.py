@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
+from urllib.parse import quote
 
 from ...model.context import Context
 from ...model.facets import ScalesGroup
 from ...model.resource import Resource
+from ...model.resource_type import Effect
 from ...model.schema import Invalid, Prop, Properties
 from ...values import reveal
 from .state_only import Predictable
+
+# The .invalid domain never resolves, so a guest that calls the URL reaches nobody.
+NO_RECEIVER = "https://stack-scale.invalid/"
+
+
+def is_policy_url(url: str) -> bool:
+    return url.startswith(NO_RECEIVER) or bool(re.fullmatch(r"https?://[^?@]+\?hearth_policy=[^&]+", url))
 
 
 class ScalingPolicy(Predictable, ScalesGroup):
@@ -24,6 +34,7 @@ class ScalingPolicy(Predictable, ScalesGroup):
         ),
         "cooldown": Prop("number", "update"),
         "min_adjustment_step": Prop("integer", "update", minimum=0),
+        "alarm_receiver": Prop(change="update", internal=True),
     }
     attributes = ("alarm_url", "signal_url")
 
@@ -31,7 +42,19 @@ class ScalingPolicy(Predictable, ScalesGroup):
         adjustment = reveal(properties["adjustment_type"])
         if properties["min_adjustment_step"] is not None and adjustment in ("change_in_capacity", "exact_capacity"):
             raise Invalid("min_adjustment_step needs adjustment_type percent_change_in_capacity", "min_adjustment_step")
-        return properties
+        return properties | ({"alarm_receiver": context.alarm_receiver} if context.alarm_receiver else {})
+
+    def effect(self, resource: Resource) -> Effect:
+        effect = super().effect(resource)
+        if "alarm_receiver" in resource.changed:
+            effect.reason = f"its URL becomes {self.url(resource)}"
+        return effect
+
+    def url(self, resource: Resource) -> str:
+        context, address = resource.context, resource.record.address
+        if receiver := resource.properties["alarm_receiver"]:
+            return f"{receiver}/{quote(context.stack_name, safe='')}?hearth_policy={quote(address)}"
+        return f"{NO_RECEIVER}{context.label}/{address}"
 
     def adjusted(self, policy: Properties, size: int) -> int:
         amount = policy["scaling_adjustment"]
@@ -48,8 +71,9 @@ class ScalingPolicy(Predictable, ScalesGroup):
         if name == "show":
             return None
         address = resource.record.address
-        resource.context.warn(
-            f"{address}: no service stands behind {name}. Apply the policy with stack_scale and policy: {address}."
-        )
-        # The .invalid domain never resolves, so a guest that calls the URL reaches nobody.
-        return f"https://stack-scale.invalid/{resource.context.label}/{address}"
+        if not resource.properties["alarm_receiver"]:
+            resource.context.warn(
+                f"{address}: no service stands behind {name}. Apply the policy with stack_scale and policy: {address}. "
+                f"For an alarm that names it, run the role autoscale on a schedule, or give alarm_receiver."
+            )
+        return self.url(resource)

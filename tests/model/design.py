@@ -214,6 +214,11 @@ def container(name, part, design):
     return {name: typed("Swift::Container", name=given, **{"X-Container-Meta": part.traits["meta"]})}
 
 
+@kind(1, policies=("Retain",), payload=("first text", "second text"), named=(None, "twin"))
+def secret(name, part, design):
+    return {name: typed("Barbican::Secret", name=part.traits["named"], payload=part.traits["payload"])}
+
+
 NODE = hot(
     parameters={"user_data": {"type": "string"}, "image": {"type": "string"}},
     box=machine(user_data=param("user_data"), image=param("image")),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tests.sandbox.services.barbican import SECRETS
 from tests.sandbox.services.cinder.volumes import SNAPSHOTS, VOLUMES
 from tests.sandbox.services.glance import IMAGES
 from tests.sandbox.services.keystone import USERS
@@ -20,6 +21,7 @@ KIND_OF_TYPE = {
     "OS::Nova::KeyPair": "keypair",
     "OS::Cinder::Volume": "volume",
     "OS::Swift::Container": "container",
+    "OS::Barbican::Secret": "secret",
     "OS::Neutron::Port": "port",
     "OS::Neutron::FloatingIP": "floatingip",
     "OS::Neutron::Net": "network",
@@ -120,6 +122,10 @@ def look(project: Project) -> View:
         containers = cloud[CONTAINERS].find("account", project.id)
         things += [_container(row) for row in containers if not row["name"].startswith("hearth")]
         things += [Thing("server_group", row["id"], row) for row in cloud[GROUPS].find("project_id", project.id)]
+        secrets = cloud[SECRETS].find("_project", project.id)
+        things += [
+            Thing("secret", row["id"], row, bool(row["_metadata"]), {}, bool(row["_payload"])) for row in secrets
+        ]
         things += [Thing("keypair", row["name"], row) for row in cloud[KEYPAIRS].find("user_id", user["id"])]
         for kind in ("port", "floatingip", "network", "subnet", "router", "security_group"):
             rows = cloud[COLLECTIONS[kind]].find("project_id", project.id)

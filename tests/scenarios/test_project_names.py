@@ -1,6 +1,9 @@
 """A property that takes a project takes its name too, and an id needs no right in Keystone."""
 
+from dataclasses import replace
+
 import pytest
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.registry import TYPES
 
 from tests.support.hot import hot, param, ref, resource
 from tests.support.project import Project
@@ -22,7 +25,7 @@ def test_names_of_projects(stack, project):
     other = Project(project.site)
     template = shared_with(other.name, tenant_id=project.name)
     template["resources"] |= {
-        "size": resource("Nova::Flavor", ram=1, vcpus=1, is_public=False, tenants=[other.name]),
+        "size": resource("Nova::Flavor", ram=1, vcpus=1, is_public=False, tenants=[f"{other.name}{{Default}}"]),
         "tier": resource("Cinder::VolumeType", name=project.name, is_public=False, projects=[other.name]),
     }
     template["outputs"] = {name: {"value": ref(name)} for name in ("size", "tier")}
@@ -63,3 +66,12 @@ def test_ids_and_the_own_name_need_no_call(stack, project, sandbox, own):
         "keystone POST /v3/auth/tokens",
         "keystone GET /v3",
     }
+
+
+def test_text_that_an_earlier_release_sent_as_an_id_keeps_its_meaning(stack, project, monkeypatch):
+    table, template = TYPES.by_name["OS::Neutron::RBACPolicy"].properties, shared_with("no-such-project")
+    with monkeypatch.context() as earlier:
+        earlier.setitem(table, "target_tenant", replace(table["target_tenant"], lookup=None))
+        stack.deploy(template).succeeded()
+    stack.deploy(template).unchanged()
+    assert targets(project) == ["no-such-project"]

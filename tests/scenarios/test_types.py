@@ -75,8 +75,9 @@ def test_life(stack, project, web, group):
     together = Together(stack, cases, web)
 
     together.deploy(None).succeeded()
-    # The first POST of a subnet pool is that of the stack's lock. The lab cannot fault Swift.
-    creates = Counter(case.create for case in cases if not (project.site.is_lab and "Swift" in case.type))
+    # The first POST of a subnet pool is that of the stack's lock. The lab cannot fault Swift and Keystone.
+    unseen = ("swift", "keystone") if project.site.is_lab else ()
+    creates = Counter(case.create for case in cases if not case.create.startswith(unseen))
     lost = {"status": 504, "after": True}
     with project.faults(*(lost | {"call": c, "times": n, "skip": int("subnetpools" in c)} for c, n in creates.items())):
         together.deploy(0).succeeded()

@@ -13,10 +13,12 @@ from urllib.parse import urlsplit
 class Proxy(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, urls: Iterable[str]) -> None:
+    def __init__(self, urls: Iterable[str], loses=lambda method, url: False) -> None:
+        """It answers 504 to a call that it `loses`, once that was carried out."""
         super().__init__(("127.0.0.1", 0), _Relay)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.allowed = {urlsplit(url).netloc for url in urls}
+        self.loses = loses
         self.log: list[tuple[str, str]] = []
 
     def __enter__(self) -> "Proxy":
@@ -68,6 +70,9 @@ class _Relay(BaseHTTPRequestHandler):
             connection.sock = onward
             connection.request(self.command, url._replace(scheme="", netloc="").geturl(), body, dict(self.headers))
             reply = connection.getresponse()
+            if self.server.loses(self.command, self.path):
+                self.send_error(504)
+                return
             self.send_response_only(reply.status)
             for name, value in reply.getheaders():
                 self.send_header(name, value)

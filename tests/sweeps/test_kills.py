@@ -28,8 +28,8 @@ def handed_out(pauses):
     return list(dict.fromkeys(map(tuple, names)))
 
 
-def kill(stack, sandbox, journey, point, carried_out, attend):
-    counter, death = Counter(stack.project, ANY_WRITE), {}
+def kill(stack, sandbox, journey, point, carried_out, attend, writes=ANY_WRITE):
+    counter, death = Counter(stack.project, writes), {}
 
     def before(call):
         if call.project != stack.project.name:

@@ -96,6 +96,12 @@ SCALARS = frozenset({str, int, bool, float, type(None)})
 """Nearly all values are these. A plan walks millions, so the walks below pass them without a call."""
 
 
+def bare_id(text: str) -> str:
+    """Barbican's objects go by their URLs, which end in their ids. Any other text is returned as it is."""
+    found = re.fullmatch(r"https?://\S+/(?:secrets|containers|orders)/([0-9a-f-]{36})/?", text)
+    return found[1] if found else text
+
+
 def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, dict):
         for item in value.values():

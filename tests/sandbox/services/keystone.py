@@ -1,11 +1,11 @@
-"""Keystone v3, with one domain."""
+"""Keystone v3: logins and tokens. The rest is in `keystone_admin.py`."""
 
 import secrets
 import time
 import uuid
 from http import HTTPStatus
 
-from ..cloud import Cloud, Kind, Row, shown
+from ..cloud import Cloud, Kind, Row
 from ..web import SERVICES, Caller, Refusal, Reply, Request, Service
 
 PASSWORD, REGION = "lab", "RegionOne"
@@ -13,7 +13,7 @@ DOMAIN = {"id": "default", "name": "Default"}
 IMPLIED_ROLES = {"admin": {"member", "reader"}, "member": {"reader"}}
 PROJECTS, USERS, ROLES = Kind("name"), Kind("name"), Kind("name")
 TOKENS, APPLICATION_CREDENTIALS = Kind("project_id"), Kind("name")
-DIRECTORIES = {"project": PROJECTS, "user": USERS, "role": ROLES}
+DOMAINS, GROUPS, REGIONS = Kind(), Kind(), Kind()
 
 
 def _error(refusal: Refusal) -> Reply:
@@ -27,9 +27,11 @@ keystone = Service("keystone", "identity", _error, endpoint="/v3", prefix="/v3")
 def bootstrap(cloud: Cloud) -> Caller:
     """Makes the roles, and the users `demo` and `admin` with their projects. Returns the administrator."""
     for role in ("admin", "member", "reader"):
-        _add(cloud, "role", {"name": role})
+        _add(cloud, ROLES, role)
+    cloud[DOMAINS].add(DOMAIN | {"enabled": True})
+    cloud[REGIONS].add({"id": REGION, "parent_region_id": None, "description": ""})
     for name, role in (("demo", "member"), ("admin", "admin")):
-        project, user = _add(cloud, "project", {"name": name}), _add(cloud, "user", {"name": name})
+        project, user = _add(cloud, PROJECTS, name), _add(cloud, USERS, name)
         user.update(_password=PASSWORD, _roles={project["id"]: {role}})
     return Caller(user["id"], project["id"], "admin", ("admin", "member", "reader"))
 
@@ -44,26 +46,23 @@ def _live_token(cloud: Cloud, token: object) -> Row | None:
     return found if found and found["expires"] > time.time() else None
 
 
-def _add(cloud: Cloud, noun: str, body: Row) -> Row:
-    table = cloud[DIRECTORIES[noun]]
-    if table.first("name", body["name"]):
-        raise Refusal(409, f"Conflict occurred attempting to store {noun} - Duplicate entry.")
-    row = {"id": uuid.uuid4().hex, "domain_id": "default", "enabled": True, "_roles": {}, **body}
-    row["_password"] = row.pop("password", None)
-    return table.add(row)
+def _add(cloud: Cloud, kind: Kind, name: str) -> Row:
+    return cloud[kind].add(
+        {"id": uuid.uuid4().hex, "name": name, "domain_id": "default", "enabled": True, "_roles": {}}
+    )
 
 
-def _get(request: Request, noun: str, key: str) -> Row:
-    if not (row := request.cloud[DIRECTORIES[noun]].get(key)):
-        raise Refusal(404, f"Could not find {noun}: {key}.")
-    return row
+def key_of(role: Row) -> str:
+    """What stands for it in `_roles`. Only the three that every cloud has go by their names."""
+    return str(role.get("_key", role["name"]))
 
 
 def _named(cloud: Cloud, kind: Kind, reference: Row) -> Row:
-    row = cloud[kind].get(reference.get("id")) or cloud[kind].first("name", reference.get("name"))
-    if not row or not reference.get("domain", {}).items() <= DOMAIN.items():
-        raise Refusal(401, "")
-    return row
+    for row in filter(None, [cloud[kind].get(reference.get("id")), *cloud[kind].find("name", reference.get("name"))]):
+        domain = cloud[DOMAINS][row.get("domain_id", "default")]
+        if reference.get("domain", {}).items() <= domain.items() and row.get("enabled", True) and domain["enabled"]:
+            return row
+    raise Refusal(401, "")
 
 
 @keystone.route("GET", "(/v3)?", public=True)
@@ -115,7 +114,9 @@ def _issue(cloud: Cloud, user: Row, project: Row | None, methods: list[str], exp
         "expires_at": cloud.stamp(expires - cloud.now),
     }
     if project:
-        if not (granted := user["_roles"].get(project["id"])):
+        actors = [user, *(cloud[GROUPS][id] for id in user.get("_groups", ()))]
+        keys = {key for actor in actors for key in actor["_roles"].get(project["id"], ())}
+        if not (granted := {role["name"] for role in cloud[ROLES] if key_of(role) in keys}):
             raise Refusal(401, "")
         roles = sorted(granted.union(*(IMPLIED_ROLES.get(role, ()) for role in granted)))
         caller = Caller(user["id"], project["id"], project["name"], tuple(roles))
@@ -145,39 +146,6 @@ def check_or_revoke(request: Request) -> Reply:
         request.cloud[TOKENS].remove(token)
         return Reply(204)
     return Reply(200, {"token": token["body"]}, {"X-Subject-Token": token["id"]})
-
-
-@keystone.route("POST", "/(project|user|role)s")
-def create(request: Request, noun: str) -> Reply:
-    request.require_admin(f"identity:create_{noun}")
-    return Reply(201, {noun: shown(_add(request.cloud, noun, request.body(noun)))})
-
-
-@keystone.route("GET", "/(project|user|role)s")
-def search(request: Request, noun: str) -> Reply:
-    request.require_admin(f"identity:list_{noun}s")
-    table = request.cloud[DIRECTORIES[noun]]
-    rows = table.find("name", request.param("name")) if "name" in request.query else list(table)
-    return Reply(200, {f"{noun}s": [shown(row) for row in rows], "links": {"next": None}})
-
-
-@keystone.route("GET DELETE", "/(project|user|role)s/{}")
-def show_or_delete(request: Request, noun: str, key: str) -> Reply:
-    if request.method == "DELETE" or key not in (request.caller.user_id, request.caller.project_id):
-        request.require_admin(f"identity:{request.method.lower()}_{noun}")
-    row = _get(request, noun, key)
-    if request.method == "DELETE":
-        request.cloud[DIRECTORIES[noun]].remove(row)
-        return Reply(204)
-    return Reply(200, {noun: shown(row)})
-
-
-@keystone.route("PUT", "/projects/{}/users/{}/roles/{}")
-def grant(request: Request, project_id: str, user_id: str, role_id: str) -> Reply:
-    request.require_admin("identity:create_grant")
-    roles = _get(request, "user", user_id)["_roles"].setdefault(_get(request, "project", project_id)["id"], set())
-    roles.add(_get(request, "role", role_id)["name"])
-    return Reply(204)
 
 
 @keystone.route("POST", "/users/{}/application_credentials")

@@ -15,6 +15,7 @@ from ..run.request import Access, Console, Request
 from ..template.bundle import Bundle
 from ..template.fetch import is_url
 from ..template.gather import gather
+from ..values import bare_id
 from .specs import CONNECTION, Options
 
 Result = dict[str, Any]
@@ -124,7 +125,7 @@ class Job:
         request.moved = {old: str(new) for old, new in request.moved.items()}
         if self.options.get("state", "present") == "present":
             request.imports = {
-                address: ImportSource(**source) if isinstance(source, dict) else ImportSource(source)
+                address: ImportSource(**source) if isinstance(source, dict) else ImportSource(bare_id(source))
                 for address, source in (self.options.get("import") or {}).items()
             }
         if request.revision not in (None, "previous"):

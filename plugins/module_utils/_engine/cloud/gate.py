@@ -70,6 +70,16 @@ class Gate:
                 return self.allows("detach", *place[:3]) or self.allows("delete", *place)
             case ("image", "images", _, "members", _):
                 return self.allows("detach", *place[:3])
+            case ("identity", "projects" | "domains", _, "users" | "groups", _, "roles", _):
+                return self.allows("detach", "identity", *place[3:5]) or self.allows("detach", *place)
+            case ("identity", "groups", _, "users", _):
+                return self.allows("detach", "identity", *place[3:])
+            case ("key-manager", "secrets", _, "metadata", _):
+                return True
+            case ("network", "security-groups", _) if not self.allows("delete", *place):
+                group = (self._read("network", "/".join(place[1:])) or {}).get("security_group", {})
+                owner = ("identity", "projects", group.get("project_id"))
+                return not group or (group["name"] == "default" and self.allows("delete", *owner))
             case ("object-store", _, *_):
                 return self.allows("delete", *place[:2]) or self.allows("delete", *place)
             case ("network", "security-group-rules", _) if not self.allows("delete", *place):
@@ -84,6 +94,8 @@ class Gate:
                 return all(self.allows(_SERVER_ACTIONS.get(action, "delete"), *place[:3]) for action in harmful)
             case ("network", "ports", _) if "fixed_ips" in body["port"]:
                 return self.allows("detach", *place)
+            case ("identity", kind, _) if body.get(kind[:-1], {}).get("enabled") is False:
+                return self.allows("stop", *place) or self.allows("delete", *place)
             case ("network", "trunks", _, "remove_subports"):
                 return self.allows("detach", *place[:3])
             case ("network", "floatingips", _) if "port_id" in body["floatingip"]:

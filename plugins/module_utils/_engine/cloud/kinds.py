@@ -6,6 +6,7 @@ from typing import Any
 
 from .catalog import COMPUTE, IDENTITY, IMAGE, LOAD_BALANCER, NETWORK, VOLUME
 from .endpoint import Endpoint, Related, RelatedIfAny
+from .key_store import CONTAINERS, SECRETS
 
 
 def neutron(title: str, singular: str, path: str = "", plural: str = "", **rest: Any) -> Endpoint:
@@ -25,6 +26,8 @@ def keystone(singular: str) -> Endpoint:
 KINDS = {
     **{kind: keystone(kind) for kind in ("project", "domain", "user", "role", "region", "service")},
     "user_group": keystone("group"),
+    "secret": SECRETS,
+    "secret_container": CONTAINERS,
     "image": Endpoint(IMAGE, "/images", "", "images", "image", owner="owner"),
     "flavor": Endpoint(COMPUTE, "/flavors", "flavor", "flavors", "flavor", "/detail", by_name="whole"),
     "keypair": Endpoint(COMPUTE, "/os-keypairs", "keypair", "keypairs", "keypair", by_name="path"),
@@ -71,6 +74,8 @@ STILL_NEEDED = ("network", "subnet", "port", "router", "floatingip", "security_g
 CONSTRAINTS = {
     **{f"keystone.{kind}": kind for kind in ("project", "domain", "user", "role", "region", "service")},
     "keystone.group": "user_group",
+    "barbican.secret": "secret",
+    "barbican.container": "secret_container",
     "glance.image": "image",
     "nova.flavor": "flavor",
     "nova.keypair": "keypair",

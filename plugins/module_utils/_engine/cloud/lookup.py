@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..errors import HearthError, did_you_mean
-from ..values import EXTERNAL_NETWORK
+from ..values import EXTERNAL_NETWORK, bare_id
 from . import identity
 from .call_errors import CloudError, Unsupported
 from .catalog import IDENTITY
@@ -45,7 +45,7 @@ class Lookups:
         self._only_network: Once[Body] = Once()
 
     def find(self, kind: str, name_or_id: str) -> Body:
-        name = str(name_or_id)
+        name = bare_id(str(name_or_id))
         if known := self._by_name.get((kind, name)):
             return known
         matches, title = self._matches(kind, name), KINDS[kind].title

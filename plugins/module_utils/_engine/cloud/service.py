@@ -189,6 +189,7 @@ def _next_position(page: dict[str, Any], key: str) -> dict[str, str]:
     """Only the link's place in the list is used: behind a proxy its host is often wrong."""
     links = page.get(f"{key}_links") or page.get("links") or []
     hrefs = [link.get("href") for link in links if isinstance(link, dict) and link.get("rel") == "next"]
-    query = parse_qsl(urlsplit(str(page.get("next") or next(iter(hrefs), ""))).query)
+    following = links.get("next") if isinstance(links, dict) else next(iter(hrefs), "")
+    query = parse_qsl(urlsplit(str(page.get("next") or following or "")).query)
     # Where Octavia has no page limit, its links say limit=None, which it refuses.
     return {name: value for name, value in query if name == "marker" or (name in _NUMBERS and value.isdecimal())}

@@ -48,6 +48,8 @@ class Prop:
     """The kind of object, in `cloud.lookup`, whose name or id this is."""
     literals: tuple[str, ...] = ()
     """The values that name no object, and are not looked up."""
+    url_of: tuple[str, ...] = ()
+    """The kinds of object whose URLs it may hold. Those are sent as they are."""
     old_names: tuple[str, ...] = ()
     api: str | None = None
     """The API's name for it, where that differs. Empty: the type sends and reads it by itself."""

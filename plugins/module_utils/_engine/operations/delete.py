@@ -33,7 +33,10 @@ def delete(session: Session, abandons: bool = False) -> Outcome:
     if not session.exists:
         return unchanged(session)
     if is_lost:
-        session.console.warn("Keypairs, server groups and containers carry no marker: look for this stack's by hand.")
+        session.console.warn(
+            "Keypairs, server groups, containers, orders and role assignments carry no marker: "
+            "look for this stack's by hand."
+        )
     if not abandons:
         _warn_if_heat_holds(session)
     goal = goal_for(session, Operation.DELETE, None)

@@ -115,7 +115,9 @@ class Pass:
         if pins and any(step.action for step in steps):
             # What is about to be sent to the cloud must still be there.
             reborn = steps[-1].is_new
-            needed = {*STILL_NEEDED, *(type.properties[name].lookup for name in steps[-1].resource.changed)}
+            changed = {name: type.properties[name] for name in steps[-1].resource.changed}
+            needed = {*STILL_NEEDED, *(prop.lookup for prop in changed.values())}
+            needed |= {prop.lookup for _, prop, _ in references(changed, steps[-1].resource.properties)}
             needed |= {"image"} if steps[-1].action == "rebuild" else set()
             unneeded = type.restorable.origins if type.restorable and steps[-1].restore else ()
             resolver = Resolver(

@@ -11,6 +11,7 @@ from ..model.index import ObjectId
 from ..model.resource import Resource
 from ..model.schema import Properties, references
 from ..state.records import Record
+from ..values import bare_id, leaves
 from .incoming import goes_back
 from .observing import exists, fault
 from .permits import entry_of
@@ -21,6 +22,9 @@ def _needs(resource: Resource, properties: Properties) -> Iterator[ObjectId]:
     for _, prop, id in references(resource.type.properties, properties):
         if not prop.origin and prop.lookup not in OUTLIVED:
             yield str(prop.lookup), id
+    for name, prop in resource.type.properties.items():
+        urls = (url for url in leaves(properties.get(name)) if isinstance(url, str)) if prop.url_of else ()
+        yield from ((kind, bare_id(url)) for url in urls for kind in prop.url_of)
 
 
 def _has_worked(resource: Resource) -> bool:

@@ -15,7 +15,7 @@ from ..model.resource_type import ResourceType
 from ..model.schema import Checker, Invalid, LookUp, Properties
 from ..template.nodes import Leaf, Values
 from ..template.problems import Problem, TemplateError
-from ..values import UNKNOWN, Unknown, scrub, secret_texts
+from ..values import UNKNOWN, Unknown, bare_id, scrub, secret_texts
 
 
 class Resolver:
@@ -34,11 +34,13 @@ class Resolver:
         self.missed: set[tuple[str, str]] = set()
 
     def __call__(self, kind: str, name: str) -> Any:
+        name = bare_id(name)
         key = f"{kind}:{name}"
         if is_project_id(kind, name) or self._is_own_id(kind, name):
             return name
         if key not in self.found:
-            self.found[key] = self._look_up(kind, name, self._pinned(kind, name))
+            id = self._look_up(kind, name, self._pinned(kind, name))
+            self.found[key] = bare_id(id) if isinstance(id, str) else id
         return self.found[key]
 
     def _is_own_id(self, kind: str, name: str) -> bool:

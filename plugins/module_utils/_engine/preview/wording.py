@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from functools import reduce
 from typing import Any
@@ -30,6 +31,8 @@ from ..values import (
 )
 from .changes import ItemDefaults, PropertyChange
 
+_ID = re.compile(f"{UUID.pattern}|[0-9a-f]{{32}}")
+
 
 class Wording:
     """Shows values as the template gave them: names for ids, and no secrets."""
@@ -40,7 +43,7 @@ class Wording:
             *((each.lookups, each.resource.declared) for each in steps),
         ]
         self._names = {
-            each.id: f"{each.address} ({each.id[:8]})" for each in records if each.id and UUID.fullmatch(each.id)
+            each.id: f"{each.address} ({each.id[:8]})" for each in records if each.id and _ID.fullmatch(each.id)
         } | {
             id: name
             for found, _ in holders

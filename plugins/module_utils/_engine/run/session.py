@@ -71,6 +71,6 @@ class Session:
 
     def warn_of_plain_secrets(self, expansion: Expansion | None, records: Iterable[Record]) -> None:
         given = expansion is not None and expansion.has_secrets
-        held = given or any(has_secret([record.data, record.properties]) for record in records)
+        held = given or any(has_secret([record.data, record.properties, record.attributes]) for record in records)
         if held and not self.access.state_passphrase:
             self.console.warn("The stack's state holds secrets, unencrypted. Give state_passphrase to encrypt it.")

@@ -47,6 +47,9 @@ class Data(TypedDict, total=False):
     public_key: str
     private_key: Any
     namesakes: list[str]  # the groups of its name that were there before it
+    # Keystone and Barbican
+    grants: list[Body]  # the roles that an assignment gave, and may take away
+    ref: str  # the object's URL
     # Neutron
     long_description: str  # whole, where the marker left no room for its end
     initial_rules: list[Body]  # of a security group, from Neutron

@@ -59,10 +59,10 @@ def _dns_name(text: str) -> bool:
     )
 
 
-def _moment(text: str) -> datetime.datetime:
+def moment(text: str) -> datetime.datetime:
     partial = re.fullmatch(r"(\d{4})(?:-(\d\d?))?", text)
-    moment = datetime.datetime.fromisoformat(f"{partial[1]}-{partial[2] or 1:0>2}-01" if partial else text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
+    time = datetime.datetime.fromisoformat(f"{partial[1]}-{partial[2] or 1:0>2}-01" if partial else text)
+    return time if time.tzinfo else time.replace(tzinfo=datetime.UTC)
 
 
 def _cron(text: str) -> bool:
@@ -97,10 +97,10 @@ LOCAL: Mapping[str, tuple[str, Callable[[str], bool]]] = {
         lambda text: not text.endswith(".") and len(text) <= _LONGEST_DNS_NAME - 3 and _dns_name(text),
     ),
     "dns_domain": ("a DNS name with a final dot", lambda text: not text or (text.endswith(".") and _dns_name(text))),
-    "iso_8601": ("an ISO 8601 time", lambda text: bool(_moment(text))),
+    "iso_8601": ("an ISO 8601 time", lambda text: bool(moment(text))),
     "expiration": (
         "an ISO 8601 time in the future",
-        lambda text: not text or _moment(text.strip()) > datetime.datetime.now(datetime.UTC),
+        lambda text: not text or moment(text.strip()) > datetime.datetime.now(datetime.UTC),
     ),
     "cron_expression": ("a cron expression", _cron),
     "timezone": ("the name of a time zone", _timezone),

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..values import UNKNOWN, is_known, reveal
+from ..values import UNKNOWN, bare_id, is_known, reveal
 from . import limits
 from .aws.expanding import TRANSLATIONS, leaves_of
 from .aws.instances import SERVER, boots_for_cfn_init
@@ -248,7 +248,7 @@ class Expander:
             properties=properties,
             place_of=resource.place_of,
             deletion_policy="Retain" if retained else resource.deletion_policy,
-            external_id=resource.external_id or None,
+            external_id=bare_id(resource.external_id) if resource.external_id else None,
             restricted_actions=restricted,
             description=resource.description,
             internal=(lambda values: section(self.reading(values))) if section else None,

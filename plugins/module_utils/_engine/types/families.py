@@ -14,4 +14,28 @@ def _aodh() -> Classes:
     return CLASSES
 
 
-FAMILIES: tuple[Family, ...] = (Family(("OS::Aodh::", "OS::Ceilometer::Gnocchi"), _aodh),)
+def _keystone() -> Classes:
+    from .keystone.actors import KeystoneGroup, KeystoneRole, KeystoneUser
+    from .keystone.projects import KeystoneDomain, KeystoneProject
+    from .keystone.role_assignment import GroupRoleAssignment, UserRoleAssignment
+    from .keystone.service_catalog import KeystoneEndpoint, KeystoneRegion, KeystoneService
+
+    return (
+        *(KeystoneDomain, KeystoneProject, KeystoneUser, KeystoneGroup, KeystoneRole),
+        *(UserRoleAssignment, GroupRoleAssignment, KeystoneRegion, KeystoneService, KeystoneEndpoint),
+    )
+
+
+def _barbican() -> Classes:
+    from .barbican.key_order import KeyOrder
+    from .barbican.secret import BarbicanSecret
+    from .barbican.secret_containers import CertificateContainer, GenericContainer, RSAContainer
+
+    return BarbicanSecret, GenericContainer, CertificateContainer, RSAContainer, KeyOrder
+
+
+FAMILIES: tuple[Family, ...] = (
+    Family(("OS::Aodh::", "OS::Ceilometer::Gnocchi"), _aodh),
+    Family(("OS::Keystone::",), _keystone),
+    Family(("OS::Barbican::",), _barbican),
+)

@@ -42,6 +42,7 @@ _ORDER = (
     SecurityGroup,
     Net,
 )
+_LAST = ("OS::Keystone::Project", "OS::Keystone::Domain")
 
 
 def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Body]], with_links: bool) -> list[Record]:
@@ -49,7 +50,7 @@ def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Bo
     ports = [body["id"] for type, body in found if isinstance(type, Port)]
     check_none_hidden(context, PORTS.read_many(context.cloud, ports).values())
     order = [type.name for type in _ORDER]
-    order += sorted({type.name for type, _ in found}.difference(order))
+    order += [*sorted({type.name for type, _ in found}.difference(order, _LAST)), *_LAST]
     records = []
 
     def add(type: ResourceType, id: str, data: Data, **given: Any) -> None:

@@ -9,6 +9,7 @@ from ..neutron.networks import SUBNETS
 from ..neutron.ports import PORTS
 from ..neutron.routers import own_port
 from .api import Part, ids, invalid
+from .certificates import check_certificates
 
 NAMED = {"name": "", "description": ""}
 POOL_PROTOCOLS = {
@@ -109,6 +110,7 @@ class Listeners(Part):
 
     def check(self, request: Request, row: Row) -> None:
         row["allowed_cidrs"] = [str(ip_network(cidr, strict=False)) for cidr in row["allowed_cidrs"] or ()] or None
+        check_certificates(request, row)
         if row["default_pool_id"]:
             _pool_for(request, row, row["default_pool_id"])
         for other in self.siblings(request.cloud, row):

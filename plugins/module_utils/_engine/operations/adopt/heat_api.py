@@ -13,6 +13,7 @@ from ...cloud.endpoint import Body
 from ...errors import HearthError
 from ...model.markers import short_hash
 from ...template.containers import STACK
+from ...values import bare_id
 
 _ANY_DEPTH = 100
 _NOT_LIVE = ("INIT", "DELETE", "SUSPEND")
@@ -123,7 +124,11 @@ def _resources(cloud: Cloud, root: HeatStack, prefix: str) -> Iterator[tuple[str
 
     def descend(stack: HeatStack, prefix: str) -> Iterator[tuple[str, HeatResource]]:
         for body in held.get(stack, ()):
-            name, id, nested = body["resource_name"], body["physical_resource_id"] or "", _linked(body, "nested")
+            name, id, nested = (
+                body["resource_name"],
+                bare_id(body["physical_resource_id"] or ""),
+                _linked(body, "nested"),
+            )
             # To Heat, the stack of an OS::Heat::Stack is not a nested one.
             remote = find(cloud, id) if body["resource_type"] == STACK and id and not nested else None
             state = body["resource_status"], body.get("resource_status_reason") or "", body.get("creation_time") or ""

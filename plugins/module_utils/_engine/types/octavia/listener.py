@@ -13,6 +13,8 @@ from ...values import reveal
 from .octavia_api import LISTENERS
 from .octavia_type import DESCRIPTION, PORT_NUMBER, PROJECT, OctaviaType, claim
 
+_CERTIFICATES = ("secret", "secret_container")
+
 
 class Listener(OctaviaType, HasClaims):
     name = "OS::Octavia::Listener"
@@ -28,8 +30,8 @@ class Listener(OctaviaType, HasClaims):
         "name": NAME,
         "description": DESCRIPTION,
         "admin_state_up": ADMIN_STATE_UP,
-        "default_tls_container_ref": Prop(change="update", reset=None),
-        "sni_container_refs": Prop("list", "update", item=Prop(), unordered=True, reset=[]),
+        "default_tls_container_ref": Prop(change="update", reset=None, url_of=_CERTIFICATES),
+        "sni_container_refs": Prop("list", "update", item=Prop(), unordered=True, reset=[], url_of=_CERTIFICATES),
         "connection_limit": Prop("integer", "update", default=-1, minimum=-1),
         "allowed_cidrs": Prop(
             "list", "update", item=Prop(format="cidr", canonical=network_of_cidr), unordered=True, reset=[]

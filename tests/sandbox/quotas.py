@@ -1,7 +1,7 @@
 """Each project's limits and running totals, for all services."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from .cloud import Cloud, Kind
 from .web import Refusal
@@ -27,6 +27,16 @@ class Quotas:
         limits = self.limits(cloud, project_id) | limits
         cloud[OVERRIDES].add({"id": f"{self.service}/{project_id}", "limits": limits})
         return limits
+
+    def check_use(self, limits: dict[str, int], used: Mapping[str, int]) -> None:
+        for name, limit in () if limits.get("force") else limits.items():
+            if 0 <= int(limit) < used.get(name, 0):
+                reason = f"Quota limit {limit} for {name} must be greater than or equal to already used {used[name]}"
+                raise Refusal(400, reason, "HTTPBadRequest")
+
+    def reset(self, cloud: Cloud, project_id: str) -> None:
+        if row := cloud[OVERRIDES].get(f"{self.service}/{project_id}"):
+            cloud[OVERRIDES].remove(row)
 
     def exceeded(self, cloud: Cloud, project_id: str, **totals: int) -> dict[str, int]:
         """The limits that these totals would break."""

@@ -19,6 +19,8 @@ from tests.support.site import Site
 from tests.support.snapshot import snapshot
 
 NETWORK_KINDS = ("floatingips", "trunks", "ports", "routers", "subnets", "networks", "security_groups", "subnetpools")
+FORCE = {"force": True}
+"""Takes a limit that is below what the project uses."""
 # Subnet pools serve as locks and Swift holds state, so neither counts as a change to the stack.
 WRITE = re.compile(r"(nova|neutron|cinder|glance) (POST|PUT|PATCH|DELETE) (?!.*subnetpools)")
 
@@ -42,6 +44,7 @@ class Project:
         self.connection = site.credentials(self.name)
         self.lacks: str | None = None
         """A template that holds this pattern skips the test."""
+        self.on_purge: list[Callable[[], object]] = []
         identity, named = self.admin.identity, {"name": self.name, "domain_id": "default"}
         self.id = identity.post("/projects", json={"project": named}, raise_exc=True).json()["project"]["id"]
         user = identity.post("/users", json={"user": named | {"password": "lab"}}, raise_exc=True).json()["user"]
@@ -72,10 +75,10 @@ class Project:
         self.admin.block_storage.put(f"/os-quota-sets/{self.id}", json={"quota_set": limits}, raise_exc=True)
 
     def compute_quota(self, **limits: int) -> None:
-        self.admin.compute.put(f"/os-quota-sets/{self.id}", json={"quota_set": limits}, raise_exc=True)
+        self.admin.compute.put(f"/os-quota-sets/{self.id}", json={"quota_set": limits | FORCE}, raise_exc=True)
 
     def network_quota(self, **limits: int) -> None:
-        self.admin.network.put(f"/quotas/{self.id}", json={"quota": limits}, raise_exc=True)
+        self.admin.network.put(f"/quotas/{self.id}", json={"quota": limits | FORCE}, raise_exc=True)
 
     def servers(self) -> dict[str, dict]:
         """By name. Two servers of one name fail the test."""
@@ -256,6 +259,8 @@ class Project:
 
     def purge(self) -> None:
         """Frees what other projects share: hosts, segment ids, addresses on the shared networks, and Glance's disk."""
+        for undo in self.on_purge:
+            undo()
         for server in self.all_servers():
             self.admin.compute.delete(f"/servers/{server['id']}")
         for address in self.network("floatingips"):

@@ -3,8 +3,6 @@
 import contextlib
 import fcntl
 
-import pytest
-
 from tests.sandbox.services.nova import metal
 from tests.support.hot import server
 from tests.support.project import until
@@ -47,7 +45,8 @@ class SandboxRack(Rack):
 
 class LabRack(Rack):
     def _nodes(self) -> list:
-        return sorted(self.project.admin.baremetal.nodes(details=True), key=lambda node: node.name)
+        racked = self.project.admin.baremetal.nodes(details=True, resource_class="baremetal")
+        return sorted(racked, key=lambda node: node.name)
 
     def _free(self) -> set[str]:
         """As the scheduler sees it, which is later than Ironic does."""
@@ -79,8 +78,7 @@ def rack_of(project):
     if project.sandbox:
         yield SandboxRack(project)
         return
-    if not (project.site.home / "data/map_nodes.done").exists():
-        pytest.skip("the lab has no Ironic: lab up --ironic")
+    project.need("baremetal")
     # All projects share the nodes.
     with open(project.site.home / "data/run/rack.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

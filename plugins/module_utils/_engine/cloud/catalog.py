@@ -41,7 +41,7 @@ KEY_MANAGER = Api("Barbican", ("key-manager",), "/v1")
 DNS = Api("Designate", ("dns",), "/v2")
 SHARE = Api("Manila", ("shared-file-system", "sharev2", "share"), "/v2")
 ALARMING = Api("Aodh", ("alarm", "alarming"), "/v2")
-BARE_METAL = Api("Ironic", ("baremetal", "bare-metal"), "/v1")
+BARE_METAL = Api("Ironic", ("baremetal", "bare-metal"), "/v1", "baremetal", (1, 53))
 APIS = (
     *(COMPUTE, NETWORK, VOLUME, IMAGE, OBJECT_STORE, LOAD_BALANCER, ORCHESTRATION),
     *(IDENTITY, KEY_MANAGER, DNS, SHARE, ALARMING, BARE_METAL),

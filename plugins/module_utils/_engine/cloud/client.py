@@ -125,7 +125,7 @@ class Cloud(Services):
         self.gate = Gate(self._read)
 
     def _admit(self, api: Api, call: Call) -> None:
-        self.gate.check(api.types[0], call.method, call.path, call.json)
+        self.gate.check(api.types[0], call.method, call.path, call.params if call.method == "GET" else call.json)
 
     def _read(self, service: str, path: str) -> Any:
         return self.service(next(api for api in apis.APIS if service in api.types)).find(path)

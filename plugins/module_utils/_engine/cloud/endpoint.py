@@ -91,6 +91,28 @@ class Endpoint:
         return reply[self.singular] if reply and self.singular else reply
 
 
+@dataclass(frozen=True, eq=False)
+class Keyed(Endpoint):
+    """Its objects have their id under another name, or as a number."""
+
+    key: str = "id"
+
+    def with_id(self, body: Body) -> Body:
+        return body | {"id": str(body[self.key])}
+
+    def search(self, cloud: Cloud, **filters: Any) -> list[Body]:
+        return [self.with_id(body) for body in super().search(cloud, **filters)]
+
+    def create(self, cloud: Cloud, fields: Body, version: str | None = None) -> Body:
+        return self.with_id(super().create(cloud, fields, version))
+
+    def update(self, cloud: Cloud, id: str | None, fields: Body) -> Body:
+        return self.with_id(super().update(cloud, id, fields))
+
+    def read_one(self, cloud: Cloud, id: str) -> Body | None:
+        return (body := super().read_one(cloud, id)) and self.with_id(body)
+
+
 @dataclass(frozen=True)
 class Related:
     """All the objects that point at an id, as one body: `{"items": [...]}`."""

@@ -92,6 +92,12 @@ class Gate:
             case ("compute", "servers", _, "action") | ("block-storage", "volumes", _, "action"):
                 harmful = body.keys() - _HARMLESS_ACTIONS
                 return all(self.allows(_SERVER_ACTIONS.get(action, "delete"), *place[:3]) for action in harmful)
+            case ("compute", "os-aggregates", _, "action") if "remove_host" in body:
+                return self.allows("detach", *place[:3])
+            case ("block-storage", "qos-specs", _, "disassociate"):
+                return self.allows("detach", *place[:3], "association", body["vol_type_id"])
+            case ("network", "floatingips", _, "port_forwardings", _):
+                return self.allows("detach", *place)
             case ("network", "ports", _) if "fixed_ips" in body["port"]:
                 return self.allows("detach", *place)
             case ("identity", kind, _) if body.get(kind[:-1], {}).get("enabled") is False:

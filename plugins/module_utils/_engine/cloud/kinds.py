@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .catalog import COMPUTE, IDENTITY, IMAGE, LOAD_BALANCER, NETWORK, VOLUME
-from .endpoint import Endpoint, Related, RelatedIfAny
+from .catalog import BARE_METAL, COMPUTE, IDENTITY, IMAGE, LOAD_BALANCER, NETWORK, VOLUME
+from .endpoint import Endpoint, Keyed, Related, RelatedIfAny
 from .key_store import CONTAINERS, SECRETS
 
 
@@ -57,6 +57,28 @@ KINDS = {
     "l7policy": octavia("L7 policy", "l7policy", "l7policies"),
     "loadbalancer_flavor": octavia("load balancer flavor", "flavor"),
     "loadbalancer_flavor_profile": octavia("load balancer flavor profile", "flavorprofile"),
+    "loadbalancer_zone": Keyed(
+        LOAD_BALANCER,
+        "/lbaas/availabilityzones",
+        "availability_zone",
+        "availability_zones",
+        "availability zone",
+        key="name",
+    ),
+    "loadbalancer_zone_profile": Endpoint(
+        LOAD_BALANCER,
+        "/lbaas/availabilityzoneprofiles",
+        *("availability_zone_profile", "availability_zone_profiles", "availability zone profile"),
+    ),
+    "qos_specs": Endpoint(VOLUME, "/qos-specs", "qos_specs", "qos_specs", "QoS specs", by_name="whole"),
+    "host": Keyed(
+        *(COMPUTE, "/os-services", "service", "services", "compute host", "", (("binary", "nova-compute"),)),
+        name="host",
+        by_name="whole",
+        key="host",
+    ),
+    "node": Keyed(BARE_METAL, "/nodes", "", "nodes", "bare-metal node", by_name="whole", key="uuid"),
+    "portgroup": Keyed(BARE_METAL, "/portgroups", "", "portgroups", "port group", by_name="whole", key="uuid"),
 }
 NETWORKS, SUBNETS, PORTS, ROUTERS = KINDS["network"], KINDS["subnet"], KINDS["port"], KINDS["router"]
 FLOATING_IPS, SECURITY_GROUPS = KINDS["floatingip"], KINDS["security_group"]
@@ -77,7 +99,10 @@ CONSTRAINTS = {
     "barbican.secret": "secret",
     "barbican.container": "secret_container",
     "glance.image": "image",
+    "ironic.node": "node",
+    "ironic.portgroup": "portgroup",
     "nova.flavor": "flavor",
+    "nova.host": "host",
     "nova.keypair": "keypair",
     "nova.network": "network",
     "nova.server": "server",
@@ -94,9 +119,12 @@ CONSTRAINTS = {
     "neutron.lbaas.loadbalancer": "loadbalancer",
     "neutron.lbaas.pool": "pool",
     "cinder.backup": "backup",
+    "cinder.qos_specs": "qos_specs",
     "cinder.snapshot": "snapshot",
     "cinder.volume": "volume",
     "cinder.vtype": "volume_type",
+    "octavia.availabilityzone": "loadbalancer_zone",
+    "octavia.availabilityzoneprofile": "loadbalancer_zone_profile",
     "octavia.flavor": "loadbalancer_flavor",
     "octavia.flavorprofile": "loadbalancer_flavor_profile",
     "octavia.l7policy": "l7policy",

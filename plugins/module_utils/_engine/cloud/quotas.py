@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,10 +68,14 @@ _REPORTS = (
 )
 
 
-def read_quotas(cloud: Cloud, names: Iterable[str]) -> dict[str, Quota]:
-    """Leaves out those that are unlimited or cannot be read."""
+def read_quotas(cloud: Cloud, names: Iterable[str], planned: Mapping[Any, Mapping[str, Any]] = {}) -> dict[str, Quota]:
+    """Leaves out those that are unlimited or cannot be read. `planned` are limits that a run sets, by service."""
     wanted = set(names)
-    quotas = {name: quota for report in _REPORTS for name, quota in _read(cloud, report, wanted)}
+    quotas = {
+        name: quota
+        for report in _REPORTS
+        for name, quota in _read(cloud, report, wanted, planned.get(report.api.types[0], {}))
+    }
     # Keys belong to a user, so the project's report always says that none is used.
     if of_keys := quotas.pop("key_pairs", None):
         keys = _try_get(cloud, COMPUTE, "/os-keypairs", "keypairs")
@@ -80,7 +84,7 @@ def read_quotas(cloud: Cloud, names: Iterable[str]) -> dict[str, Quota]:
     return quotas
 
 
-def _read(cloud: Cloud, report: _Report, wanted: set[str]) -> Iterator[tuple[str, Quota]]:
+def _read(cloud: Cloud, report: _Report, wanted: set[str], planned: Mapping[str, Any]) -> Iterator[tuple[str, Quota]]:
     names = [name for name in report.names if name in wanted]
     if not names:
         return
@@ -89,7 +93,9 @@ def _read(cloud: Cloud, report: _Report, wanted: set[str]) -> Iterator[tuple[str
     for name in names:
         try:
             entry = entries[report.names.get(name, name)]
-            quota = Quota(int(entry[report.used]) + int(entry.get("reserved", 0)), int(entry["limit"]))
+            limit = planned.get(report.names.get(name, name))
+            used = int(entry[report.used]) + int(entry.get("reserved", 0))
+            quota = Quota(used, int(entry["limit"] if limit is None else limit))
         except (KeyError, TypeError, ValueError):
             continue
         if quota.limit >= 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -63,6 +64,9 @@ def _from_json(body: Any) -> tuple[str, str]:
     """Octavia and Glance put the message at the top; the others wrap it under a name that varies."""
     if not isinstance(body, dict):
         return "", ""
+    if isinstance(body.get("error_message"), str):
+        # Ironic's is JSON inside JSON.
+        return _from_json(json.loads(body["error_message"]))
     for part in (body, *body.values()):
         if isinstance(part, dict) and (
             words := part.get("message") or part.get("faultstring") or part.get("description")

@@ -154,6 +154,9 @@ class Service:
         if api.microversion_name == "compute":
             # The only header that Nova read before 2.27.
             headers["X-OpenStack-Nova-API-Version"] = show_version(version)
+        elif api.microversion_name == "baremetal":
+            # Older releases read no other.
+            headers["X-OpenStack-Ironic-API-Version"] = show_version(version)
         return headers
 
     def _newest(self, retries: bool = True) -> Version:
@@ -187,7 +190,8 @@ class Service:
 
 def _next_position(page: dict[str, Any], key: str) -> dict[str, str]:
     """Only the link's place in the list is used: behind a proxy its host is often wrong."""
-    links = page.get(f"{key}_links") or page.get("links") or []
+    # Octavia's profiles have theirs under the singular.
+    links = page.get(f"{key}_links") or page.get(f"{key[:-1]}_links") or page.get("links") or []
     hrefs = [link.get("href") for link in links if isinstance(link, dict) and link.get("rel") == "next"]
     following = links.get("next") if isinstance(links, dict) else next(iter(hrefs), "")
     query = parse_qsl(urlsplit(str(page.get("next") or following or "")).query)

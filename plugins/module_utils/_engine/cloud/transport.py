@@ -43,7 +43,9 @@ class Call:
 
     @property
     def writes(self) -> bool:
-        return self.method not in ("GET", "HEAD")
+        """Cinder changes the associations of QoS specs with a GET."""
+        is_association = self.path.startswith("/qos-specs/") and self.path.endswith(("/associate", "/disassociate"))
+        return self.method not in ("GET", "HEAD") or is_association
 
     @property
     def sort(self) -> str:

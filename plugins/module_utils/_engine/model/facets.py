@@ -25,6 +25,10 @@ Claim = tuple[Hashable, ...]
 A message shows the word up to its first colon."""
 
 
+OWN_QUOTA = ("own quota",)
+"""Provided by what sets the quotas of the stack's own project. Every other object in the cloud needs it."""
+
+
 def use_of(kind: str, id: Any) -> Claim:
     """Held by what must let go of an object before that is stopped for good or deleted early."""
     return ("use", kind, id)

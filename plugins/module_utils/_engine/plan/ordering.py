@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ..model.facets import OWN_QUOTA
 from ..model.resource import Resource
 from ..values import Unknown
 from .addresses import lineage, parent_of
@@ -40,6 +41,7 @@ def _implied_edges(node: Any, resource: Resource, lookups: Iterable[Any], refere
     provided: list[Hashable] = [*resource.type.order.provides(resource), ("id", reference)]
     yield from ((node, ("ready", key)) for key in provided)
     needed: list[Hashable] = [*resource.type.order.needs(resource), *(("id", id) for id in lookups)]
+    needed += [OWN_QUOTA] if resource.type.service and OWN_QUOTA not in provided else []
     yield from ((("ready", key), node) for key in needed)
 
 

@@ -27,7 +27,7 @@ _LATEST = 3600
 
 def _is_twin(resource: Resource) -> bool:
     body, key = resource.body, resource.data["twin_of"]
-    if not isinstance(resource.type, HasMarker):
+    if not isinstance(resource.type, HasMarker) or not body.keys() & {"description", "metadata"}:
         # Its default name ends in the record's key.
         return str(body["name"]).endswith(key)
     # A marker can be copied later on, as when a volume's backup is restored.

@@ -32,6 +32,7 @@ class Data(TypedDict, total=False):
     # Several types
     id: str  # chosen before the create
     filled_in: Any  # what the cloud added: values by property, or the keys of a volume's metadata
+    earlier: Body  # of a quota: by limit that it has set, the value to put back; None for the cloud's default
     # Servers
     flavor: Body
     order: list[str]  # of the ports, as the guest sees them

@@ -34,8 +34,41 @@ def _barbican() -> Classes:
     return BarbicanSecret, GenericContainer, CertificateContainer, RSAContainer, KeyOrder
 
 
+def _quotas() -> Classes:
+    from .shared.project_quotas import CinderQuota, NeutronQuota, NovaQuota, OctaviaQuota
+
+    return NovaQuota, NeutronQuota, CinderQuota, OctaviaQuota
+
+
+def _of_operators() -> Classes:
+    from .cinder.encryption import EncryptedVolumeType
+    from .cinder.qos import QoSAssociation, QoSSpecs
+    from .ironic.node_port import IronicPort
+    from .nova.host_aggregate import HostAggregate
+
+    return HostAggregate, QoSSpecs, QoSAssociation, EncryptedVolumeType, IronicPort
+
+
+def _rarer_of_neutron() -> Classes:
+    from .neutron.address_scope import AddressScope
+    from .neutron.port_forward import FloatingIPPortForward
+    from .neutron.segment import Segment
+
+    return AddressScope, Segment, FloatingIPPortForward
+
+
+def _offerings_of_octavia() -> Classes:
+    from .octavia.flavors_and_zones import AvailabilityZone, AvailabilityZoneProfile, BalancerFlavor, FlavorProfile
+
+    return BalancerFlavor, FlavorProfile, AvailabilityZone, AvailabilityZoneProfile
+
+
 FAMILIES: tuple[Family, ...] = (
     Family(("OS::Aodh::", "OS::Ceilometer::Gnocchi"), _aodh),
     Family(("OS::Keystone::",), _keystone),
     Family(("OS::Barbican::",), _barbican),
+    Family(("OS::Nova::Quota", "OS::Neutron::Quota", "OS::Cinder::Quota", "OS::Octavia::Quota"), _quotas),
+    Family(("OS::Nova::HostAggregate", "OS::Cinder::QoS", "OS::Cinder::Encrypted", "OS::Ironic::"), _of_operators),
+    Family(("OS::Neutron::AddressScope", "OS::Neutron::Segment", "OS::Neutron::FloatingIPPort"), _rarer_of_neutron),
+    Family(("OS::Octavia::Flavor", "OS::Octavia::AvailabilityZone"), _offerings_of_octavia),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..cloud.endpoint import Body
-from ..cloud.kinds import PORTS, ROUTERS
+from ..cloud.kinds import FLOATING_IPS, PORTS, ROUTERS
 from ..model.context import Context
 from ..model.resource_type import ResourceType
 from ..state.notes import Data
@@ -14,6 +14,7 @@ from .cinder.volume import Volume
 from .cinder.volume_snapshot import VolumeSnapshot
 from .neutron.extra_routes import ExtraRouteSet
 from .neutron.floating_ip import FloatingIP
+from .neutron.forwarding import FORWARD_TYPE, forwards_on
 from .neutron.gateways import is_interface
 from .neutron.net import Net
 from .neutron.port import Port
@@ -49,7 +50,7 @@ def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Bo
     volumes = [body["id"] for type, body in found if isinstance(type, Volume)]
     ports = [body["id"] for type, body in found if isinstance(type, Port)]
     check_none_hidden(context, PORTS.read_many(context.cloud, ports).values())
-    order = [type.name for type in _ORDER]
+    order = [FORWARD_TYPE, *(type.name for type in _ORDER)]
     order += [*sorted({type.name for type, _ in found}.difference(order, _LAST)), *_LAST]
     records = []
 
@@ -60,7 +61,10 @@ def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Bo
 
     for type, body in found:
         add(type, body["id"], {"made_volumes": volumes} if type.machine else {})
-        # A router's routes and interfaces have no marker of their own.
+        # A floating IP's forwards, and a router's routes and interfaces, have no marker of their own.
+        address = context.cache.get(FLOATING_IPS, body["id"]) if with_links and type.kind == "floatingip" else None
+        for forward in forwards_on(context.cloud, address) if address else ():
+            add(context.types.named(FORWARD_TYPE), forward["id"], {}, floating_ip=body["id"])
         router = context.cache.get(ROUTERS, body["id"]) if with_links and isinstance(type, Router) else None
         if router and router.get("routes"):
             routes = context.types.named(ExtraRouteSet.name)

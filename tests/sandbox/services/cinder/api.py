@@ -10,6 +10,7 @@ from ...web import Refusal, Reply, Request, Service, fault
 QUOTAS = Quotas(
     "cinder", volumes=10, gigabytes=1000, snapshots=10, backups=10, backup_gigabytes=1000, per_volume_gigabytes=-1
 )
+TYPES = Kind("name")
 
 cinder = Service(
     "cinder",
@@ -32,6 +33,7 @@ def versions(request: Request, versioned: str | None) -> Reply:
 @cinder.route("PUT", "/os-quota-sets/{}")
 def set_quota(request: Request, project_id: str) -> Reply:
     request.require_admin("volume_extension:quotas:update")
+    QUOTAS.check_use(request.body("quota_set") | {"force": False}, QUOTAS.used(request.cloud, project_id))
     return Reply(200, {"quota_set": QUOTAS.set(request.cloud, project_id, request.body("quota_set"))})
 
 
@@ -91,6 +93,8 @@ def search(request: Request, kind: Kind, key: str, *, detail: bool) -> Reply:
         filters &= {"name", "status", "volume_id"} if key == "snapshots" else set()
     for name in filters - {"metadata"}:
         rows = [row for row in rows if row.get(name) == request.param(name)]
+    if type_id := request.caller.admin and request.param("volume_type_id"):
+        rows = [row for row in rows if row["volume_type"] == request.cloud[TYPES][type_id]["name"]]
     if "metadata" in filters:
         try:
             wanted = ast.literal_eval(request.param("metadata")).items()

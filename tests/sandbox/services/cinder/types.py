@@ -1,10 +1,10 @@
 """Volume types."""
 
-from ...cloud import Cloud, Kind, Row, new_id, shown
+from ...cloud import Cloud, Row, new_id, shown
 from ...web import Caller, Refusal, Reply, Request, call, fixture
+from .api import TYPES as TYPES
 from .api import cinder
 
-TYPES = Kind("name")
 DEFAULT = "__DEFAULT__"
 
 

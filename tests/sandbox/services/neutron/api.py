@@ -308,4 +308,6 @@ def show_quota(request: Request, project_id: str, details: str | None) -> Reply:
 @neutron.route("PUT", "/quotas/{}")
 def set_quota(request: Request, project_id: str) -> Reply:
     request.require_admin("update_quota")
+    used = {name: request.cloud[kind].count("project_id", project_id) for name, kind in COLLECTIONS.items()}
+    QUOTAS.check_use(request.body("quota"), used)
     return Reply(200, {"quota": QUOTAS.set(request.cloud, project_id, request.body("quota"))})

@@ -65,6 +65,10 @@ class Networks(Collection):
     extensions = ("external-net", "net-mtu", "net-mtu-writable", "provider", "network_availability_zone")
     quota = 100
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.on_delete: list[Callable[[Cloud, Row], None]] = []
+
     def public(self, row: Row) -> bool:
         return bool(row["shared"] or (row["router:external"] and not row.get("_by_grant_only")))
 
@@ -84,6 +88,8 @@ class Networks(Collection):
     def release(self, request: Request, row: Row) -> None:
         for key in row["subnets"]:
             request.cloud[SUBNETS].remove(request.cloud[SUBNETS][key])
+        for follow in self.on_delete:
+            follow(request.cloud, row)
 
     def view(self, request: Request, row: Row) -> Row:
         hidden = (*(() if request.caller.admin else PROVIDER), *(() if row["router:external"] else ("is_default",)))
@@ -122,6 +128,7 @@ class Subnets(Collection):
         "ipv6_ra_mode": None,
         "ipv6_address_mode": None,
         "service_types": [],
+        "segment_id": None,
     }
     computed = {"shared": False, "router:external": False}
     required = ("network_id", "ip_version")
@@ -133,6 +140,7 @@ class Subnets(Collection):
 
     def __init__(self) -> None:
         super().__init__()
+        self.create_guards: list[Callable[[Cloud, Row], None]] = []
         self.update_guards: list[Callable[[Cloud, Row, Row], None]] = []
 
     def public(self, row: Row) -> bool:
@@ -142,6 +150,8 @@ class Subnets(Collection):
         network = NETWORKS.get(request, row["network_id"])
         if not request.caller.owns(network):
             raise forbidden("create_subnet")
+        for guard in self.create_guards:
+            guard(request.cloud, row)
         if row["subnetpool_id"]:
             row["cidr"] = SUBNET_POOLS.allocate(request, row)
         if not row["cidr"]:

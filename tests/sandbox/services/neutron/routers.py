@@ -224,9 +224,10 @@ def remove_interface(request: Request, router_id: str) -> Reply:
     for entry in leaving:
         cidr = ip_network(cloud[SUBNETS][entry["subnet_id"]]["cidr"])
         reason = f"Router interface for subnet {entry['subnet_id']} on router {router_id} cannot be deleted, as it is"
-        if any(
-            ip_address(each["fixed_ip_address"]) in cidr for each in cloud[FLOATING_IPS].find("router_id", router_id)
-        ):
+        floating = cloud[FLOATING_IPS].find("router_id", router_id)
+        behind = [each["fixed_ip_address"] for each in floating if each["port_id"]]
+        behind += [forward["internal_ip_address"] for each in floating for forward in each.get("port_forwardings", ())]
+        if any(ip_address(each) in cidr for each in behind):
             raise Refusal(409, f"{reason} required by one or more floating IPs.", "RouterInterfaceInUseByFloatingIP")
         if any(ip_address(route["nexthop"]) in cidr for route in router["routes"]):
             raise Refusal(409, f"{reason} required by one or more routes.", "RouterInterfaceInUseByRoute")
@@ -263,12 +264,12 @@ class FloatingIps(Collection):
         "fixed_ip_address": None,
         "qos_policy_id": None,
     }
-    computed = {"status": "DOWN", "router_id": None}  # no agent ever reports one as ACTIVE
+    computed = {"status": "DOWN", "router_id": None, "port_forwardings": []}  # no agent ever reports one as ACTIVE
     required = ("floating_network_id",)
     create_only = ("floating_network_id", "subnet_id", "floating_ip_address")
     admin_only = ("floating_ip_address",)
     indexed_fields = ("port_id", "router_id", "floating_ip_address", "description")
-    extensions = ("fip-port-details",)
+    extensions = ("fip-port-details", "floating-ip-port-forwarding", "expose-port-forwarding-in-fip")
     quota = 50
     first_revision = 0
     missing = "Floating IP {id} could not be found"
@@ -292,13 +293,18 @@ class FloatingIps(Collection):
         row["floating_ip_address"] = port["fixed_ips"][0]["ip_address"]
 
     def revise(self, request: Request, row: Row, changes: Row) -> None:
-        if not changes or changes.keys() & {"port_id", "fixed_ip_address"}:
+        if row.get("port_forwardings"):
+            if changes.get("port_id"):
+                raise _is_forwarded(row)
+        elif not changes or changes.keys() & {"port_id", "fixed_ip_address"}:
             changes |= self._association(request, row, changes)
         elif row["port_id"]:
             # Any update works the association out again, from the port alone.
             changes |= self._association(request, row, {"port_id": row["port_id"]})
 
     def release(self, request: Request, row: Row) -> None:
+        if row.get("port_forwardings"):
+            raise _is_forwarded(row)
         for port in _ports(request.cloud, row["id"], "network:floatingip"):
             request.cloud[PORTS].remove(port)
 
@@ -316,7 +322,7 @@ class FloatingIps(Collection):
             return UNASSOCIATED
         cloud, port, external = request.cloud, PORTS.get(request, wanted["port_id"]), row["floating_network_id"]
         entry = _internal_address(port, wanted.get("fixed_ip_address"))
-        router_id = _router_between(cloud, entry["subnet_id"], external)
+        router_id = router_between(cloud, entry["subnet_id"], external)
         if not router_id:
             reason = f"External network {external} is not reachable from subnet {entry['subnet_id']}.  Therefore,"
             reason += f" cannot associate Port {port['id']} with a Floating IP."
@@ -338,6 +344,10 @@ class FloatingIps(Collection):
         return {"port_id": port["id"], "fixed_ip_address": entry["ip_address"], "router_id": router_id}
 
 
+def _is_forwarded(row: Row) -> Refusal:
+    return Refusal(409, f"Floating IP {row['id']} in use by Port Forwarding resources.", "FipInUseByPortForwarding")
+
+
 def _internal_address(port: Row, wanted: str | None) -> Row:
     entries: list[Row] = [
         ip for ip in port["fixed_ips"] if "." in ip["ip_address"] and wanted in (None, ip["ip_address"])
@@ -352,7 +362,7 @@ def _internal_address(port: Row, wanted: str | None) -> Row:
     return entries[0]
 
 
-def _router_between(cloud: Cloud, subnet_id: str, external_id: str) -> str | None:
+def router_between(cloud: Cloud, subnet_id: str, external_id: str) -> str | None:
     for port in cloud[PORTS].find("interface_on", subnet_id):
         if any(gateway["network_id"] == external_id for gateway in _ports(cloud, port["device_id"], GATEWAY)):
             return str(port["device_id"])

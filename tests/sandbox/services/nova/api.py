@@ -13,6 +13,7 @@ QUOTAS = Quotas(
     metadata_items=128,
     injected_files=5,
     injected_file_content_bytes=10240,
+    injected_file_path_bytes=255,
     server_groups=10,
     server_group_members=10,
 )
@@ -47,6 +48,7 @@ def versions(request: Request, versioned: str | None) -> Reply:
 @nova.route("PUT", "/os-quota-sets/{}")
 def set_quota(request: Request, project_id: str) -> Reply:
     request.require_admin("os_compute_api:os-quota-sets:update")
+    QUOTAS.check_use(request.body("quota_set"), QUOTAS.used(request.cloud, project_id))
     return Reply(200, {"quota_set": QUOTAS.set(request.cloud, project_id, request.body("quota_set"))})
 
 

@@ -188,8 +188,3 @@ def _require(row: Row, *statuses: str) -> None:
 def versions(request: Request) -> Reply:
     links = [{"rel": "self", "href": f"{request.cloud.urls['octavia']}/v2"}]
     return Reply(200, {"versions": [{"id": "v2.0", "status": "CURRENT", "links": links}]})
-
-
-@octavia.route("GET", "/flavors")
-def flavors(request: Request) -> Reply:
-    return Reply(200, {"flavors": []})

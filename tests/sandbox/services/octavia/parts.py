@@ -10,6 +10,7 @@ from ..neutron.ports import PORTS
 from ..neutron.routers import own_port
 from .api import Part, ids, invalid
 from .certificates import check_certificates
+from .offerings import FLAVORS, ZONES
 
 NAMED = {"name": "", "description": ""}
 POOL_PROTOCOLS = {
@@ -74,8 +75,10 @@ class Balancers(Part):
             return
         if row["provider"] != "amphora":
             raise Refusal(400, f"Provider '{row['provider']}' is not enabled.")
-        if row["flavor_id"] or row["availability_zone"]:
-            raise invalid(f"Invalid {'flavor_id' if row['flavor_id'] else 'availability zone'}.")
+        if row["flavor_id"] and not request.cloud[FLAVORS].get(row["flavor_id"]):
+            raise invalid("Invalid flavor_id.")
+        if row["availability_zone"] and not request.cloud[ZONES].get(row["availability_zone"]):
+            raise invalid("Invalid availability zone.")
         subnet = _subnet(request.cloud, row["vip_subnet_id"])
         address = {"subnet_id": subnet["id"]} | ({"ip_address": row["vip_address"]} if row["vip_address"] else {})
         port: Row = {"name": f"octavia-lb-{row['id']}", "device_id": f"lb-{row['id']}", "device_owner": "Octavia"}
@@ -287,3 +290,4 @@ MEMBERS = Members(POOLS, nested=True)
 MONITORS = Monitors(POOLS)
 POLICIES = Policies(LISTENERS)
 RULES = Rules(POLICIES, nested=True)
+FLAVORS.users, ZONES.users = (BALANCERS, "flavor_id"), (BALANCERS, "availability_zone")

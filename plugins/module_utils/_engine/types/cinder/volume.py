@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from ...cloud.lookup import NoSuchObject
 from ...cloud.lost_replies import Write
 from ...errors import HearthError
 from ...model.context import Context
-from ...model.facets import HasHealth, HasLinks, HasMarker, HasSnapshots
+from ...model.facets import HasHealth, HasLinks, HasMarker, HasOrder, HasSnapshots
 from ...model.importer import Importer
 from ...model.index import ObjectId
 from ...model.link_index import Link
@@ -79,7 +79,7 @@ def last_message(context: Context, id: str) -> str:
     return f": {messages[0]['user_message']}" if messages else ""
 
 
-class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Restorable, Importer):
+class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasOrder, HasSnapshots, Restorable, Importer):
     name = "OS::Cinder::Volume"
     kind = "volume"
     service = "block-storage"
@@ -139,6 +139,10 @@ class Volume(ResourceType, HasMarker, HasHealth, HasLinks, HasSnapshots, Restora
     def altered_attributes(self, resource: Resource) -> set[str]:
         altered = resource.changed.union(*(self._AFFECTS.get(name, ()) for name in resource.changed))
         return altered | {"show"} if altered else set()
+
+    def needs(self, resource: Resource) -> Iterable[Hashable]:
+        """A volume gets its type's encryption only when it is made."""
+        return [("settings of", resource.properties["volume_type"])]
 
     def quota(self, resource: Resource) -> dict[str, int]:
         size = resource.properties["size"]

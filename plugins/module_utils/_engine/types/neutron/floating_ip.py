@@ -18,6 +18,7 @@ from ...model.updates import value_to_send, values_given
 from ...values import Unknown
 from ..shared.rest import DNS_LABEL
 from .floating_ip_import import ImportedFloatingIP
+from .forwarding import FORWARD, forwards_in_words
 from .net import subnets_of
 from .port import point_floating_ip
 from .router import ROUTING
@@ -65,7 +66,11 @@ class PointsFloatingIP(HasLinks):
 
     def links_in_the_way(self, resource: Resource) -> Mapping[Link, str]:
         link = next(iter(self.declared_links(resource)), None)
-        return in_the_way_of_floating_ip(resource.context, link[2]) if link else {}
+        if link is None:
+            return {}
+        links = resource.outlook.links
+        forwards = [each for each in links.of_kind(FORWARD, links.going) if each[1] == link[1] or each[2] == link[2]]
+        return in_the_way_of_floating_ip(resource.context, link[2]) | dict.fromkeys(forwards, "")
 
     def why_stranded(self, resource: Resource, link: Link) -> str | None:
         return why_floating_ip_is_stranded(resource.context, link)
@@ -125,7 +130,8 @@ class FloatingIP(ImportedFloatingIP, HasComparison, HasOrder, HasClaims, PointsF
 
     def needs(self, resource: Resource) -> Iterable[Hashable]:
         given = resource.properties
-        return [subnets_of(given["floating_network"]), *([ROUTING] if given["port_id"] else [])]
+        pointed = [ROUTING, ("forwards to", given["port_id"])] if given["port_id"] else []
+        return [subnets_of(given["floating_network"]), *pointed]
 
     def wants(self, resource: Resource) -> Iterable[Claim]:
         return [*self._link(resource), *wanted_fixed_ip(resource)]
@@ -150,6 +156,11 @@ class FloatingIP(ImportedFloatingIP, HasComparison, HasOrder, HasClaims, PointsF
             inside = ipaddress.ip_address(found["floating_ip_address"]) in ipaddress.ip_network(subnet["cidr"])
             found["floating_subnet"] = id if inside else None
         return found
+
+    def obstacles(self, resource: Resource) -> dict[ObjectId, str]:
+        return {
+            ("port_forward", link): words for link, words in forwards_in_words(resource.cloud, resource.body).items()
+        }
 
     def amendment(self, resource: Resource) -> Body:
         body = super().amendment(resource)

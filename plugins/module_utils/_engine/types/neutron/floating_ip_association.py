@@ -43,7 +43,7 @@ class FloatingIPAssociation(PointsFloatingIP, LinkType, HasComparison, HasOrder,
         return {"fixed_ip_address": "follows its port's new address"} if is_readdressed(resource) else {}
 
     def needs(self, resource: Resource) -> Iterable[Hashable]:
-        return [ROUTING]
+        return [ROUTING, ("forwards to", resource.properties["port_id"])]
 
     def declared_links(self, resource: Resource) -> Iterable[Link]:
         return [self._declared(resource)]

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Collection
 from typing import Any
 
-from ...cloud.client import Cloud
 from ...cloud.endpoint import Body, Related
-from ...cloud.kinds import FLOATING_IPS, PORTS
+from ...cloud.kinds import PORTS
 from ...model.facets import Claim
 from ...model.resource import Resource
 from ...model.schema import KEEP
@@ -45,15 +43,6 @@ def moves_gateway(subnet: Resource) -> bool:
     """A template may come to name the gateway that its subnet has, or cease to name it."""
     wanted = gateway_to_send(subnet) if "gateway_ip" in subnet.changed else KEEP
     return wanted is not KEEP and (subnet.live is None or (wanted or None) != subnet.live["gateway_ip"])
-
-
-def floating_ips_behind(cloud: Cloud, router: str, subnets: Collection[str]) -> list[Body]:
-    floating = FLOATING_IPS.search(cloud, router_id=router)
-    ports = PORTS.read_many(cloud, {address["port_id"] for address in floating if address["port_id"]})
-    inside = {
-        (id, ip["ip_address"]) for id, port in ports.items() for ip in port["fixed_ips"] if ip["subnet_id"] in subnets
-    }
-    return [address for address in floating if (address["port_id"], address["fixed_ip_address"]) in inside]
 
 
 def _port_at(subnet: Resource, address: Any) -> Body | None:

@@ -12,6 +12,22 @@ from ...values import is_known, reveal
 from ..shared.rest import DNS_LABEL, TENANT
 from .net import Net
 
+NETWORK_TYPES = ("local", "vlan", "vxlan", "gre", "geneve", "flat")
+
+
+def check_segment(given: Properties) -> None:
+    for name, types in (
+        ("segmentation_id", ("local", "flat")),
+        ("physical_network", ("local", "vxlan", "gre", "geneve")),
+    ):
+        if isinstance(given[name], str | int) and given["network_type"] in types:
+            raise Invalid(f"a {given['network_type']} network has no {name}", name)
+
+
+def segment_claims(given: Properties) -> list[Claim]:
+    segment = [given[name] for name in ("network_type", "physical_network", "segmentation_id")]
+    return [("segment", *map(str, segment))] if is_known(segment) and (segment[0] == "flat" or segment[2]) else []
+
 
 class ProviderNet(Net, HasClaims):
     name = "OS::Neutron::ProviderNet"
@@ -20,9 +36,7 @@ class ProviderNet(Net, HasClaims):
     # Of a segment, Neutron changes only the id in place.
     properties = {
         "name": NAME,
-        "network_type": Prop(
-            required=True, choices=("local", "vlan", "vxlan", "gre", "geneve", "flat"), api="provider:network_type"
-        ),
+        "network_type": Prop(required=True, choices=NETWORK_TYPES, api="provider:network_type"),
         "physical_network": Prop(api="provider:physical_network"),
         "segmentation_id": Prop(change="update", api="provider:segmentation_id", canonical=str),
         "admin_state_up": ADMIN_STATE_UP,
@@ -38,18 +52,11 @@ class ProviderNet(Net, HasClaims):
 
     def prepare(self, properties: Properties, context: Context) -> Properties:
         properties = properties | {name: properties[name] or None for name in ("physical_network", "segmentation_id")}
-        given = reveal(properties)
-        for name, types in (
-            ("segmentation_id", ("local", "flat")),
-            ("physical_network", ("local", "vxlan", "gre", "geneve")),
-        ):
-            if isinstance(given[name], str) and given["network_type"] in types:
-                raise Invalid(f"a {given['network_type']} network has no {name}", name)
+        check_segment(reveal(properties))
         return properties
 
     def wants(self, resource: Resource) -> Iterable[Claim]:
-        segment = [resource.properties[name] for name in ("network_type", "physical_network", "segmentation_id")]
-        return [("segment", *segment)] if is_known(segment) and (segment[0] == "flat" or segment[2]) else []
+        return segment_claims(resource.properties)
 
     def holds(self, resource: Resource) -> Iterable[Claim]:
         """Only a delete frees a segment, and a network that stays must not pay that for its old one."""

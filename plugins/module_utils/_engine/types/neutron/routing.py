@@ -1,7 +1,7 @@
 """The links around a router, and how they lean on each other.
 
-A floating IP leans on a router's gateway and on its interface to the port's subnet. A route leans on the interface or
-the gateway behind which its next hop is. Neutron cuts no link that another leans on.
+A floating IP, and each of its port forwards, leans on a router's gateway and on its interface to the port's subnet. A
+route leans on the interface or the gateway behind which its next hop is. Neutron cuts no link that another leans on.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ from ...model.context import Context
 from ...model.link_index import Link
 from ...model.schema import network_of_cidr
 from ...values import UNKNOWN, Unknown
-from .gateways import floating_ips_behind, is_interface
+from .forwarding import FORWARD, forwards_in_words
+from .gateways import is_interface
 
 FLOATING, GATEWAY, INTERFACE, ROUTE = "floating IP's port", "gateway", "router interface", "route"
 
@@ -31,17 +32,18 @@ def floating_link(context: Context, id: Any, port: Any, fixed_ip: Any) -> Link:
     return pointing(address) if address and address["port_id"] == port else (FLOATING, id, port, fixed_ip)
 
 
-def in_words(addresses: Collection[Body]) -> dict[Link, str]:
+def in_words(context: Context, addresses: Collection[Body]) -> dict[Link, str]:
+    """The links of these floating IPs."""
     return {
         pointing(each): f"floating IP {each['floating_ip_address']} ({each['id']}) on port {each['port_id']}"
         for each in addresses
-    }
+        if each["port_id"]
+    } | {link: words for each in addresses for link, words in forwards_in_words(context.cloud, each).items()}
 
 
 def own_floating_ips(context: Context, port: str) -> dict[Link, str]:
-    """The stack's links to the port."""
-    links = context.outlook.links
-    return {link: "" for link in links.of_kind(FLOATING, links.holders) if link[2] == port}
+    """The stack's links to the port. Neutron drops a forward with the port or its address, and does not say so."""
+    return {link: "" for link in context.outlook.links.holders if link[0] in (FLOATING, FORWARD) and link[2] == port}
 
 
 def gateway_network(router: Body | None) -> str | None:
@@ -125,13 +127,18 @@ def _routes(context: Context, router: str, subnets: Collection[str], inside: boo
 
 
 def leaning_on_interface(context: Context, router: str, subnets: Collection[str]) -> dict[Link, str]:
-    return in_words(floating_ips_behind(context.cloud, router, subnets)) | _routes(context, router, subnets)
+    floating = in_words(context, FLOATING_IPS.search(context.cloud, router_id=router))
+    ports = PORTS.read_many(context.cloud, {str(link[2]) for link in floating})
+    inside = {
+        (id, ip["ip_address"]) for id, port in ports.items() for ip in port["fixed_ips"] if ip["subnet_id"] in subnets
+    }
+    return {link: words for link, words in floating.items() if link[2:4] in inside} | _routes(context, router, subnets)
 
 
 def leaning_on_gateway(context: Context, router: str) -> dict[Link, str]:
     inner = [ip["subnet_id"] for port in _interface_ports(context, router) for ip in port["fixed_ips"]]
     routes = _routes(context, router, inner, inside=False)
-    return in_words(FLOATING_IPS.search(context.cloud, router_id=router)) | routes
+    return in_words(context, FLOATING_IPS.search(context.cloud, router_id=router)) | routes
 
 
 def in_the_way_of_gateway(context: Context, router: Any, network: Any) -> dict[Link, str]:

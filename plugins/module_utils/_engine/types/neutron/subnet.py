@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ...cloud.endpoint import Body
-from ...cloud.kinds import NETWORKS, SUBNETS
+from ...cloud.kinds import KINDS, NETWORKS, SUBNETS
 from ...model.context import Context
-from ...model.facets import Claim, HasClaims, HasComparison, HasOrder
+from ...model.facets import Claim, HasClaims, HasComparison, HasOrder, use_of
 from ...model.index import ObjectId
 from ...model.resource import Resource
 from ...model.resource_type import Effect
@@ -105,10 +105,22 @@ class Subnet(RestType, HasComparison, HasOrder, HasClaims):
 
     def effect(self, resource: Resource) -> Effect:
         effect = super().effect(resource)
+        if "segment" in resource.changed and effect.action == "update" and resource.live is not None:
+            effect = self._effect_of_segment(resource)
         moves = effect.action == "update" and resource.live is not None and moves_gateway(resource)
         if moves and (reason := why_gateway_stays(resource, gateway_to_send(resource))):
             effect.impossible["gateway_ip"] = reason
         return effect
+
+    def _effect_of_segment(self, resource: Resource) -> Effect:
+        """Neutron lets a subnet join the only segment of its network, and nothing else."""
+        wanted, reason = resource.properties["segment"], "a subnet cannot leave its segment"
+        if wanted is None:
+            return Effect(impossible={"segment": reason})
+        may_join = isinstance(wanted, str) and not resource.body.get("segment_id")
+        if may_join and len(KINDS["segment"].search(resource.cloud, network_id=resource.body["network_id"])) <= 1:
+            return Effect(reversible=False, reason=reason)
+        return Effect("replace", {"segment"})
 
     def predict(self, resource: Resource, name: str | None) -> Any:
         if name == "cidr" and isinstance(resource.declared["cidr"], str):
@@ -123,7 +135,8 @@ class Subnet(RestType, HasComparison, HasOrder, HasClaims):
         return [*_cidr_claims(resource, own="CIDR: inside", wider="CIDR: around"), *gateway]
 
     def holds(self, resource: Resource) -> Iterable[Claim]:
-        return _cidr_claims(resource, own="CIDR: around", wider="CIDR: inside")
+        segment = [use_of("segment", id)] if (id := (resource.live or {}).get("segment_id")) else []
+        return [*_cidr_claims(resource, own="CIDR: around", wider="CIDR: inside"), *segment]
 
     def read(self, resource: Resource) -> Properties:
         observed = super().read(resource) | {"gateway_ip": resource.body["gateway_ip"] or ""}

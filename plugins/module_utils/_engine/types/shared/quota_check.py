@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ...cloud.quotas import Quota, read_quotas
 from ...errors import HearthError
 from ...model.context import Context
+from ...model.facets import OWN_QUOTA
 from ...model.resource import Resource
 from ...plan.quota import peak_growth
 from ...plan.steps import Plan, QuotaUse, Step
@@ -47,7 +48,9 @@ def check_quota(plan: Plan, context: Context) -> None:
         and (step.is_new or step.resource.changed & {"size", "volume_type"})
     ]
     limits = ["server_group_members"] * bool(joining) + ["per_volume_gigabytes"] * bool(with_volumes)
-    quotas = read_quotas(context.cloud, [*needed, *limits])
+    setting = (step for step in plan.acting() if OWN_QUOTA in step.type.order.provides(step.resource))
+    planned = {step.type.service: step.resource.properties for step in setting}
+    quotas = read_quotas(context.cloud, [*needed, *limits], planned)
     short = list(_oversized(with_volumes, volumes, quotas.pop("per_volume_gigabytes", None)))
     of_members = quotas.pop("server_group_members", None)
     if quotas.keys() - needed.keys():

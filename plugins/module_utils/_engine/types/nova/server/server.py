@@ -35,7 +35,7 @@ from .power import ServerPower
 from .server_addresses import address_lists, addresses
 from .server_import import ServerImporter
 from .server_restore import ServerRestore
-from .server_table import boots_from_volume, declared_ports, given_volumes, per_port, user_data_text
+from .server_table import boots_from_volume, declared_ports, devices, given_volumes, per_port, user_data_text
 from .writes import ServerWrites
 
 _IN_NOVA = {"instance_name": "OS-EXT-SRV-ATTR:instance_name", ZONE: "OS-EXT-AZ:availability_zone"}
@@ -180,7 +180,8 @@ class Server(ServerWrites, ServerPower, ServerRestore, ServerImporter, HasCompar
         trunks = [("trunk on", id) for id in declared_ports(resource.properties)]
         # One that made way takes its volumes back, which must first be as they were.
         volumes = [("id", each["id"]) for each in resource.saved.get("volumes", ())]
-        return [("key name", resource.properties["key_name"]), *trunks, *(volumes if resource.undoing else ())]
+        types = [("settings of", each.get("volume_type")) for each in devices(resource.properties)]
+        return [("key name", resource.properties["key_name"]), *trunks, *types, *(volumes if resource.undoing else ())]
 
     def declared_links(self, resource: Resource) -> Iterable[Link]:
         id = resource.record.id or Unknown(resource.record.address)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tests.support.agents import ALWAYS, script
 from tests.support.cfn import pairs
+from tests.support.dns_and_shares import DOMAIN, rule
 from tests.support.hot import PUBLIC_KEY, attr, hot, param, ref, resource
 
 OWN_IMAGE = "monthly"
@@ -217,6 +218,29 @@ def container(name, part, design):
 @kind(1, policies=("Retain",), payload=("first text", "second text"), named=(None, "twin"))
 def secret(name, part, design):
     return {name: typed("Barbican::Secret", name=part.traits["named"], payload=part.traits["payload"])}
+
+
+@kind(0.2, named=("twin", "own"), ttl=(None, 60))
+def zone(name, part, design):
+    domain = {"list_join": ["-", [_physical_name(name, part, design), DOMAIN]]}
+    return {name: typed("Designate::Zone", name=domain, email="dns@example.org", ttl=part.traits["ttl"])}
+
+
+def _addresses(part):
+    return [attr(part.links["server"], "first_address")] if "server" in part.links else ["192.0.2.1"]
+
+
+@kind(1, links={"zone": ("zone",), "server": ("server",)}, needs=("zone",), named=("twin", "own"), type=("A", "TXT"))
+def recordset(name, part, design):
+    given = {"name": _physical_name(name, part, design), "type": part.traits["type"], "records": _addresses(part)}
+    return {name: typed("Designate::RecordSet", zone=part.ref("zone"), **given)}
+
+
+@kind(1, links={"server": ("server",)}, policies=("Retain",), share_protocol=("NFS", "CIFS"), level=("rw", "ro"))
+def share(name, part, design):
+    protocol, level = part.traits["share_protocol"], part.traits["level"]
+    rules = [rule(each, level) for each in _addresses(part)] if protocol == "NFS" else [rule("staff", level, "user")]
+    return {name: typed("Manila::Share", share_protocol=protocol, size=1, access_rules=rules)}
 
 
 NODE = hot(

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 from tests.sandbox.services.barbican import SECRETS
 from tests.sandbox.services.cinder.volumes import SNAPSHOTS, VOLUMES
+from tests.sandbox.services.designate import RECORD_SETS, ZONES
 from tests.sandbox.services.glance import IMAGES
 from tests.sandbox.services.keystone import USERS
+from tests.sandbox.services.manila.api import SHARES
 from tests.sandbox.services.neutron.api import COLLECTIONS
 from tests.sandbox.services.nova.groups import GROUPS
 from tests.sandbox.services.nova.instances import SERVERS
@@ -22,6 +24,9 @@ KIND_OF_TYPE = {
     "OS::Cinder::Volume": "volume",
     "OS::Swift::Container": "container",
     "OS::Barbican::Secret": "secret",
+    "OS::Designate::Zone": "zone",
+    "OS::Designate::RecordSet": "recordset",
+    "OS::Manila::Share": "share",
     "OS::Neutron::Port": "port",
     "OS::Neutron::FloatingIP": "floatingip",
     "OS::Neutron::Net": "network",
@@ -89,9 +94,11 @@ def _container(row) -> Thing:
     return Thing("container", row["name"], row, "x-container-meta-hearth" in headers, headers, True)
 
 
-def _of_neutron(kind, row) -> Thing:
+def _described(kind, row) -> Thing:
     description = row["description"] or ""
-    thing = Thing(kind, row["id"], row, "[hearth " in description, {"description": description})
+    thing = Thing(
+        kind, row["id"], row, "[hearth " in description, {"description": description}, has_data=kind == "share"
+    )
     if kind == "port":
         thing.server = row["device_id"] or None
         thing.uses = {row["network_id"], *row["security_groups"], *(each["subnet_id"] for each in row["fixed_ips"])}
@@ -129,7 +136,11 @@ def look(project: Project) -> View:
         things += [Thing("keypair", row["name"], row) for row in cloud[KEYPAIRS].find("user_id", user["id"])]
         for kind in ("port", "floatingip", "network", "subnet", "router", "security_group"):
             rows = cloud[COLLECTIONS[kind]].find("project_id", project.id)
-            things += [_of_neutron(kind, row) for row in rows if not _is_the_clouds(kind, row)]
+            things += [_described(kind, row) for row in rows if not _is_the_clouds(kind, row)]
+        for kind, table in (("zone", ZONES), ("recordset", RECORD_SETS), ("share", SHARES)):
+            things += [
+                _described(kind, row) for row in cloud[table].find("project_id", project.id) if not row.get("_managed")
+            ]
     return {thing.key: thing for thing in things}
 
 

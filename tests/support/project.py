@@ -22,7 +22,7 @@ NETWORK_KINDS = ("floatingips", "trunks", "ports", "routers", "subnets", "networ
 FORCE = {"force": True}
 """Takes a limit that is below what the project uses."""
 # Subnet pools serve as locks and Swift holds state, so neither counts as a change to the stack.
-WRITE = re.compile(r"(nova|neutron|cinder|glance) (POST|PUT|PATCH|DELETE) (?!.*subnetpools)")
+WRITE = re.compile(r"(nova|neutron|cinder|glance|designate|manila) (POST|PUT|PATCH|DELETE) (?!.*subnetpools)")
 
 
 def until(condition: Callable[[], object], seconds: float = 90):

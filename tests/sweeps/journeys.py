@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 
 from tests.support import agents
 from tests.support.cfn import cfn, instance, vpc
-from tests.support.hot import group, hot, port, ref, resource, routed_network, server, site
+from tests.support.dns_and_shares import dns_and_shares, record, rule, share, zone
+from tests.support.hot import attr, group, hot, own_network, port, ref, resource, routed_network, server, site
 
 FULL = os.environ.get("HEARTH_SWEEP") == "full"
 SEED = int(os.environ.get("HEARTH_SEED", "1"))
-CLOUD_WRITE = re.compile(r"(nova|neutron|cinder) (POST|PUT|DELETE) (?!.*subnetpools)")
-ANY_WRITE = re.compile(r"(nova|neutron|cinder|glance|swift) (POST|PUT|DELETE) (?!.*subnetpools)")
+CLOUD_WRITE = re.compile(r"(nova|neutron|cinder|designate|manila) (POST|PUT|DELETE) (?!.*subnetpools)")
+ANY_WRITE = re.compile(r"(nova|neutron|cinder|glance|swift|designate|manila) (POST|PUT|DELETE) (?!.*subnetpools)")
 AGENTS = agents.InstantAgents()
 """The fixture `set_out` hooks it in."""
 
@@ -68,6 +69,23 @@ def routed_site(router):
     route = {"destination": "10.77.0.0/16", "nexthop": "192.168.24.9"}
     made["routes"] = resource("Neutron::ExtraRouteSet", router=ref(router), routes=[route])
     return hot(**made, address=resource("Neutron::FloatingIP", floating_network="public", port_id=ref("port")))
+
+
+def named_and_shared(last):
+    """With the port's IP address change a record and a rule. `www` changes its type, and a security service goes."""
+    address = attr("port", "fixed_ips", 0, "ip_address")
+    return hot(
+        **own_network(),
+        port=port(ref("net"), fixed_ips=[{"ip_address": f"192.168.24.{last}"}]),
+        zone=zone(ttl=last),
+        box=record("box", address),
+        www=record("www", "example.org.", type="CNAME") if last % 2 else record("www", address),
+        files=share(rule(address), rule("10.1.0.0/24", "ro" if last % 2 else "rw"), metadata={"last": last}),
+        **{f"directory{last}": resource("Manila::SecurityService", type="ldap", user=f"user{last}")},
+        place=resource(
+            "Manila::ShareNetwork", neutron_subnet=ref("subnet"), security_services=[ref(f"directory{last}")]
+        ),
+    )
 
 
 @dataclass
@@ -127,6 +145,8 @@ JOURNEYS = {
     "cloudformation": Journey(instance_in_vpc("cirros"), template=instance_in_vpc("cirros-next", "Table", "Routed")),
     "software": Journey(software("one"), template=software("two")),
     "software-over-ssh": Journey(software("one"), template=software("two"), options={"deployments": "ssh"}),
+    "dns-and-shares": Journey(named_and_shared(10), template=named_and_shared(11)),
+    "new-dns-and-shares": Journey(None, template=named_and_shared(10)),
     "delete": Journey(site(), options={"state": "absent"}, recoveries=("finish",)),
     "suspend": Journey(workers(2), options={"state": "suspended"}, makes_revision=False),
     "resume": Journey(
@@ -155,7 +175,7 @@ JOURNEYS = {
 def leave_nothing(stack):
     """A DELETE action over SSH pauses the delete."""
     JOURNEYS["delete"].run(stack).succeeded()
-    assert stack.project.inventory() == {}, "left behind after the stack was deleted"
+    assert stack.project.inventory() == dns_and_shares(stack.project) == {}, "left behind after the stack was deleted"
 
 
 def points(name, count, sample):
@@ -189,6 +209,7 @@ def addresses(project):
 def shape(project):
     """What two deploys of one template have in common."""
     return project.counts() | {
+        **dns_and_shares(project),
         "by name": {
             re.sub(r"-[0-9a-f]{12}$", "", name): (
                 found["status"],

@@ -24,7 +24,7 @@ def comparable(snapshot):
     "name",
     [
         *("create", "update", "replacement", "scale", "paused-roll", "cloudformation", "suspend", "snapshot"),
-        "new-router",
+        *("new-router", "dns-and-shares", "new-dns-and-shares"),
         *("software", "software-over-ssh"),
     ],
 )
@@ -53,7 +53,7 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
             where = f"write {point}, {counter.seen[point]}: {result.message}"
             result.failed("refused by the sweep")
             if "Made again under a new id" in result.message:
-                assert name == "paused-roll" and shape(stack.project) == started, where
+                assert name in ("paused-roll", "dns-and-shares") and shape(stack.project) == started, where
                 assert addresses(stack.project) == held, where
             elif name == "new-router" and "is in place" not in result.message:
                 # An interface that comes back has a new port.
@@ -61,6 +61,7 @@ def test_refused_write_is_rolled_back(set_out, sandbox, name, record_property):
                 assert stack.project.snapshot()["floatingips"] == before["floatingips"], where
             elif "is in place" not in result.message:
                 assert comparable(stack.project.snapshot()) == comparable(before), where
+                assert "dns" not in name or shape(stack.project) == started, where
         journey.run(stack).succeeded()
         assert shape(stack.project) == finished
         leave_nothing(stack)

@@ -16,6 +16,7 @@ from .cinder import Cinder
 from .control import Control
 from .gate import Gate
 from .login import Login
+from .manila import Manila
 from .once import Once
 from .pace import Pace
 from .service import Service
@@ -59,7 +60,7 @@ class Services(Control):
     def _service(self, api: Api, url: str) -> Service:
         admit = partial(self._admit, api)
         transport = Transport(api.title, self._login, self.pace, self, Slots(self.concurrency), admit, self._wrote)
-        return (Cinder if api is apis.VOLUME else Service)(api, url, transport, self._versions)
+        return {apis.VOLUME: Cinder, apis.SHARE: Manila}.get(api, Service)(api, url, transport, self._versions)
 
     def _admit(self, api: Api, call: Call) -> None:
         """The state and the lock are the engine's own, and need no permit."""

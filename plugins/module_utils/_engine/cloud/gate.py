@@ -68,6 +68,8 @@ class Gate:
                 return True
             case ("compute", "servers", _, "os-interface" | "os-volume_attachments", _):
                 return self.allows("detach", *place[:3]) or self.allows("delete", *place)
+            case ("shared-file-system", "types", _, "extra_specs", _):
+                return True
             case ("image", "images", _, "members", _):
                 return self.allows("detach", *place[:3])
             case ("identity", "projects" | "domains", _, "users" | "groups", _, "roles", _):
@@ -102,6 +104,12 @@ class Gate:
                 return self.allows("detach", *place)
             case ("identity", kind, _) if body.get(kind[:-1], {}).get("enabled") is False:
                 return self.allows("stop", *place) or self.allows("delete", *place)
+            case ("dns", "zones", _, "recordsets", _) if "records" in body:
+                return self.allows("detach", *place)
+            case ("shared-file-system", "shares" | "share-networks", _, "action"):
+                harmful = body.keys() - {"allow_access", "extend", "add_security_service"}
+                detaches = harmful <= {"deny_access", "remove_security_service"}
+                return not harmful or self.allows("detach" if detaches else "delete", *place[:3])
             case ("network", "trunks", _, "remove_subports"):
                 return self.allows("detach", *place[:3])
             case ("network", "floatingips", _) if "port_id" in body["floatingip"]:

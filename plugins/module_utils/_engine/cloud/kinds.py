@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .catalog import BARE_METAL, COMPUTE, IDENTITY, IMAGE, LOAD_BALANCER, NETWORK, VOLUME
+from .catalog import BARE_METAL, COMPUTE, DNS, IDENTITY, IMAGE, LOAD_BALANCER, NETWORK, SHARE, VOLUME
 from .endpoint import Endpoint, Keyed, Related, RelatedIfAny
 from .key_store import CONTAINERS, SECRETS
 
@@ -51,6 +51,15 @@ KINDS = {
     "volume_type": Endpoint(VOLUME, "/types", "volume_type", "volume_types", "volume type", by_name="whole"),
     "snapshot": Endpoint(VOLUME, "/snapshots", "snapshot", "snapshots", "volume snapshot", "/detail"),
     "backup": Endpoint(VOLUME, "/backups", "backup", "backups", "volume backup", "/detail"),
+    "zone": Endpoint(DNS, "/zones", "", "zones", "DNS zone"),
+    "share_network": Endpoint(SHARE, "/share-networks", "share_network", "share_networks", "share network", "/detail"),
+    "share_snapshot": Endpoint(SHARE, "/snapshots", "snapshot", "snapshots", "share snapshot", "/detail"),
+    "share_type": Endpoint(
+        SHARE, "/types", "share_type", "share_types", "share type", filters=(("is_public", "all"),), by_name="whole"
+    ),
+    "security_service": Endpoint(
+        SHARE, "/security-services", "security_service", "security_services", "security service", "/detail"
+    ),
     "loadbalancer": octavia("load balancer", "loadbalancer"),
     "listener": octavia("listener", "listener"),
     "pool": octavia("pool", "pool"),
@@ -88,7 +97,7 @@ PORTS_OF_DEVICE = Related(PORTS, "device_id")
 
 ONLY_NETWORK = "only network"
 """In place of a kind, in a look-up: the network of a server that names none."""
-OUTLIVED = ("image", "flavor", "keypair", "snapshot", "backup", "volume_type")
+OUTLIVED = ("image", "flavor", "keypair", "snapshot", "backup", "volume_type", "share_snapshot")
 """The kinds that an object is made from, and can do without afterwards."""
 STILL_NEEDED = ("network", "subnet", "port", "router", "floatingip", "security_group", "qos_policy", ONLY_NETWORK)
 """The kinds that must still exist when an object that names them is updated."""
@@ -125,6 +134,8 @@ CONSTRAINTS = {
     "cinder.vtype": "volume_type",
     "octavia.availabilityzone": "loadbalancer_zone",
     "octavia.availabilityzoneprofile": "loadbalancer_zone_profile",
+    "designate.zone": "zone",
+    **{f"manila.{kind}": kind for kind in ("share_network", "share_snapshot", "share_type")},
     "octavia.flavor": "loadbalancer_flavor",
     "octavia.flavorprofile": "loadbalancer_flavor_profile",
     "octavia.l7policy": "l7policy",

@@ -157,6 +157,8 @@ class Service:
         elif api.microversion_name == "baremetal":
             # Older releases read no other.
             headers["X-OpenStack-Ironic-API-Version"] = show_version(version)
+        elif api.microversion_name == "share":
+            headers["X-OpenStack-Manila-API-Version"] = show_version(version)
         return headers
 
     def _newest(self, retries: bool = True) -> Version:

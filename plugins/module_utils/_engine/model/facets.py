@@ -13,6 +13,7 @@ from ..errors import HearthError
 from ..state.schedule import Chore
 from .index import ObjectId
 from .link_index import Link
+from .markers import DESCRIPTION_LIMIT
 from .schema import Properties
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class HasMarker:
 
     probed = True
     """`marked` is asked before a new stack is built. Off for a kind that never exists without another."""
+    longest_description = DESCRIPTION_LIMIT
 
     def mark(self, resource: Resource) -> None:
         """Puts the marker on an object that someone else made."""

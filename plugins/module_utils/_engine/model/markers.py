@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 METADATA_KEY = "hearth"
@@ -38,6 +38,7 @@ def stack_tag(name: str) -> str:
 class Marker:
     label: str
     key: str
+    longest_description: int = field(default=DESCRIPTION_LIMIT, compare=False)
 
     def __str__(self) -> str:
         return f"{self.label}:{self.key}"
@@ -45,7 +46,7 @@ class Marker:
     def description(self, declared: str | None) -> str:
         """The template's description, cut if the marker would not fit behind it."""
         suffix = f" [hearth {self}]"
-        return (declared[: DESCRIPTION_LIMIT - len(suffix)] + suffix) if declared else suffix.lstrip()
+        return (declared[: self.longest_description - len(suffix)] + suffix) if declared else suffix.lstrip()
 
     def metadata(self) -> dict[str, str]:
         return {METADATA_KEY: str(self)}

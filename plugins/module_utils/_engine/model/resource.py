@@ -128,7 +128,7 @@ class Resource:
 
     @property
     def marker(self) -> Marker:
-        return Marker(self.context.label, self.record.key)
+        return Marker(self.context.label, self.record.key, self.type.marker.longest_description)
 
     @property
     def name(self) -> str:

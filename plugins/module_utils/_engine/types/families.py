@@ -63,6 +63,22 @@ def _offerings_of_octavia() -> Classes:
     return BalancerFlavor, FlavorProfile, AvailabilityZone, AvailabilityZoneProfile
 
 
+def _designate() -> Classes:
+    from .designate.record_set import RecordSet
+    from .designate.zone import Zone
+
+    return Zone, RecordSet
+
+
+def _manila() -> Classes:
+    from .manila.security_service import SecurityService
+    from .manila.share import Share
+    from .manila.share_network import ShareNetwork
+    from .manila.share_type import ShareType
+
+    return Share, ShareNetwork, ShareType, SecurityService
+
+
 FAMILIES: tuple[Family, ...] = (
     Family(("OS::Aodh::", "OS::Ceilometer::Gnocchi"), _aodh),
     Family(("OS::Keystone::",), _keystone),
@@ -71,4 +87,6 @@ FAMILIES: tuple[Family, ...] = (
     Family(("OS::Nova::HostAggregate", "OS::Cinder::QoS", "OS::Cinder::Encrypted", "OS::Ironic::"), _of_operators),
     Family(("OS::Neutron::AddressScope", "OS::Neutron::Segment", "OS::Neutron::FloatingIPPort"), _rarer_of_neutron),
     Family(("OS::Octavia::Flavor", "OS::Octavia::AvailabilityZone"), _offerings_of_octavia),
+    Family(("OS::Designate::",), _designate),
+    Family(("OS::Manila::",), _manila),
 )

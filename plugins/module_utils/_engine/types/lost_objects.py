@@ -43,6 +43,7 @@ _ORDER = (
     SecurityGroup,
     Net,
 )
+_FIRST = ("OS::Manila::Share", "OS::Manila::ShareNetwork")
 _LAST = ("OS::Keystone::Project", "OS::Keystone::Domain")
 
 
@@ -50,7 +51,7 @@ def records_of_lost_objects(context: Context, found: list[tuple[ResourceType, Bo
     volumes = [body["id"] for type, body in found if isinstance(type, Volume)]
     ports = [body["id"] for type, body in found if isinstance(type, Port)]
     check_none_hidden(context, PORTS.read_many(context.cloud, ports).values())
-    order = [FORWARD_TYPE, *(type.name for type in _ORDER)]
+    order = [FORWARD_TYPE, *_FIRST, *(type.name for type in _ORDER)]
     order += [*sorted({type.name for type, _ in found}.difference(order, _LAST)), *_LAST]
     records = []
 

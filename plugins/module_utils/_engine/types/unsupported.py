@@ -16,6 +16,11 @@ _ADVICE = {
     "OS::Aodh::CombinationAlarm": "Aodh has dropped this type of alarm. Use OS::Aodh::CompositeAlarm.",
     "OS::Monasca::*": _ALARM,
     "AWS::CloudWatch::*": _ALARM,
+    "OS::Designate::Domain": "It went with Designate's v1 API. Use OS::Designate::Zone, which has the same properties.",
+    "OS::Designate::Record": (
+        "It went with Designate's v1 API. Use OS::Designate::RecordSet, with zone for domain and the list records for "
+        "data. A priority goes in front of the data, as in '10 mail.example.com.'."
+    ),
     "OS::Heat::HARestarter": "Use server_replace, or drift: strict.",
     "AWS::ElasticLoadBalancing::*": "Use the OS::Octavia types.",
     "OS::Neutron::Pool*": "Use the OS::Octavia types.",

@@ -64,6 +64,9 @@ def _clients(settings, admin=False):
         networks = {name: [each["addr"] for each in held] for name, held in body["addresses"].items()}
         return SimpleNamespace(**body, networks=networks)
 
+    def encryption(volume_type):
+        return SimpleNamespace(**project.admin.block_storage.get(f"/types/{volume_type}/encryption").json())
+
     return SimpleNamespace(
         orchestration_client=settings.heat,
         compute_client=Only("nova", keypairs=Only("keypairs", create=keypair), servers=Only("servers", get=server)),
@@ -76,7 +79,8 @@ def _clients(settings, admin=False):
         ),
         identity_client=Only("keystone", project_id=project.id, get_endpoint_url=lambda *_: "-"),
         object_client=Only("swift", put_container=lambda *_: None, delete_container=lambda *_: None),
-        **{f"{each}_client": Only(each) for each in ("keystone", "volume", "metric")},
+        volume_client=Only("cinder", volume_encryption_types=Only("encryption", get=encryption)),
+        **{f"{each}_client": Only(each) for each in ("keystone", "metric")},
     )
 
 

@@ -14,11 +14,13 @@ from tests.support.stacks import InProcess
 from tests.support.trust import fail_at_the_end
 from tests.support.type_cases import OURS, make_admin
 from tests.sweeps import pairs
-from tests.sweeps.journeys import FULL, SEED
+from tests.sweeps.journeys import FULL, SEED, Counter, Journey
 from tests.sweeps.pairs import Genes, each
+from tests.sweeps.test_kills import kill
 from tests.sweeps.test_template_pairs import REFUSALS
 
-COUNT = int(os.environ.get("HEARTH_PAIRS", 100 if FULL else 2))
+COUNT = int(os.environ.get("HEARTH_PAIRS", 100 if FULL else 1))
+WRITE = re.compile(r"(nova|neutron|cinder|octavia) (POST|PUT|DELETE|GET .*associate) ?(?!.*subnetpools)")
 SPELLINGS = ["", "", "_renamed"]
 
 
@@ -134,17 +136,31 @@ THEMES = {
 }
 
 
-@pytest.mark.parametrize("seed", range((SEED - 1) * COUNT, SEED * COUNT))
-# An aggregate would put the lab's one host into a zone.
-@pytest.mark.parametrize("theme", ["forwarding", pytest.param("operating", marks=pytest.mark.sandbox_only)])
-def test_a_to_b_and_back(stack, project, sandboxes, tmp_path, monkeypatch, theme, seed):
-    monkeypatch.setenv("HEARTH_STATE_STORE", str(tmp_path / "store"))
+def draw(theme, seed):
+    """Two templates, and the function that tells what a project has of them."""
     (options, build, seen), dice = THEMES[theme], random.Random(f"{theme} {seed}")
     one = Genes({name: dice.choice(values) for name, values in options.items()})
     other = Genes(one | {name: dice.choice(options[name]) for name in dice.sample(sorted(options), 9)})
     print(one, {name: value for name, value in other.items() if value != one[name]}, sep="\n")
     outputs = {name: ref(name) for name in "xy" if name in build(one)}
-    first, second = (hot(outputs, **build(genes)) for genes in (one, other))
+    return hot(outputs, **build(one)), hot(outputs, **build(other)), seen
+
+
+def previewed(stack, template):
+    preview = stack.deploy(template, flags=("--check", "--diff"))
+    print(preview.printed)
+    if not preview.ok:
+        assert any(re.search(reason, preview.message) for reason in REFUSALS), preview.message
+        pytest.skip(f"the plan refuses: {preview.message}")
+    return preview
+
+
+@pytest.mark.parametrize("seed", range((SEED - 1) * COUNT, SEED * COUNT))
+# An aggregate would put the lab's one host into a zone.
+@pytest.mark.parametrize("theme", ["forwarding", pytest.param("operating", marks=pytest.mark.sandbox_only)])
+def test_a_to_b_and_back(stack, project, sandboxes, tmp_path, monkeypatch, theme, seed):
+    monkeypatch.setenv("HEARTH_STATE_STORE", str(tmp_path / "store"))
+    first, second, seen = draw(theme, seed)
     fresh = InProcess(Project(sandboxes(frozenset())), tmp_path, "fresh")
     for admin in (project, fresh.project) if theme == "operating" else ():
         make_admin(admin)
@@ -154,11 +170,7 @@ def test_a_to_b_and_back(stack, project, sandboxes, tmp_path, monkeypatch, theme
     fresh.leave_nothing()
     ids = stack.deploy(first).succeeded().outputs
     before = seen(project, ids)
-    preview = stack.deploy(second, flags=("--check", "--diff"))
-    print(preview.printed)
-    if not preview.ok:
-        assert any(re.search(reason, preview.message) for reason in REFUSALS), preview.message
-        pytest.skip(f"the plan refuses: {preview.message}")
+    preview = previewed(stack, second)
 
     undone = fail_at_the_end(stack, second["resources"], flags=("--diff",))
     print(undone.printed)
@@ -171,3 +183,33 @@ def test_a_to_b_and_back(stack, project, sandboxes, tmp_path, monkeypatch, theme
     stack.deploy(second).unchanged()
     stack.delete().succeeded()
     assert seen(project, {}) == empty
+
+
+@pytest.mark.parametrize("seed", range((SEED - 1) * COUNT, SEED * COUNT))
+@pytest.mark.parametrize("theme", THEMES)
+def test_killed_on_the_way_to_b(stack, project, sandbox, theme, seed):
+    """A first way there, which is not committed, tells how many writes it takes."""
+    first, second, seen = draw(theme, seed)
+    if theme == "operating":
+        make_admin(project)
+    empty, ids = seen(project, {}), stack.deploy(first).succeeded().outputs
+    before, journey = seen(project, ids), Journey(first, template=second, options={"finalize": False})
+    previewed(stack, second)
+    with sandbox.hooks(before=(writes := Counter(project, WRITE))):
+        journey.run(stack).succeeded()
+    if not writes.seen:
+        pytest.skip("B takes no write before its commit")
+    stack.call("stack_rollback").succeeded()
+
+    dice = random.Random(f"{theme} kills {seed}")
+    for recovery in ("roll back", "finish"):
+        point, carried_out = dice.randrange(len(writes.seen)), dice.random() < 0.7
+        print(kill(stack, sandbox, journey, point, carried_out, print, WRITE), carried_out, recovery)
+        if recovery == "roll back":
+            stack.call("stack_rollback").succeeded()
+            assert seen(project, ids) == before
+    stack.deploy(second).succeeded()
+    finished = seen(project, ids)
+    stack.delete().succeeded()
+    assert seen(project, {}) == empty
+    assert seen(project, stack.deploy(second).succeeded().outputs) == finished

@@ -92,3 +92,15 @@ def test_lost_state(stack, project, how):
     stack.call("stack", state=state, lost_state=how, state_store=str(stack.folder())).succeeded()
     assert seen(project) == ([] if how == "delete" else [(2201, "11")])
     assert (project.inventory() == {}) == (how == "delete")
+
+
+def test_second_try_reads_the_address_that_the_first_gave_the_port(stack, project):
+    own = forwarded("one", 11, 2201, internal_ip_address=attr("one", "fixed_ips", 0, "ip_address"))
+    first = TWO_PORTS | ADDRESS | {"ssh": own}
+    stack.deploy(hot(**first)).succeeded()
+    second = hot(**first | {"one": fixed_port(13)})
+    with project.faults({"call": "neutron POST .*/port_forwardings", "status": 403}):
+        stack.deploy(second, rollback=False).failed("403")
+    stack.deploy(second).succeeded()
+    assert seen(project) == [(2201, "13")]
+    stack.deploy(second).unchanged()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import did_you_mean
+from ..model.comparing import same
 from ..model.resource import Resource
 from ..model.resource_type import ResourceType
 from ..state.records import Record
@@ -40,6 +41,16 @@ def _late(step: Step, name: str, predicted: Any) -> Any:
     sources = (name, name.removesuffix("_id")) if step.type.service else resource.declared
     given = [resource.declared.get(each) for each in sources]
     return as_late(predicted) if is_known(given) or is_late(given) else predicted
+
+
+def _altered_earlier(resource: Resource) -> set[str]:
+    """The attributes that an unfinished run has altered. The record has their old values until the commit."""
+    type, before = resource.type, resource.saved.get("observed")
+    if not before or resource.undoing or resource.live is None or not type.service:
+        return set()
+    now = type.read(resource)
+    changed = {name for name in before if not same(type.properties[name], before[name], now.get(name))}
+    return type.altered_attributes(replace(resource, changed=changed))
 
 
 class StepValues:
@@ -95,7 +106,7 @@ class Forecast(StepValues):
         edited = replace(resource, changed=step.difference.edited)
         if name in type.altered_attributes(edited) or (resource.followed and name != "show"):
             return type.predict(resource, name)
-        return self._read(resource, name)
+        return read_attribute(resource, name) if name in _altered_earlier(resource) else self._read(resource, name)
 
     def _read(self, resource: Resource, name: str) -> Any:
         if name in resource.record.attributes and not (self._for_outputs and resource.live is not None):

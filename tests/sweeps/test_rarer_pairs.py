@@ -198,6 +198,7 @@ def test_killed_on_the_way_to_b(stack, project, sandbox, theme, seed):
     with sandbox.hooks(before=(writes := Counter(project, WRITE))):
         journey.run(stack).succeeded()
     if not writes.seen:
+        stack.leave_nothing()
         pytest.skip("B takes no write before its commit")
     stack.call("stack_rollback").succeeded()
 

@@ -105,12 +105,25 @@ def state_store(request):
 
 @contextmanager
 def all_locked(project, stacks, state_store):
-    cloud = connect({"cloud": project.connection}, pace=project.pace, cancelled=threading.Event())
-    with closing(cloud), ExitStack() as locks:
-        store = open_store(state_store, cloud, pytest.fail)
+    """Each through a connection of its own, as separate runs would."""
+    with ExitStack() as held:
+        ledgers = []
         for stack in stacks:
-            locks.enter_context(locked(Ledger(store, stack.name), "the test"))
-        yield
+            cloud = connect({"cloud": project.connection}, pace=project.pace, cancelled=threading.Event())
+            ledgers.append(Ledger(open_store(state_store, held.enter_context(closing(cloud)), pytest.fail), stack.name))
+            held.enter_context(locked(ledgers[-1], "the test"))
+        yield ledgers
+
+
+def until_waiting(runs, holders):
+    def all_wait():
+        for holder in holders:
+            holder.check_lock()
+        for job, run in runs.items():
+            assert not run.done(), f"{run.result()}: {job.printed()}"
+        return all("Waiting for the lock" in job.printed() for job in runs)
+
+    until(all_wait, 900)
 
 
 def lock_calls(project, since):
@@ -123,14 +136,16 @@ def test_each_job_counts_once(project, tmp_path, state_store):
         run.finish().succeeded()
     jobs = [Job(number, stack, state_store) for number, stack in enumerate(stacks * 2, 1)]
 
+    # The lab shares its cores with the jobs, and its Neutron renews no lease while twenty of them start.
+    together = 4 if project.site.is_lab else len(jobs)
+
     # However unevenly the jobs start, they all wait, and then the two of each stack race for its lock.
-    began = time.time()
+    began, runs = time.time(), {}
     with ThreadPoolExecutor(len(jobs)) as pool:
-        with all_locked(project, stacks, state_store):
-            runs = [pool.submit(job.run) for job in jobs]
-            for job, run in zip(jobs, runs, strict=True):
-                until(lambda job=job, run=run: run.done() or "Waiting for the lock" in job.printed(), 900)
-                assert not run.done(), f"{run.result()}: {job.printed()}"
+        with all_locked(project, stacks, state_store) as holders:
+            for first in range(0, len(jobs), together):
+                runs |= {job: pool.submit(job.run) for job in jobs[first : first + together]}
+                until_waiting(runs, holders)
             all_wait = time.time()
             time.sleep(WATCHED_SECONDS)
             waiting, watched = lock_calls(project, all_wait), time.time() - all_wait
@@ -140,7 +155,7 @@ def test_each_job_counts_once(project, tmp_path, state_store):
     print(f"\n{len(jobs)} jobs all waited after {all_wait - began:.0f} s. Calls for locks, in {watched:.0f} s of that:")
     print(f"{dict(waiting)}, and in the {time.time() - freed:.0f} s from then to the last job's end: {dict(racing)}")
 
-    for job, run in zip(jobs, runs, strict=True):
+    for job, run in runs.items():
         assert run.result() == "successful", job.printed()
     assert Counter(each["name"] for each in project.all_servers()) == {stack.name: 2 for stack in stacks}
     assert {each["status"] for each in project.all_servers()} == {"ACTIVE"}

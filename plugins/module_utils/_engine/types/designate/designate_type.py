@@ -21,7 +21,7 @@ DESCRIPTION = Prop(change="update", default="", maximum=160)
 LONGEST_TTL = 2**31 - 1
 
 
-class Objects(Endpoint):
+class DnsEndpoint(Endpoint):
     def search(self, cloud: Cloud, **filters: Any) -> list[Body]:
         """Pages hold 20 unless more are asked for. A zone that is gone has no record sets."""
         try:
@@ -43,12 +43,12 @@ class Objects(Endpoint):
         return super().read_one(cloud, id) if UUID.fullmatch(id) else None
 
 
-ZONES = Objects(DNS, "/zones", "", "zones", "zone")
-RECORD_SETS = Objects(DNS, "/recordsets", "", "recordsets", "record set")
+ZONES = DnsEndpoint(DNS, "/zones", "", "zones", "zone")
+RECORD_SETS = DnsEndpoint(DNS, "/recordsets", "", "recordsets", "record set")
 
 
-def record_sets_of(zone: str) -> Objects:
-    return Objects.like(RECORD_SETS, path=f"{ZONES.url(zone)}/recordsets")
+def record_sets_of(zone: str) -> DnsEndpoint:
+    return DnsEndpoint.like(RECORD_SETS, path=f"{ZONES.url(zone)}/recordsets")
 
 
 def is_designates(record_set: Body) -> bool:
@@ -56,8 +56,8 @@ def is_designates(record_set: Body) -> bool:
     return record_set["type"] in ("SOA", "NS") and record_set["name"] == record_set["zone_name"]
 
 
-def listed_once(context: Context, source: Objects) -> list[Body]:
-    lists: Once[list[Body]] = context.shared(Objects, Once)
+def listed_once(context: Context, source: DnsEndpoint) -> list[Body]:
+    lists: Once[list[Body]] = context.shared(DnsEndpoint, Once)
     return lists.get((source, context.cloud.writes), lambda: source.search(context.cloud))
 
 

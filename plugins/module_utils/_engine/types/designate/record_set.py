@@ -18,7 +18,7 @@ from .designate_type import (
     LONGEST_TTL,
     RECORD_SETS,
     DesignateType,
-    Objects,
+    DnsEndpoint,
     is_designates,
     listed_once,
     record_sets_of,
@@ -90,7 +90,7 @@ class RecordSet(DesignateType):
                 ) from None
         return properties
 
-    def source(self, resource: Resource) -> Objects:
+    def source(self, resource: Resource) -> DnsEndpoint:
         """One that exists is in the zone of its record, whichever the template names now."""
         recorded = resource.record.id and resource.applied["zone"]
         zone = (resource.live or {}).get("zone_id") or recorded or resource.properties["zone"]

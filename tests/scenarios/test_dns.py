@@ -64,13 +64,16 @@ def test_record_follows_its_server(stack, project, named_port):
     points_at(11)
 
     assert stack.deploy(template(12), flags=("--check",)).actions()["www"] == "update"
-    stack.deploy(template(12)).succeeded()
+    stack.deploy(template(12), finalize=False).succeeded()
+    assert stack.deploy(template(12)).succeeded().writes == []
     points_at(12)
     stack.deploy(template(12)).unchanged()
 
     stack.deploy(template(13, "new", bomb=BOMB)).failed("bomb", "Rolled back")
     points_at(12)
 
+    with project.faults({"call": "nova POST .*/servers$", "status": 403}):
+        stack.deploy(template(13, "new"), rollback=False).failed("web", "403")
     stack.deploy(template(13, "new"), finalize=False).succeeded()
     points_at(13)
     stack.call("stack_rollback").succeeded()

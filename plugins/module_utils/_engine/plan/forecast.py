@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import did_you_mean
-from ..model.comparing import same
 from ..model.resource import Resource
 from ..model.resource_type import ResourceType
 from ..state.records import Record
@@ -41,16 +40,6 @@ def _late(step: Step, name: str, predicted: Any) -> Any:
     sources = (name, name.removesuffix("_id")) if step.type.service else resource.declared
     given = [resource.declared.get(each) for each in sources]
     return as_late(predicted) if is_known(given) or is_late(given) else predicted
-
-
-def _altered_earlier(resource: Resource) -> set[str]:
-    """The attributes that an unfinished run has altered. The record has their old values until the commit."""
-    type, before = resource.type, resource.saved.get("observed")
-    if not before or resource.undoing or resource.live is None or not type.service:
-        return set()
-    now = type.read(resource)
-    changed = {name for name in before if not same(type.properties[name], before[name], now.get(name))}
-    return type.altered_attributes(replace(resource, changed=changed))
 
 
 class StepValues:
@@ -100,13 +89,17 @@ class Forecast(StepValues):
         if step.is_new or resource.record.phase == "creating":
             machine = type.machine if previous and previous.type is type else None
             if not (previous and machine and name in machine.outlives(previous, resource)):
-                return _late(step, name, type.predict(resource, name))
+                return _late(step, name, self._anew(step, name))
             # What outlives an object can be told without it.
             return self._read(replace(previous, live=previous.live or {}), name)
         edited = replace(resource, changed=step.difference.edited)
         if name in type.altered_attributes(edited) or (resource.followed and name != "show"):
-            return type.predict(resource, name)
-        return read_attribute(resource, name) if name in _altered_earlier(resource) else self._read(resource, name)
+            return self._anew(step, name)
+        return self._read(resource, name)
+
+    def _anew(self, step: Step, name: str) -> Any:
+        step.altered.add(name)
+        return step.type.predict(step.resource, name)
 
     def _read(self, resource: Resource, name: str) -> Any:
         if name in resource.record.attributes and not (self._for_outputs and resource.live is not None):

@@ -78,6 +78,8 @@ class Step:
     """A link that it declares is cut for a while."""
     attributes: dict[str, Any] = field(default_factory=dict)
     """Those that other resources read, as far as they are known."""
+    altered: set[str] = field(default_factory=set)
+    """Those that other resources read, and that the run may give a new value."""
 
     @property
     def comes_after(self) -> list[str]:

@@ -82,6 +82,14 @@ class Builder:
         self.progress.ticker.expect("rollback" if self.plan.goal.undoing else "", works)
         return build_graph(self.plan)
 
+    def forget_altered(self) -> None:
+        """A later call of this run sees no edit in a step that is done, and would hand out the old values again."""
+        for step in (each for each in self.plan.steps.values() if each.altered):
+            for held in filter(None, (step.resource, step.previous)):
+                if (record := self.recorder.get(held.record.key)) and step.altered & record.attributes.keys():
+                    kept = {name: value for name, value in record.attributes.items() if name not in step.altered}
+                    self.recorder.put(replace(record, attributes=kept))
+
     def build(self, stages: Mapping[Any, int] = {}, stage: int = 0) -> list[Failure]:
         """With `stages`, only the nodes of that stage. The others are passed, and still order what is around them."""
 

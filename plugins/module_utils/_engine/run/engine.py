@@ -133,6 +133,7 @@ class Run:
             stack.pending = Pending(self.target, self.goal.inputs, aim=self.goal.aim)
         offer(self.session, self.plan)
         if self.proposal.has_work or self.plan.schedule:
+            self.builder.forget_altered()
             self.recorder.save_stack()
         if failures := self._build():
             return self._fail(failures)

@@ -196,6 +196,15 @@ def a_rerun_changes_nothing(op, memory):
 
 
 @check
+def an_alarm_moves_its_group_by_one_step(op, memory):
+    step = {"alarm: more": 1, "alarm: fewer": -1}.get(op.task.label)
+    if step and op.is_done and not op.repeats and op.info_before["status"] != "SUSPEND_COMPLETE":
+        before, after = (len(info["groups"][op.task.aim]) for info in (op.info_before, op.info_after))
+        if after != min(max(before + step, 0), 4):
+            yield f"{op.task.aim} went from {before} members to {after}"
+
+
+@check
 def a_rerun_runs_no_config(op, memory):
     reruns = op.repeats and op.repeats.ending == "ok" and op.task.idempotent and not op.info_before.get("paused")
     if reruns and op.configs_run:

@@ -267,6 +267,7 @@ def nested(name, part, design):
     image=IMAGES,
     image_update_policy=("REPLACE", None),
     of_instances=(False, True),
+    threshold=(80, 90, None),
 )
 def group(name, part, design):
     traits = part.traits
@@ -306,6 +307,11 @@ def group(name, part, design):
         )
         for word, step in (("more", 1), ("fewer", -1))
     }
+    for policy in list(policies) if traits["threshold"] else ():
+        rule = {"metrics": ["cpu"], "aggregation_method": "mean", "threshold": traits["threshold"]}
+        # Each time that it goes on counts once, so a second run has nothing to do.
+        once = {"repeat_actions": False, "alarm_actions": [attr(policy, "alarm_url")]}
+        policies[f"{policy}_alarm"] = typed("Aodh::GnocchiAggregationByMetricsAlarm", **rule, **once)
     return {name: main} | launch | (policies if traits["scaling"] else {})
 
 

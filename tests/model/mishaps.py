@@ -10,10 +10,10 @@ from tests.sandbox.web import Reply
 
 MISHAPS = Table()
 _NOT_THE_STATE = r"(?!.*subnetpools)(?!/v1/AUTH_\w+/hearth)"
-_SERVICES = "nova|neutron|cinder|glance|swift|barbican|designate|manila"
+_SERVICES = "aodh|nova|neutron|cinder|glance|swift|barbican|designate|manila"
 ANY_WRITE = re.compile(rf"({_SERVICES}) (POST|PUT|PATCH|DELETE) (?!.*subnetpools)")
 CLOUD_WRITE = re.compile(rf"({_SERVICES}) (POST|PUT|PATCH|DELETE) {_NOT_THE_STATE}")
-CLOUD_READ = re.compile(rf"(nova|neutron|cinder) GET {_NOT_THE_STATE}")
+CLOUD_READ = re.compile(rf"(aodh|nova|neutron|cinder) GET {_NOT_THE_STATE}")
 
 
 @dataclass

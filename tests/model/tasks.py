@@ -7,6 +7,7 @@ from tests.model.design import RELEASES, Part, resources_of
 from tests.model.dice import Table
 from tests.model.mishaps import last_step_fails
 from tests.model.operation import Task
+from tests.model.view import fire_only
 
 TASKS = Table()
 STRATEGY = {
@@ -61,6 +62,7 @@ def deploy(story, label: str, **more) -> Task:
     given = {"parameters": {"release": story.release}} | moved(story, design) | protect(story, list(design))
     if imported := {name: part.imported for name, part in design.items() if part.imported}:
         given["import"] = imported
+    given |= options(story, {"alarm_receiver": (0.2, ["http://127.0.0.1:5000", "none"])})
     task = Task(label, "stack", given | options(story, RUN) | more, design)
     if label == "edit" and story.dice.chance(0.17):
         design["late"] = Part("late")
@@ -128,6 +130,20 @@ def scale_by_policy(story):
         return None
     aim = policy.partition("_")[0]
     return Task("policy", "stack_scale", {"policy": policy} | options(story, RUN), aim=aim, idempotent=False)
+
+
+@TASKS.add(8)
+def scale_by_alarm(story):
+    """Not after a run that left work, which this task might have to finish in another group."""
+    info = story.memory.info
+    if not info["status"].endswith("COMPLETE") or any(each["retired"] for each in info["resources"]):
+        return None
+    if not (found := story.dice.pick(story.memory.current("alarm").items())):
+        return None
+    (_, alarm), address = found
+    fire_only(story.project, alarm)
+    group, word, _ = address.split("_")
+    return Task(f"alarm: {word}", "stack_scale", {"alarms": True} | options(story, RUN), aim=group)
 
 
 @TASKS.add(8)
@@ -205,5 +221,5 @@ def any_task(story) -> Task:
 
 
 def aimed_task(story) -> Task:
-    drawn = story.dice.sample([scale_to_count, scale_by_policy, replace_server], 3)
+    drawn = story.dice.sample([scale_to_count, scale_by_policy, scale_by_alarm, replace_server], 4)
     return next(filter(None, (each(story) for each in drawn)), None) or any_task(story)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tests.sandbox.services.aodh import ALARMS, judge
 from tests.sandbox.services.barbican import SECRETS
 from tests.sandbox.services.cinder.volumes import SNAPSHOTS, VOLUMES
 from tests.sandbox.services.designate import RECORD_SETS, ZONES
@@ -33,6 +34,7 @@ KIND_OF_TYPE = {
     "OS::Neutron::Subnet": "subnet",
     "OS::Neutron::Router": "router",
     "OS::Neutron::SecurityGroup": "security_group",
+    "OS::Aodh::GnocchiAggregationByMetricsAlarm": "alarm",
 }
 
 
@@ -105,6 +107,11 @@ def _described(kind, row) -> Thing:
     return thing
 
 
+def _alarm(row) -> Thing:
+    shape = {key: row[key] for key in ("description", "alarm_actions", f"{row['type']}_rule")}
+    return Thing("alarm", row["id"], row, "[hearth " in row["description"], shape)
+
+
 def _is_the_clouds(kind, row) -> bool:
     return row.get("device_owner", "").startswith("network:") or (kind, row.get("name")) == (
         "security_group",
@@ -134,6 +141,7 @@ def look(project: Project) -> View:
             Thing("secret", row["id"], row, bool(row["_metadata"]), {}, bool(row["_payload"])) for row in secrets
         ]
         things += [Thing("keypair", row["name"], row) for row in cloud[KEYPAIRS].find("user_id", user["id"])]
+        things += [_alarm(row) for row in cloud[ALARMS].find("project_id", project.id)]
         for kind in ("port", "floatingip", "network", "subnet", "router", "security_group"):
             rows = cloud[COLLECTIONS[kind]].find("project_id", project.id)
             things += [_described(kind, row) for row in rows if not _is_the_clouds(kind, row)]
@@ -142,6 +150,14 @@ def look(project: Project) -> View:
                 _described(kind, row) for row in cloud[table].find("project_id", project.id) if not row.get("_managed")
             ]
     return {thing.key: thing for thing in things}
+
+
+def fire_only(project: Project, alarm: str) -> None:
+    cloud = project.sandbox.cloud
+    with cloud.lock:
+        cloud.catch_up()
+        for row in cloud[ALARMS].find("project_id", project.id):
+            judge(cloud, row, "alarm" if row["id"] == alarm else "ok")
 
 
 def imaged_servers(project: Project) -> set[str]:

@@ -8,14 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.support import agents
+from tests.support.alarms import NOWHERE, alarms, judge, policy
 from tests.support.cfn import cfn, instance, vpc
 from tests.support.dns_and_shares import dns_and_shares, record, rule, share, zone
 from tests.support.hot import attr, group, hot, own_network, port, ref, resource, routed_network, server, site
 
 FULL = os.environ.get("HEARTH_SWEEP") == "full"
 SEED = int(os.environ.get("HEARTH_SEED", "1"))
-CLOUD_WRITE = re.compile(r"(nova|neutron|cinder|designate|manila) (POST|PUT|DELETE) (?!.*subnetpools)")
-ANY_WRITE = re.compile(r"(nova|neutron|cinder|glance|swift|designate|manila) (POST|PUT|DELETE) (?!.*subnetpools)")
+CLOUD_WRITE = re.compile(r"(aodh|nova|neutron|cinder|designate|manila) (POST|PUT|DELETE) (?!.*subnetpools)")
+ANY_WRITE = re.compile(r"(aodh|nova|neutron|cinder|glance|swift|designate|manila) (POST|PUT|DELETE) (?!.*subnetpools)")
 AGENTS = agents.InstantAgents()
 """The fixture `set_out` hooks it in."""
 
@@ -88,6 +89,13 @@ def named_and_shared(last):
     )
 
 
+def on_events(*names, **given):
+    """Each alarm shrinks the group, once."""
+    given["alarm_actions"] = [attr("down", "alarm_url")]
+    made = {name: resource("Aodh::EventAlarm", description=name, **given) for name in names}
+    return hot(pool=group(2, server("n%index%")), down=policy(-1), **made)
+
+
 @dataclass
 class Journey:
     start: dict | None
@@ -135,6 +143,17 @@ JOURNEYS = {
     "create": Journey(None, template=site()),
     "update": Journey(site(), template=updated_site()),
     "scale": Journey(workers(1), "stack_scale", options={"group": "workers", "count": 3}),
+    "alarms": Journey(
+        on_events("kept", "old"),
+        template=on_events("kept", "new", event_type="compute.*"),
+        options={"alarm_receiver": NOWHERE},
+    ),
+    "autoscale": Journey(
+        on_events("low"),
+        "stack_scale",
+        options={"alarms": True, "pause": ["batches"]},
+        prepare=lambda stack: judge(stack.project, low="alarm"),
+    ),
     "replacement": Journey(site(), template=site(key_name=None)),
     "rolling-update": Journey(workers(2, rolling=True), template=workers(2, "two", rolling=True)),
     "paused-roll": Journey(workers(2), template=workers(3, "two"), options={"serial": 1, "pause": ["batches"]}),
@@ -176,6 +195,7 @@ def leave_nothing(stack):
     """A DELETE action over SSH pauses the delete."""
     JOURNEYS["delete"].run(stack).succeeded()
     assert stack.project.inventory() == dns_and_shares(stack.project) == {}, "left behind after the stack was deleted"
+    assert alarms(stack.project) == []
 
 
 def points(name, count, sample):
@@ -221,6 +241,10 @@ def shape(project):
             )
             for name, found in project.servers().items()
         },
+        "alarms": sorted(
+            (each["description"].split()[0], each["event_rule"]["event_type"], each["alarm_actions"])
+            for each in alarms(project)
+        ),
         "copies": (len(project.images()), len(project.block_storage("snapshots"))),
         "restored volumes in use": sum(bool(each["snapshot_id"] and each["attachments"]) for each in project.volumes()),
         "floating": [bool(each["port_id"]) for each in project.network("floatingips")],

@@ -87,7 +87,7 @@ def test_killed_run_leaks_nothing_and_doubles_nothing(set_out, sandbox, name, re
             result = stack.call("stack_rollback").succeeded()
             ends = [started if result.returned["revision"] == revision else finished]
             assert shape(project) in ends + [finished] * (not journey.makes_revision)
-        if recovery != "delete" and not name.startswith("delete"):
+        if recovery != "delete" and not name.startswith(("delete", "autoscale")):
             assert addresses(project) >= held
         leave_nothing(stack)
         assert not project.images() and not documents(project)

@@ -25,6 +25,7 @@ def comparable(snapshot):
     [
         *("create", "update", "replacement", "scale", "paused-roll", "cloudformation", "suspend", "snapshot"),
         *("new-router", "dns-and-shares", "new-dns-and-shares"),
+        *("alarms", "autoscale"),
         *("software", "software-over-ssh"),
     ],
 )

@@ -39,7 +39,8 @@ class Alarms(Endpoint):
     """Aodh puts no key around a body. A list holds all of the project's alarms, on one page."""
 
     def search(self, cloud: Cloud, **filters: Any) -> list[Body]:
-        return list(map(_with_id, self.service(cloud).get(self.path)))
+        # Older releases give an admin those of every project.
+        return [_with_id(each) for each in self.service(cloud).get(self.path) if each["project_id"] == cloud.project_id]
 
     def create(self, cloud: Cloud, fields: Body, version: str | None = None) -> Body:
         return _with_id(self.service(cloud).post(self.path, fields))

@@ -30,11 +30,9 @@ _ONLY_THE_PROJECT = re.compile(r'\{("or": \[\{)?"=": \{"created_by_project_id": 
 
 def _unscoped(query: str) -> Any:
     """At each write by a member, Aodh wraps the query in one more filter for the project's own resources."""
-    tree = json.loads(query)
-    while isinstance(tree, dict) and len(parts := tree.get("and", ())) == 2:
-        if not _ONLY_THE_PROJECT.match(json.dumps(parts[0])):
-            break
-        tree = parts[1]
+    match tree := json.loads(query):
+        case {"and": [first, rest]} if _ONLY_THE_PROJECT.match(json.dumps(first)):
+            return _unscoped(json.dumps(rest))
     return tree
 
 
@@ -121,7 +119,7 @@ def _as_stored(rule: Any, path: str, checker: Checker) -> Body:
             table = _TABLES[type]
             given = checker.table(table, rule, f"{path}.")
             filled = {name: table[name].reset if value is None else value for name, value in given.items()}
-            return filled if checker.problems else filled | {"threshold": float(filled["threshold"])}
+            return filled | ({"threshold": float(filled["threshold"])} if is_known(filled) else {})
     message = f"property {path} must have a list of rules under and or or, or a type of {', '.join(_TABLES)}"
     checker.problems.append(Invalid(message))
     return {}

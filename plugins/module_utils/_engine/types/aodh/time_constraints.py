@@ -42,7 +42,9 @@ def check(given: Any) -> None:
 
 
 def allow(windows: list[Body], now: datetime) -> bool:
-    return not windows or any(_is_open(window, now) for window in windows)
+    """Not in a window's first minute: until Aodh's next round, the state is that of the window before."""
+    moments = (now, now - timedelta(minutes=1))
+    return not windows or all(any(_is_open(window, moment) for window in windows) for moment in moments)
 
 
 def _is_open(window: Body, now: datetime) -> bool:

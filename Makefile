@@ -52,7 +52,7 @@ test-newest: $(VENVS)/newest/.installed | $(LINK) ## Test with the newest ansibl
 	$(call inside,$(VENVS)/newest) pytest -n 3 --dist worksteal $(COMPATIBILITY) $(PYTEST_ARGS)
 
 test-openstack: $(VENV)/.installed | $(LINK) ## Run the scenarios on the lab, a real OpenStack (needs root)
-	tests/lab/lab up --heat --octavia --ironic --barbican --designate --manila
+	tests/lab/lab up --heat --octavia --ironic --aodh --barbican --designate --manila
 	$(call inside,$(VENV)) pytest --cloud lab tests/scenarios tests/clouds tests/fidelity $(PYTEST_ARGS)
 
 test-lab-smoke: $(VENV)/.installed | $(LINK) ## Run a few of them, and adopt one stack from Heat

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.catalog import DNS, SHARE
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.neutron.net import Net
 
-from tests.scenarios.test_adopt import Heat, adopt
+from tests.scenarios.test_adopt import Heat
 from tests.support.dns_and_shares import (
     allow,
     clients,
@@ -293,7 +293,8 @@ def test_lists_that_manila_cuts_short_are_read_whole(stack, project, sandbox, tm
 def test_stack_of_heats_is_adopted(stack, project):
     project.need("dns")
     make_admin(project)
-    heat, template = Heat(project), served()
+    # An admin's list holds the stacks of all projects.
+    heat, template = Heat(project, project.name), served()
     template["resources"] |= {
         "kind": share_type(extra_specs={"a": "1"}),
         "open": share(rule("10.1.0.1"), name="open", metadata={"a": "b"}),
@@ -303,9 +304,9 @@ def test_stack_of_heats_is_adopted(stack, project):
     }
     template["resources"]["any"]["properties"].pop("name")
     outputs, before = heat.deploy(template), dns_and_shares(project)
-    adopted = adopt(stack, release=True).succeeded()
+    adopted = stack.call("stack_adopt", heat_stack=heat.name, release=True).succeeded()
     assert adopted.returned["drift"] == [] and adopted.outputs["paths"] == outputs["paths"]
-    assert heat.stacks() == [] and dns_and_shares(project) == before
+    assert heat.name not in [each["stack_name"] for each in heat.stacks()] and dns_and_shares(project) == before
     stack.deploy(template).unchanged()
 
 

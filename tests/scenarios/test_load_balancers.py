@@ -382,3 +382,11 @@ def test_members_leave_before_the_drain_and_return_after_the_check(stack, octavi
     assert sorted(each["admin_state_up"] for each in octavia.all("members")) == [False, True]
     stack.call("stack_rollback").succeeded()
     assert [each["admin_state_up"] for each in octavia.all("members")] == [True, True]
+
+
+def test_listener_with_empty_certificates_reruns_unchanged(stack, octavia):
+    parts = front()
+    parts["listener"]["properties"] |= {"default_tls_container_ref": "", "sni_container_refs": [], "allowed_cidrs": []}
+    stack.deploy(hot(**parts)).succeeded()
+    assert octavia.one("listeners")["default_tls_container_ref"] is None
+    assert stack.deploy(hot(**parts)).unchanged().returned["drift"] == []

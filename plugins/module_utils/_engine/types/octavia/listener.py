@@ -48,7 +48,8 @@ class Listener(OctaviaType, HasClaims):
         given = reveal(properties)
         if given["protocol"] == "TERMINATED_HTTPS" and not given["default_tls_container_ref"]:
             raise Invalid("protocol TERMINATED_HTTPS needs default_tls_container_ref", "protocol")
-        return properties
+        # An optional parameter's empty text stands for no certificate, which Octavia shows as null.
+        return properties | ({"default_tls_container_ref": None} if given["default_tls_container_ref"] == "" else {})
 
     def wants(self, resource: Resource) -> Iterable[Claim]:
         given = resource.properties

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from tests.scenarios.test_adopt import Heat
 from tests.support.alarms import NOWHERE, alarm_of, alarms, ask, edit, gauge, judge, scaling, trusted
 from tests.support.cases.aodh import BY_METRICS, BY_RESOURCES, NIGHTS
 from tests.support.hot import attr, hot, param, ref, resource, server
-from tests.support.project import until
 from tests.support.stacks import InProcess
 
 WORD = resource("Heat::RandomString")
@@ -193,9 +193,8 @@ def test_stack_that_heat_built_goes_on_scaling_here(stack, project):
     usual = resource("Aodh::GnocchiAggregationByResourcesAlarm", **BY_RESOURCES | {"query": query}, description="cpu")
     template = scaling(project, usual=usual)
     template["resources"]["pool"]["properties"]["resource"]["properties"].pop("name")
-    heat = project.cloud.orchestration
-    id = heat.post("/stacks", json={"stack_name": "app", "template": template}, raise_exc=True).json()["stack"]["id"]
-    until(lambda: heat.get(f"/stacks/app/{id}").json()["stack"]["stack_status"] == "CREATE_COMPLETE")
+    (heat := Heat(project, "app")).deploy(template)
+    id = heat.show()["id"]
     ids = sorted(each["id"] for each in alarms(project))
 
     assert "still call Heat's policies" in stack.call("stack_adopt", release=True).succeeded().printed

@@ -248,7 +248,7 @@ class ScalesGroup:
         """The size that it asks for, before the group's limits."""
         raise NotImplementedError
 
-    def url(self, resource: Resource) -> str:
+    def alarm_url(self, resource: Resource) -> str:
         """What an alarm names it by."""
         raise NotImplementedError
 

@@ -33,7 +33,7 @@ def _calls(session: Session, revision: Revision) -> dict[str, list[_Call]]:
     context, policies = session.context(), {}
     for record in policies_of(session, revision.records).values():
         policy = resource_of(context, record)
-        policies[cast(ScalesGroup, policy.type).url(policy)] = record
+        policies[cast(ScalesGroup, policy.type).alarm_url(policy)] = record
     alarms = [each for each in revision.records if isinstance(session.types.named(each.type), CallsPolicies)]
     if not (alarms and policies):
         session.console.warn(f"The stack '{session.stack.name}' has no alarm that names a scaling policy.")

@@ -47,10 +47,10 @@ class ScalingPolicy(Predictable, ScalesGroup):
     def effect(self, resource: Resource) -> Effect:
         effect = super().effect(resource)
         if "alarm_receiver" in resource.changed:
-            effect.reason = f"its URL becomes {self.url(resource)}"
+            effect.reason = f"its URL becomes {self.alarm_url(resource)}"
         return effect
 
-    def url(self, resource: Resource) -> str:
+    def alarm_url(self, resource: Resource) -> str:
         context, address = resource.context, resource.record.address
         if receiver := resource.properties["alarm_receiver"]:
             return f"{receiver}/{quote(context.stack_name, safe='')}?hearth_policy={quote(address)}"
@@ -76,4 +76,4 @@ class ScalingPolicy(Predictable, ScalesGroup):
                 f"{address}: no service stands behind {name}. Apply the policy with stack_scale and policy: {address}. "
                 f"For an alarm that names it, run the role autoscale on a schedule, or give alarm_receiver."
             )
-        return self.url(resource)
+        return self.alarm_url(resource)

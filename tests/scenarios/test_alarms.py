@@ -190,8 +190,12 @@ def test_policy_for_too_little_data_is_warned_of(stack, project):
 def test_stack_that_heat_built_goes_on_scaling_here(stack, project):
     project.need("orchestration")
     query = {"list_join": ["", [{"=": {"server_group": param("OS::stack_id")}}]]}
-    usual = resource("Aodh::GnocchiAggregationByResourcesAlarm", **BY_RESOURCES | {"query": query}, description="cpu")
+    # Heat sends null for what a template leaves out of a rule, and Aodh refuses that.
+    rule = BY_RESOURCES | {"query": query, "comparison_operator": "gt", "granularity": 60, "evaluation_periods": 1}
+    usual = resource("Aodh::GnocchiAggregationByResourcesAlarm", **rule, description="cpu")
     template = scaling(project, usual=usual)
+    for name in ("high", "low"):
+        template["resources"][name]["properties"]["evaluation_periods"] = 1
     template["resources"]["pool"]["properties"]["resource"]["properties"].pop("name")
     (heat := Heat(project, "app")).deploy(template)
     id = heat.show()["id"]

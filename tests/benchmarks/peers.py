@@ -1,4 +1,4 @@
-"""The ways to build the cluster. Each has `apply(members)` and `delete()`."""
+"""The ways to build the cluster. Each has `apply(members)` and `delete()`, and most have `roll(members)`."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.benchmarks.design import CIDR, FILES, cluster
+from tests.benchmarks.design import BATCH, CIDR, FILES, cluster
 from tests.support.playbook import ROOT, Playbook
 from tests.support.project import until
 
@@ -21,8 +21,11 @@ class Hearth:
     def __init__(self, project, scratch):
         self.stack = Playbook(project, scratch)
 
-    def apply(self, members):
-        self.stack.deploy(cluster(members), files=FILES).succeeded()
+    def apply(self, members, release="one"):
+        self.stack.deploy(cluster(members, release), files=FILES).succeeded()
+
+    def roll(self, members):
+        self.apply(members, "two")
 
     def delete(self):
         self.stack.delete().succeeded()
@@ -34,8 +37,12 @@ class Heat:
     def __init__(self, project, scratch):
         self.api, self.path = project.cloud.orchestration, None
 
-    def apply(self, members):
-        request = {"template": cluster(members), "files": {name: json.dumps(body) for name, body in FILES.items()}}
+    def roll(self, members):
+        self.apply(members, "two")
+
+    def apply(self, members, release="one"):
+        files = {name: json.dumps(body) for name, body in FILES.items()}
+        request = {"template": cluster(members, release), "files": files}
         if self.path:
             self.api.put(self.path, json=request, raise_exc=True)
         else:
@@ -82,14 +89,39 @@ class Floor:
         self._post(network, "/security-group-rules", "security_group_rule", rule)
         ports = [{"network_id": self.net, "security_groups": [self.firewall]}] * members
         self.ports = [port["id"] for port in self._post(network, "/ports", "ports", ports)]
-        kind = {"flavorRef": compute.find_flavor("m1.tiny").id, "imageRef": self.cloud.image.find_image("cirros").id}
-        boots = [kind | {"name": port, "networks": [{"port": port}]} for port in self.ports]
-        self.servers = list(self.pool.map(lambda body: self._post(compute, "/servers", "server", body)["id"], boots))
+        self.kind = {
+            "flavorRef": compute.find_flavor("m1.tiny").id,
+            "imageRef": self.cloud.image.find_image("cirros").id,
+        }
+        self.servers = list(self.pool.map(self._boot, self.ports))
         self._await("/servers?status=ACTIVE", members)
 
+    def _boot(self, port):
+        body = self.kind | {"name": port, "networks": [{"port": port}]}
+        return self._post(self.cloud.compute, "/servers", "server", body)["id"]
+
+    def _each(self, method, paths, body=None):
+        list(self.pool.map(lambda path: self.cloud.compute.request(path, method, json=body, raise_exc=True), paths))
+
+    def roll(self, members):
+        """The same writes as the collection's: an old server is stopped and kept until its successor is up."""
+        for start in range(0, members, BATCH):
+            old, ports = self.servers[start : start + BATCH], self.ports[start : start + BATCH]
+            self._each("POST", [f"/servers/{id}/action" for id in old], {"os-stop": None})
+            self._await("/servers?status=SHUTOFF", len(old))
+            self._each("DELETE", [f"/servers/{id}/os-interface/{port}" for id, port in zip(old, ports, strict=True)])
+            while any(
+                each["addresses"] for each in self.cloud.compute.get("/servers/detail?status=SHUTOFF").json()["servers"]
+            ):
+                time.sleep(0.5)
+            self.servers[start : start + BATCH] = self.pool.map(self._boot, ports)
+            self._await("/servers?status=ACTIVE", members)
+            self._each("DELETE", [f"/servers/{id}" for id in old])
+            self._await("/servers", members)
+
     def delete(self):
-        network, compute = self.cloud.network, self.cloud.compute
-        list(self.pool.map(lambda id: compute.delete(f"/servers/{id}", raise_exc=True), self.servers))
+        network = self.cloud.network
+        self._each("DELETE", [f"/servers/{id}" for id in self.servers])
         self._await("/servers", 0)
         list(self.pool.map(lambda id: network.delete(f"/ports/{id}", raise_exc=True), self.ports))
         network.delete(f"/security-groups/{self.firewall}", raise_exc=True)

@@ -318,12 +318,15 @@ class Run:
         what = messages.what_failed(failures)
         if self.goal.undoing and (rest := self.builder.not_done()):
             what += f" Not restored: {messages.some(rest)}."
+        return self._give_up(what, failures, is_undo=self.goal.undoing)
+
+    def _give_up(self, what: str, failures: list[Failure], *, is_undo: bool) -> str:
         self._set_status("FAILED", what)
         try:
             self.recorder.save_stack()
         except HearthError as error:
             return " ".join([what, *([] if str(error).rstrip(".") in what else [str(error)]), messages.NOT_ROLLED_BACK])
-        if self.goal.undoing:
+        if is_undo:
             return f"{what} Remove the cause and run stack_rollback again."
         stopped = self.session.console.cancelled.is_set() or any(each.is_fatal for each in messages.causes(failures))
         undoes = self.session.request.rollback and not stopped

@@ -106,7 +106,7 @@ class Errand(Run, ABC):
         except Exception as error:
             failures = [self.progress.failure_of(as_told(error))]
         if failures:
-            return self._give_up(failures)
+            return self._give_up(messages.what_failed(failures), failures, is_undo=self.goal.takes_back)
         self.stack.approval = None
         self.note_end()
         self.recorder.save_stack()
@@ -124,25 +124,16 @@ class Errand(Run, ABC):
         failures = run_in_order(graph, task_of, self.context.cloud.cancelled, failing, lambda node: True)
         return [self.progress.failure_of(error) for _, error in failures]
 
-    def _give_up(self, failures: list[Failure]) -> str:
-        session, what = self.session, messages.what_failed(failures)
-        self._set_status("FAILED", what)
-        self.recorder.save_stack()
-        if self.goal.takes_back:
-            return f"{what} Remove the cause and run stack_rollback again."
-        stopped = session.console.cancelled.is_set() or any(each.is_fatal for each in messages.causes(failures))
-        if stopped or not session.request.rollback:
-            return f"{what} {session.not_rolled_back()}"
-        session.start_clock()
+    def _undo(self, cause: str) -> str:
+        self.session.start_clock()
         try:
             if (undo := self.way_back()) is None:
-                return f"{what} Remove the cause and run the task again."
-            session.console.progress(f"{self.stack.name}: rolling back")
+                return "Remove the cause and run the task again."
+            self.session.console.progress(f"{self.stack.name}: rolling back")
             self.context, self.recorder = undo.context, undo.recorder
             failure, changes = undo.execute(), undo.proposal.preview.changes
         except Exception as error:
             failure = f"{as_told(error)} Run stack_rollback to finish it."
         if failure:
-            return f"{what} The rollback failed too: {failure}"
-        undone = messages.some([change.address for change in changes])
-        return f"{what} Rolled back: {undone}. Remove the cause and run again."
+            return f"The rollback failed too: {failure}"
+        return f"Rolled back: {messages.some([change.address for change in changes])}. Remove the cause and run again."

@@ -21,6 +21,8 @@ class CloudCache:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._seen: dict[tuple[Source, str], Body | None] = {}
+        self._earlier: dict[tuple[Source, str], Body | None] = {}
+        """What was forgotten. An object that has not changed is then held once, not once for each reading."""
         self._out_of_reach: dict[tuple[Source, str], OutOfReach] = {}
 
     def get(self, source: Source, id: str) -> Body | None:
@@ -48,7 +50,7 @@ class CloudCache:
         self._out_of_reach.pop((source, id), None)
 
     def forget_all(self) -> None:
-        self._seen, self._out_of_reach = {}, {}
+        self._earlier, self._seen, self._out_of_reach = self._seen, {}, {}
 
     def prefetch(self, wanted: Iterable[tuple[Source, str]]) -> None:
         """Reads what was not read yet, with one list for each kind."""
@@ -73,9 +75,9 @@ class CloudCache:
                 read_one((source, next(iter(ids))))
                 return
             with suppress(OutOfReach):
-                self._seen.update(
-                    {(source, id): body for id, body in source.read_many(self._context.cloud, ids).items()}
-                )
+                for id, body in source.read_many(self._context.cloud, ids).items():
+                    earlier = self._earlier.get((source, id))
+                    self._seen[source, id] = earlier if earlier == body else body
 
         side_by_side(read, missing)
         # A list leaves out a cell that is down: only a GET can tell that an object is gone.

@@ -311,8 +311,15 @@ class Builder:
             address = resource.record.address
             if address in self.done and (trouble := self._trouble(resource)):
                 failures.append(self.progress.failed(address, resource.record.type, trouble, resource.declared))
-        self.done.update({resource.record.address: resource for resource in fresh})
+        self.done.update({each.record.address: each for each in fresh if not self._is_as_planned(each)})
         return failures
+
+    def _is_as_planned(self, fresh: Resource) -> bool:
+        """Neither the run nor anyone else has changed it, so the plan's own resource serves."""
+        step = self.plan.steps.get(fresh.record.address)
+        if step is None or step.address in self.done:
+            return False
+        return (step.resource.record, step.resource.live) == (fresh.record, fresh.live)
 
     def _trouble(self, resource: Resource) -> str | None:
         if not exists(resource):

@@ -20,7 +20,7 @@ _TAGS = frozenset({_SECRET, _PAIRS})
 
 
 def dumps(value: Any) -> bytes:
-    return json.dumps(_plain(value), separators=(",", ":")).encode()
+    return json.dumps(_plain(value), default=_fields, separators=(",", ":")).encode()
 
 
 def loads(text: bytes) -> Any:
@@ -46,6 +46,11 @@ def _plain(value: Any) -> Any:
         return [item if type(item) in SCALARS else _plain(item) for item in value]
     if isinstance(value, Secret):
         return {_SECRET: _plain(value.value)}
+    return value
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    """`json` asks for one dataclass at a time, so a large state is never held twice."""
     if isinstance(value, Unknown) or not dataclasses.is_dataclass(value):
         raise TypeError(f"State cannot hold a value of type {type(value).__name__}")
     cls: type = type(value)

@@ -183,9 +183,16 @@ def network(name, part, design):
     }
 
 
-@kind(0.8, links={"behind": ("routedport",)}, needs=("behind",))
+@kind(0.8, links={"behind": ("routedport",)}, needs=("behind",), forwarded=(None, 22, 2222))
 def floating(name, part, design):
-    return {name: typed("Neutron::FloatingIP", floating_network="public", port_id=part.ref("behind"))}
+    port, outer = part.links["behind"], part.traits["forwarded"]
+    if not outer:
+        return {name: typed("Neutron::FloatingIP", floating_network="public", port_id=ref(port))}
+    inside = {"internal_port": ref(port), "internal_ip_address": attr(port, "fixed_ips", 0, "ip_address")}
+    forward = typed(
+        "Neutron::FloatingIPPortForward", floating_ip=ref(name), protocol="tcp", external_port=outer, **inside
+    )
+    return {name: typed("Neutron::FloatingIP", floating_network="public"), f"{name}_forward": forward}
 
 
 @kind(0.6, rules=([{"protocol": "tcp"}], [{"protocol": "icmp"}], []))

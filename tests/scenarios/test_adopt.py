@@ -17,10 +17,12 @@ STRING, HIDDEN = {"type": "string"}, {"type": "string", "hidden": True}
 
 class Heat:
     def __init__(self, project, name="legacy"):
-        self.api, self.name = project.cloud.orchestration, name
+        self.api, self.name, self.project_id = project.cloud.orchestration, name, project.id
 
     def stacks(self):
-        return self.api.get("/stacks", params={"show_nested": True}, raise_exc=True).json()["stacks"]
+        """An admin's list holds every project's."""
+        listed = self.api.get("/stacks", params={"show_nested": True}, raise_exc=True).json()["stacks"]
+        return [each for each in listed if each.get("project", self.project_id) == self.project_id]
 
     def show(self):
         return self.api.get(f"/stacks/{self.name}", raise_exc=True).json()["stack"]

@@ -26,6 +26,9 @@ SLIPS = {
     "clear a gateway": ("network", "PUT", "/routers/{router}", {"router": {"external_gateway_info": {}}}),
     "cut an interface": ("network", "PUT", "/routers/{router}/remove_router_interface", {"subnet_id": "any"}),
     "delete a rule": ("network", "DELETE", "/security-group-rules/{rule}", None),
+    "move a forward": ("network", "PUT", "/floatingips/{floating}/port_forwardings/any", {"port_forwarding": {}}),
+    "take a host out": ("compute", "POST", "/os-aggregates/1/action", {"remove_host": {"host": "any"}}),
+    "take QoS specs off": ("volume", "GET", "/qos-specs/any/disassociate", None),
     "delete an object": ("object_store", "DELETE", "/backups/monday", None),
 }
 

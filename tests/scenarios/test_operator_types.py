@@ -5,11 +5,14 @@ import pytest
 from tests.sandbox.services.ironic import ironic
 from tests.sandbox.web import Refusal
 from tests.scenarios.test_adopt import Heat, adopt, release
+from tests.scenarios.test_import import ids_of
+from tests.scenarios.test_types import Together
 from tests.support.cases import core
 from tests.support.cases.core import AMPHORA, LUKS, TOPOLOGIES, ours, private_type
 from tests.support.hot import attr, hot, own_network, param, ref, resource
 from tests.support.trust import fail_at_the_end, preview, refused, stranger, volume
 from tests.support.type_cases import OURS, TWO_PORTS, make_admin, send
+from tests.support.web import web as web
 
 
 @pytest.fixture(autouse=True)
@@ -247,3 +250,17 @@ def test_they_are_taken_over_from_heat(stack, project):
     stack.delete().succeeded()
     assert core.limits(project, "Nova")["key_pairs"] == 100
     assert core.aggregates(project) == core.volume_types(project) == core.offered(project, "flavor") == []
+
+
+def test_all_are_imported_in_one_run(stack, project, web):
+    for case in {case.needs: case for case in core.CASES}.values():
+        case.prepare(project)
+    together = Together(stack, core.CASES, web)
+    together.deploy(0).succeeded()
+    ids = ids_of(stack)
+    stack.call("stack", state="abandoned").succeeded()
+    run = together.deploy(0, **{"import": ids}).succeeded()
+    assert set(run.actions().values()) == {"import"} and {f"{name}/it" for name in together.cases} <= set(run.actions())
+    together.deploy(0).unchanged()
+    stack.delete().succeeded()
+    assert [case.type for case in core.CASES if case.objects(project)] == []

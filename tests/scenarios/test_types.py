@@ -25,13 +25,13 @@ class Together:
         self.stack, self.web = stack, web
         self.cases = {case.type.replace("::", "-"): case for case in cases}
 
-    def deploy(self, version):
+    def deploy(self, version, **options):
         """Version None is only what surrounds each resource."""
         files = {
             f"{name}.yaml": with_url(hot(**case.around) if version is None else case.template(version), self.web)
             for name, case in self.cases.items()
         }
-        return self.stack.deploy(hot(**{name: resource(f"{name}.yaml") for name in self.cases}), files=files)
+        return self.stack.deploy(hot(**{name: resource(f"{name}.yaml") for name in self.cases}), files=files, **options)
 
     def objects(self):
         """For each case, those that are, or point at, one of its resources."""

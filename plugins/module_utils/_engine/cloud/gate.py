@@ -97,7 +97,7 @@ class Gate:
             case ("compute", "os-aggregates", _, "action") if "remove_host" in body:
                 return self.allows("detach", *place[:3])
             case ("block-storage", "qos-specs", _, "disassociate"):
-                return self.allows("detach", *place[:3], "association", body["vol_type_id"])
+                return self.allows("detach", *place[:3], "association", body.get("vol_type_id", ""))
             case ("network", "floatingips", _, "port_forwardings", _):
                 return self.allows("detach", *place)
             case ("network", "ports", _) if "fixed_ips" in body["port"]:

@@ -41,6 +41,7 @@ def test_put_resets_what_it_leaves_out(project):
     assert made["time_constraints"] == [window | filled_in]
     after = ask(project, "PUT", f"/v2/alarms/{made['alarm_id']}", EVENT).json()
     assert (after["state"], after["ok_actions"]) == ("insufficient data", [])
+    assert made["evaluate_timestamp"] and not after.get("evaluate_timestamp")
     assert after["description"] == "Alarm when * event occurred."
 
 

@@ -141,6 +141,13 @@ def test_update_keeps_the_state_and_a_suspend_disables(stack, project):
     stack.deploy(template(severity="critical")).unchanged()
 
 
+def test_aodh_goes_on_judging_an_alarm_after_an_update(stack, project):
+    for severity in ("low", "critical"):
+        stack.deploy(hot(it=gauge(project, "high", severity=severity))).succeeded()
+    judge(project, high="alarm")
+    assert [alarm_of(project, "high")[key] for key in ("state", "severity")] == ["alarm", "critical"]
+
+
 def test_alarm_that_someone_deleted_or_gave_another_type_is_repaired(stack, project):
     template = hot(it=gauge(project, "high", enabled=False))
     stack.deploy(template).succeeded()

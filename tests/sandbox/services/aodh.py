@@ -92,6 +92,7 @@ def _definition(request: Request) -> Row:
         "description": given.get("description") or usual,
         "time_constraints": list(map(_window, given.get("time_constraints", []))),
         "timestamp": request.cloud.fine_stamp(),
+        "evaluate_timestamp": request.json.get("evaluate_timestamp"),
         f"{type}_rule": rule,
     }
 
@@ -109,7 +110,12 @@ def _alarm(request: Request, id: str) -> Row:
 
 
 def judge(cloud: Cloud, row: Row, state: str) -> None:
-    """As the evaluator does, which leaves `state_timestamp` alone."""
+    """As the evaluator does, which leaves `state_timestamp` alone, and misses an alarm with no `evaluate_timestamp`."""
+    if row["evaluate_timestamp"]:
+        _enter(cloud, row, state)
+
+
+def _enter(cloud: Cloud, row: Row, state: str) -> None:
     row["state"] = state
     row["_history"].append({"type": "state transition", "timestamp": cloud.fine_stamp()})
 
@@ -123,7 +129,7 @@ def list_alarms(request: Request) -> Reply:
 def create(request: Request) -> Reply:
     caller, now = request.caller, request.cloud.fine_stamp()
     own = {"id": new_id(), "project_id": caller.project_id, "user_id": caller.user_id, "state_timestamp": now}
-    row = _definition(request) | own | {"_history": [{"type": "creation", "timestamp": now}]}
+    row = _definition(request) | own | {"evaluate_timestamp": now, "_history": [{"type": "creation", "timestamp": now}]}
     return Reply(201, _view(request.cloud[ALARMS].add(row)))
 
 
@@ -144,7 +150,7 @@ def set_state(request: Request, id: str) -> Reply:
     row = _alarm(request, id)
     if request.json not in STATES:
         raise Refusal(400, "state invalid")
-    judge(request.cloud, row, request.json)
+    _enter(request.cloud, row, request.json)
     row["state_timestamp"] = request.cloud.fine_stamp()
     return Reply(200, request.json)
 

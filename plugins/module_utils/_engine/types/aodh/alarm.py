@@ -113,7 +113,9 @@ class Alarm(RestType, Suspendable, CallsPolicies):
         if body.get("enabled") and not now["enabled"]:
             # Aodh has not judged it since it was disabled, and would keep that old verdict until its next round.
             now["state"] = "insufficient data"
-        super().put(resource, self._nested(now | body))
+        # Without this time, which older releases lack, the evaluator would never pick the alarm again.
+        judged = {key: value for key, value in resource.body.items() if key == "evaluate_timestamp" and value}
+        super().put(resource, self._nested(now | body) | judged)
 
     def vet_import(self, resource: Resource, from_stack: bool) -> None:
         if resource.body["type"] != self.alarm_type:

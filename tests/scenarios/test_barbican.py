@@ -202,14 +202,14 @@ def test_tls_listener_gets_a_new_certificate_in_place(stack, barbican, octavia):
 
 @pytest.mark.lab_only
 def test_taken_over_from_heat(stack, project, barbican):
-    template, heat = boxed(param("word")) | {"parameters": {"word": HIDDEN}}, Heat(project)
+    template, heat = boxed(param("text")) | {"parameters": {"text": HIDDEN}}, Heat(project)
     template["resources"]["key"] = resource("Barbican::Order", type="key", algorithm="aes", bit_length=128)
     template["resources"]["raw"] = binary(b"plain", algorithm="aes", expiration="2999-01-01")
     template["outputs"] |= hot({"key": attr("key", "secret_ref"), "order": ref("key")})["outputs"]
-    made = heat.deploy(template, parameters={"word": FIRST})
-    adopt(stack, secret_parameters={"word": SECOND}).failed("not the one")
-    assert "deletes its keys too" in adopt(stack, release=True, secret_parameters={"word": FIRST}).succeeded().printed
-    run = stack.deploy(template, parameters={"word": FIRST}).succeeded()
+    made = heat.deploy(template, parameters={"text": FIRST})
+    adopt(stack, secret_parameters={"text": SECOND}).failed("not the one")
+    assert "deletes its keys too" in adopt(stack, release=True, secret_parameters={"text": FIRST}).succeeded().printed
+    run = stack.deploy(template, parameters={"text": FIRST}).succeeded()
     assert heat.stacks() == [] and (run.actions(), run.outputs) == ({}, made)
 
 

@@ -1,6 +1,7 @@
 """No slip in a type or in the planner costs data. Each test plants one, and looks at what the cloud still holds."""
 
 import pytest
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.cloud.catalog import IDENTITY
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.plan import planner
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.plan.choosing import Chooser
 from ansible_collections.hearth.openstack.plugins.module_utils._engine.run import writing
@@ -29,6 +30,10 @@ SLIPS = {
     "move a forward": ("network", "PUT", "/floatingips/{floating}/port_forwardings/any", {"port_forwarding": {}}),
     "take a host out": ("compute", "POST", "/os-aggregates/1/action", {"remove_host": {"host": "any"}}),
     "take QoS specs off": ("volume", "GET", "/qos-specs/any/disassociate", None),
+    "delete a group": ("network", "DELETE", "/security-groups/{group}", None),
+    "disable a user": ("identity", "PATCH", "/users/any", {"user": {"enabled": False}}),
+    "take a role": ("identity", "DELETE", "/projects/any/users/any/roles/any", None),
+    "take a membership": ("identity", "DELETE", "/groups/any/users/any", None),
     "delete an object": ("object_store", "DELETE", "/backups/monday", None),
 }
 
@@ -39,13 +44,15 @@ def test_destructive_call_that_the_plan_did_not_show_is_not_sent(stack, project,
     [firewall] = project.network("security_groups", id=held["security_groups"][0])
     kinds = {"server": "servers", "port": "ports", "volume": "volumes", "floating": "floatingips", "router": "routers"}
     names = {name: held[kind][0] for name, kind in kinds.items()} | {"rule": firewall["security_group_rules"][0]["id"]}
+    names["group"] = firewall["id"]
     template = site()
     template["resources"]["extra"] = resource("Neutron::Net")
     for slip, (service, method, path, body) in SLIPS.items():
         call = (service, method, path.format(**names), body)
 
         def settle(self, subject, call=call):
-            getattr(subject.cloud, call[0]).request(*call[1:3], json=call[3])
+            api = subject.cloud.service(IDENTITY) if call[0] == "identity" else getattr(subject.cloud, call[0])
+            api.request(*call[1:3], json=call[3])
 
         monkeypatch.setattr(Net, "finish_create", settle)
         run = stack.deploy(template).failed("fault of its own", f"no permit for {method} {call[2]}", "Rolled back")

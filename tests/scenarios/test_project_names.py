@@ -1,9 +1,7 @@
 """A property that takes a project takes its name too, and an id needs no right in Keystone."""
 
-from dataclasses import replace
-
 import pytest
-from ansible_collections.hearth.openstack.plugins.module_utils._engine.types.registry import TYPES
+from ansible_collections.hearth.openstack.plugins.module_utils._engine.plan import resolving
 
 from tests.support.hot import hot, param, ref, resource
 from tests.support.project import Project
@@ -69,9 +67,9 @@ def test_ids_and_the_own_name_need_no_call(stack, project, sandbox, own):
 
 
 def test_text_that_an_earlier_release_sent_as_an_id_keeps_its_meaning(stack, project, monkeypatch):
-    table, template = TYPES.by_name["OS::Neutron::RBACPolicy"].properties, shared_with("no-such-project")
+    template = shared_with("no-such-project")
     with monkeypatch.context() as earlier:
-        earlier.setitem(table, "target_tenant", replace(table["target_tenant"], lookup=None))
+        earlier.setattr(resolving, "is_project_id", lambda kind, text: kind == "project")
         stack.deploy(template).succeeded()
     stack.deploy(template).unchanged()
     assert targets(project) == ["no-such-project"]

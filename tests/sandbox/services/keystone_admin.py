@@ -64,7 +64,7 @@ def _view(row: Row) -> Row:
 def create(request: Request, noun: str) -> Reply:
     request.require_admin(f"identity:create_{noun}")
     cloud, id = request.cloud, uuid.uuid4().hex
-    row = {"id": id, "_key": id, "_roles": {}, "_password": None} | DEFAULTS[noun] | _given(request, noun)
+    row: Row = {"id": id, "_key": id, "_roles": {}, "_password": None} | DEFAULTS[noun] | _given(request, noun)
     if cloud[TABLES[noun]].get(row["id"]):
         raise Refusal(409, f"Conflict occurred attempting to store {noun} - Duplicate ID, {row['id']}.")
     parent = row.setdefault("parent_id", row["domain_id"]) if noun == "project" else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from ..cloud.identity import is_project_id
@@ -10,7 +11,7 @@ from ..cloud.lookup import Ambiguous, NoSuchObject
 from ..model.context import Context
 from ..model.importer import Origin
 from ..model.resource_type import ResourceType
-from ..model.schema import Checker, Properties, references
+from ..model.schema import Checker, Properties, Table, references
 from ..state.records import Record
 from ..values import reveal
 
@@ -39,9 +40,15 @@ def pins_of(context: Context, type: ResourceType, origin: Origin, given: Propert
     return pins
 
 
+@cache
+def _project_properties(type: ResourceType) -> Table:
+    return {name: prop for name, prop in type.properties.items() if (prop.item or prop).lookup == "project"}
+
+
 def projects_as_sent(type: ResourceType, record: Record) -> dict[str, Any]:
     """Releases up to 1.1.0 sent any text as a project's id. To look it up now could replace the object."""
-    table = {name: prop for name, prop in type.properties.items() if (prop.item or prop).lookup == "project"}
+    if not (table := _project_properties(type)):
+        return {}
     sent = (id for _, _, id in references(table, reveal({name: record.properties.get(name) for name in table})))
     return {f"project:{id}": id for id in sent if not is_project_id("project", id) and id not in ("", "*")}
 

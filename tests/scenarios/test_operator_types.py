@@ -4,7 +4,7 @@ import pytest
 
 from tests.sandbox.services.ironic import ironic
 from tests.sandbox.web import Refusal
-from tests.scenarios.test_adopt import Heat, adopt, release
+from tests.scenarios.test_adopt import Heat, adopt
 from tests.scenarios.test_import import ids_of
 from tests.scenarios.test_types import Together
 from tests.support.cases import core
@@ -235,21 +235,30 @@ def test_they_are_taken_over_from_heat(stack, project):
         limits=resource("Nova::Quota", project=OURS, key_pairs=7),
         hosts=resource("Nova::HostAggregate", name=ours("hosts"), metadata={"a": "1"}),
         kind=private_type("kind"),
-        specs=resource("Cinder::QoSSpecs", specs={"a": "1"}),
-        link=resource("Cinder::QoSAssociation", qos_specs=ref("specs"), volume_types=[ref("kind")]),
         secure=resource("Cinder::EncryptedVolumeType", volume_type=ref("kind"), **LUKS),
         profile=resource("Octavia::FlavorProfile", flavor_data="{}", **AMPHORA),
         flavor=resource("Octavia::Flavor", name=ours("small"), flavor_profile=ref("profile")),
-        outputs={name: ref(name) for name in ("ssh", "scope", "segment", "hosts", "specs", "secure", "flavor")},
+        outputs={name: ref(name) for name in ("ssh", "scope", "segment", "hosts", "secure", "flavor")},
     )
     heat = Heat(project)
     outputs = heat.deploy(template)
     assert adopt(stack).succeeded().returned["drift"] == []
-    release(stack, project, heat)
+    adopt(stack, release=True).succeeded()
+    assert heat.stacks() == []
     assert stack.deploy(template).unchanged().outputs == outputs
     stack.delete().succeeded()
     assert core.limits(project, "Nova")["key_pairs"] == 100
     assert core.aggregates(project) == core.volume_types(project) == core.offered(project, "flavor") == []
+
+
+@pytest.mark.lab_only
+def test_heat_is_not_made_to_update_qos_specs(stack, project):
+    link = resource("Cinder::QoSAssociation", qos_specs=ref("specs"), volume_types=[ref("kind")])
+    heat = Heat(project)
+    heat.deploy(hot(kind=private_type("kind"), specs=resource("Cinder::QoSSpecs", specs={"a": "1"}), link=link))
+    adopt(stack, release=True).failed("any update in Heat replaces or breaks", "specs", "link")
+    assert len(core.associated(project)) == 1 and heat.show()["stack_status"] == "CREATE_COMPLETE"
+    heat.delete()
 
 
 def test_all_are_imported_in_one_run(stack, project, web):

@@ -32,6 +32,8 @@ def _view(row: Row) -> Row:
 
 def _check_port(request: Request, row: Row) -> None:
     row["address"] = row["address"].lower()
+    if switch := row["local_link_connection"].get("switch_id"):
+        row["local_link_connection"]["switch_id"] = switch.lower().replace("-", ":")
     if (other := request.cloud[KINDS["ports"]].first("address", row["address"])) and other["id"] != row["id"]:
         raise Refusal(409, f"A port with MAC address {row['address']} already exists.")
     if not request.cloud[KINDS["nodes"]].get(row["node_uuid"]):

@@ -34,7 +34,7 @@ class Importer:
     is_in_cloud = True
     """Otherwise its id means nothing outside its record."""
     renewed_by_heat = False
-    """Any update in Heat replaces it."""
+    """Any update in Heat replaces or breaks it."""
     found_by_ends = False
     """It joins other objects, and is imported along with them, with no id."""
     empty_means_none: tuple[str, ...] = ()

@@ -88,7 +88,8 @@ class Release:
                 f"Forget this stack with state: abandoned, and adopt it again."
             )
         if notes["renewed"]:
-            raise HearthError(f"{refusal}: any update in Heat replaces {', '.join(notes['renewed'])}. {_WAY_OUT}")
+            harmed = ", ".join(notes["renewed"])
+            raise HearthError(f"{refusal}: any update in Heat replaces or breaks {harmed}. {_WAY_OUT}")
         for group in notes["resized"]:
             if any(heat.resources[address].type == STACK for address in lineage(group)):
                 raise HearthError(f"{refusal}: any update in Heat would reset the size of {group}. {_WAY_OUT}")

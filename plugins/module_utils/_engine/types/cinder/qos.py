@@ -31,6 +31,8 @@ class QoSSpecs(UniqueName, HasLinks):
     kind = "qos_specs"
     service = "block-storage"
     endpoint = _SPECS
+    # Heat fails in an update that leaves the specs as they are.
+    renewed_by_heat = True
     properties = {
         "name": Prop(maximum=255),
         "specs": Prop("map", "update", required=True, api="", additive=True, canonical=spec_texts),
@@ -88,6 +90,8 @@ class QoSAssociation(LinkType, HasClaims, HasOrder):
     service = "block-storage"
     extension = None
     stands_back_by_deleting = False
+    # Heat takes a list that has not changed for an empty one, and disassociates all.
+    renewed_by_heat = True
     exclusive = {"QoS": "volume type"}
     properties = {
         "qos_specs": Prop(required=True, lookup="qos_specs"),

@@ -18,6 +18,12 @@ from ..neutron.markerless import Markerless
 _PORTS = Keyed(BARE_METAL, "/ports", "", "ports", "bare-metal port", "/detail", key="uuid")
 
 
+def _as_stored(connection: Body) -> Body:
+    """Ironic writes a switch's MAC address or datapath id in one way."""
+    switch = connection.get("switch_id")
+    return connection | {"switch_id": switch.lower().replace("-", ":")} if isinstance(switch, str) else connection
+
+
 class IronicPort(Markerless):
     name = "OS::Ironic::Port"
     kind = "baremetal_port"
@@ -28,7 +34,7 @@ class IronicPort(Markerless):
         "node": Prop(change="update", required=True, lookup="node", api="node_uuid"),
         "address": Prop(change="update", required=True, format="mac"),
         "portgroup": Prop(change="update", lookup="portgroup", api="portgroup_uuid", reset=None),
-        "local_link_connection": Prop("map", "update", reset={}),
+        "local_link_connection": Prop("map", "update", reset={}, canonical=_as_stored),
         "pxe_enabled": Prop("boolean", "update", reset=True),
         "physical_network": Prop(change="update", minimum=1, maximum=64, reset=None),
         "extra": Prop("map", "update", default={}, additive=True),

@@ -68,7 +68,7 @@ ROLES = {
         "stack_scale",
         "group count remove policy alarms",
         CONCLUSION,
-        "1.1.0",
+        "1.2.0",
     ),
     "replace": Role("Replace a server and keep its ports", "server_replace", own=CONCLUSION),
     "rollback": Role("Undo a run, or return to an earlier revision", "stack_rollback", "resume", _HOST_KEYS),

@@ -9,7 +9,7 @@ images:
     name: fedora:43
 
 additional_build_files:
-  - src: ../../dist/hearth-openstack-1.1.0.tar.gz
+  - src: ../../dist/hearth-openstack-1.2.0.tar.gz
     dest: collections
 
 additional_build_steps:
@@ -26,7 +26,7 @@ dependencies:
     package_pip: ansible-runner
   galaxy:
     collections:
-      - name: /collections/hearth-openstack-1.1.0.tar.gz
+      - name: /collections/hearth-openstack-1.2.0.tar.gz
         type: file
   # The collection brings its own requirements. This one serves only a PostgreSQL state store.
   python:

@@ -193,7 +193,7 @@ options:
       - It can hold no user, password or query, since Aodh logs the URLs that it calls.
       - It is stored with the stack until given again. V(none) takes it away.
     type: str
-    version_added: 1.1.0
+    version_added: 1.2.0
   reset_sizes:
     description: Ends the sizes that M(hearth.openstack.stack_scale) set, so that the template's own hold again.
     type: bool

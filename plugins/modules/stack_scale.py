@@ -37,7 +37,7 @@ options:
       - The result's C(notes) say what was done for each alarm, or why not.
     type: bool
     default: false
-    version_added: 1.1.0
+    version_added: 1.2.0
 extends_documentation_fragment:
   - hearth.openstack.options
   - hearth.openstack.options.module

@@ -7,7 +7,7 @@ argument_specs:
       - The variables are the options of M(hearth.openstack.stack_scale) with C(hearth_) in front. A blank one is
         unset.
       - The module's result is registered as C(hearth_result).
-    version_added: 1.1.0
+    version_added: 1.2.0
     author: The hearth.openstack contributors
     options:
       hearth_after_batch:

@@ -15,9 +15,10 @@ from . import serial
 from .keys import Keys
 from .store_errors import DamagedState, NewerState
 
-FORMAT = 2
-# Format 2 only adds. But format 1's reader ignores a record's new notes, and would then replace an imported server.
-MIGRATIONS: dict[int, Callable[[str, Any], Any]] = {1: lambda kind, content: content}
+FORMAT = 3
+# Formats 2 and 3 only add. But format 1's reader ignores a record's new notes, and would then replace an imported
+# server. Format 2's reader drops the stored `alarm_receiver`, and would then point the policies' URLs elsewhere.
+MIGRATIONS: dict[int, Callable[[str, Any], Any]] = dict.fromkeys((1, 2), lambda kind, content: content)
 """By format: takes an object's kind and content in that format, and returns the content in the next."""
 
 

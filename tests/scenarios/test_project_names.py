@@ -67,9 +67,11 @@ def test_ids_and_the_own_name_need_no_call(stack, project, sandbox, own):
 
 
 def test_text_that_an_earlier_release_sent_as_an_id_keeps_its_meaning(stack, project, monkeypatch):
-    template = shared_with("no-such-project")
+    make_admin(project)
+    template = hot({"id": ref("net")}, net=resource("Neutron::Net", tenant_id="no-such-project"))
     with monkeypatch.context() as earlier:
         earlier.setattr(resolving, "is_project_id", lambda kind, text: kind == "project")
         stack.deploy(template).succeeded()
-    stack.deploy(template).unchanged()
-    assert targets(project) == ["no-such-project"]
+    id = stack.deploy(template).unchanged().outputs["id"]
+    assert send(project.admin.network, "GET", f"/networks/{id}")["network"]["project_id"] == "no-such-project"
+    stack.delete().succeeded()

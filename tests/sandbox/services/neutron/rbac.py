@@ -1,5 +1,7 @@
 """Grants of an object to another project, which can then fetch it by its id."""
 
+import re
+
 from ...cloud import Row, shown
 from ...web import Refusal, Request
 from .api import COLLECTIONS, Collection
@@ -35,6 +37,9 @@ class Grants(Collection):
         return {name: value for name, value in shown(row).items() if name in (*self.required, "id", "project_id")}
 
     def _check_new(self, request: Request, row: Row) -> None:
+        if not re.fullmatch(r"\*|[0-9a-f]{32}", row["target_tenant"].replace("-", "").lower()):
+            problem = f"'{row['target_tenant']}' is not a valid target project ID; expected a UUID or '*'"
+            raise Refusal(400, f"Invalid input for operation: {problem}.", "InvalidInput")
         if row["target_tenant"] == "*" and row["action"] == "access_as_shared" and not request.caller.admin:
             raise Refusal(403, "rule:create_rbac_policy:target_tenant is disallowed by policy", "PolicyNotAuthorized")
         for other in request.cloud[self].find("object_id", row["object_id"]):

@@ -1,8 +1,9 @@
-"""The quirks of trunks, grants, pools, QoS rules, flavors, volume types and images."""
+"""The quirks of trunks, grants, pools, QoS rules, flavors, volume types, images and bare-metal ports."""
 
+from tests.support.cases import core
 from tests.support.project import Project
 from tests.support.raw import Api
-from tests.support.type_cases import STRANGERS
+from tests.support.type_cases import STRANGERS, make_admin
 
 
 def test_trunk_holds_its_ports(neutron, make):
@@ -33,6 +34,7 @@ def test_grant_is_unique_and_has_no_description(neutron, make):
     grant["target_tenant"] = STRANGERS[0]
     neutron("POST /rbac-policies", {"rbac_policy": grant | {"description": "x"}}, 400, "description")
     neutron("POST /rbac-policies", {"rbac_policy": grant | {"target_tenant": "*"}}, 403)
+    neutron("POST /rbac-policies", {"rbac_policy": grant | {"target_tenant": "admin"}}, 400, "expected a UUID")
     neutron("POST /rbac-policies", {"rbac_policy": grant}, 201)
     neutron("POST /rbac-policies", {"rbac_policy": grant}, 409, "DuplicateRbacPolicy")
 
@@ -95,3 +97,18 @@ def test_image_id_is_never_free_again_and_only_a_shared_image_has_members(projec
     glance(f"GET /images/{id}/members", None, 403)
     glance(f"DELETE /images/{id}", None, 204)
     glance("POST /images", {"id": id}, 409)
+
+
+def test_bare_metal_port_keeps_its_node_and_joins_a_group_only_by_the_first_change(project):
+    project.need("baremetal")
+    make_admin(project)
+    first, second = (core.enroll(project, f"{project.id}-{name}") for name in "ab")
+    path = "/ports/" + core.ironic(project, "POST", "/ports", {"node_uuid": first, "address": core.new_mac()})["uuid"]
+    move = [{"op": "add", "path": "/node_uuid", "value": second}]
+    Api(project.cloud.baremetal, "1.53")(f"PATCH {path}", move, 500, "address")
+    assert core.ironic(project, "GET", path)["node_uuid"] == first
+
+    bond = core.ironic(project, "POST", "/portgroups", {"node_uuid": first})["uuid"]
+    changes = [{"op": "add", "path": "/extra", "value": {}}, {"op": "add", "path": "/portgroup_uuid", "value": bond}]
+    assert core.ironic(project, "PATCH", path, changes)["portgroup_uuid"] is None
+    assert core.ironic(project, "PATCH", path, changes[::-1])["portgroup_uuid"] == bond

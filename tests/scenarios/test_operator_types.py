@@ -194,12 +194,35 @@ def test_bare_metal_port_moves_and_takes_no_other_address(stack, project):
         nic = resource("Ironic::Port", node=ours(node), address=address.upper(), **more)
         return hot({name: attr("nic", name) for name in ("node_uuid", "local_link_connection")}, nic=nic)
 
+    def seen():
+        ports = core.ironic(project, "GET", "/ports/detail")["ports"]
+        return {each["address"]: (each["node_uuid"], each["local_link_connection"].get("port_id")) for each in ports}
+
     refused(stack.deploy(wired("a", taken)), "has that address, and is not this stack's")
     refused(stack.deploy(wired("c")), "bare-metal node .*-c' was not found")
     assert stack.deploy(wired("a", local_link_connection=switch)).succeeded().outputs["node_uuid"] == nodes["a"]
     stack.deploy(wired("a", local_link_connection=switch)).unchanged()
+    fail_at_the_end(stack, wired("b")["resources"]).failed("Rolled back")
+    assert seen() == {taken: (nodes["a"], None), mac: (nodes["a"], "Gi0/1")}
     moved = stack.deploy(wired("b")).succeeded()
-    assert moved.actions() == {"nic": "update"} and list(moved.outputs.values()) == [nodes["b"], {}]
+    assert moved.actions() == {"nic": "replace"} and list(moved.outputs.values()) == [nodes["b"], {}]
+    assert seen() == {taken: (nodes["a"], None), mac: (nodes["b"], None)}
+    stack.deploy(wired("b")).unchanged()
+
+
+def test_bare_metal_port_changes_its_address_and_its_group(stack, project):
+    project.need("baremetal")
+    node = core.enroll(project, f"{project.id}-node")
+    bond = core.ironic(project, "POST", "/portgroups", {"node_uuid": node, "name": f"{project.id}-bond"})["uuid"]
+    ids = set()
+    for mac, group in ((core.new_mac(), None), (core.new_mac(), bond), (core.new_mac(), None)):
+        template = hot(nic=resource("Ironic::Port", node=node, address=mac, portgroup=group and ours("bond")))
+        stack.deploy(template).succeeded()
+        [port] = core.ironic(project, "GET", "/ports/detail")["ports"]
+        assert (port["address"], port["portgroup_uuid"]) == (mac, group)
+        ids.add(port["uuid"])
+        stack.deploy(template).unchanged()
+    assert len(ids) == 1
 
 
 def test_locked_node_is_waited_for(stack, project, sandbox):

@@ -73,6 +73,10 @@ def member(request: Request, plural: str, key: str) -> Reply:
         return Reply(204)
     if request.method == "PATCH":
         changed = row | {re.sub("^/", "", each["path"]): each.get("value") for each in request.json}
+        if request.json[0]["path"] != "/portgroup_uuid":
+            changed["portgroup_uuid"] = row["portgroup_uuid"]
         _check_port(request, changed)
+        if changed["node_uuid"] != row["node_uuid"]:
+            raise Refusal(500, "'address'")
         table.update(row, changed)
     return Reply(200, _view(row))

@@ -31,7 +31,8 @@ class IronicPort(Markerless):
     endpoint = _PORTS
     exclusive = {"MAC address": "address"}
     properties = {
-        "node": Prop(change="update", required=True, lookup="node", api="node_uuid"),
+        # Asked to move a port, Ironic 39 tries to give the old node the new one's UUID, and answers 500.
+        "node": Prop(required=True, lookup="node", api="node_uuid"),
         "address": Prop(change="update", required=True, format="mac"),
         "portgroup": Prop(change="update", lookup="portgroup", api="portgroup_uuid", reset=None),
         "local_link_connection": Prop("map", "update", reset={}, canonical=_as_stored),
@@ -69,7 +70,9 @@ class IronicPort(Markerless):
         return self._send_to_node(resource, lambda: _PORTS.service(resource.cloud).post(_PORTS.path, request))
 
     def put(self, resource: Resource, body: Body) -> None:
-        changes = [{"op": "add", "path": f"/{name}", "value": value} for name, value in body.items()]
+        # Ironic drops a new port group in silence, unless that is the first change of the patch.
+        names = sorted(body, key=lambda name: name != "portgroup_uuid")
+        changes = [{"op": "add", "path": f"/{name}", "value": body[name]} for name in names]
         self._send_to_node(resource, lambda: _PORTS.service(resource.cloud).patch(_PORTS.url(resource.id), changes))
 
     def _send_to_node(self, resource: Resource, send: Callable[[], Any]) -> Body:

@@ -97,6 +97,9 @@ class VolumeType(Offering, HasMarker, HasClaims, Importer):
 
     def update(self, resource: Resource) -> None:
         given = resource.properties
+        if "projects" in resource.changed and given["is_public"] and not resource.body["is_public"]:
+            # A public type keeps its list out of reach, and those projects would have it when it is private again.
+            self.set_projects(resource)
         if resource.changed & {"name", "description", "is_public"}:
             described = {"description": self._description(resource)} if "description" in resource.changed else {}
             self._put(resource, {name: given[name] for name in resource.changed & {"name", "is_public"}} | described)

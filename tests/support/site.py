@@ -30,9 +30,9 @@ class Site:
         """A connection whose calls are not logged, faulted or hooked."""
         import openstack
 
-        connection = openstack.connect(
-            load_yaml_config=False, load_envvars=False, app_name="lab-observer", **self.credentials(user)
-        )
+        # The lab may close an idle connection just as a call goes out on it.
+        options = {"app_name": "lab-observer", "connect_retries": 1, **self.credentials(user)}
+        connection = openstack.connect(load_yaml_config=False, load_envvars=False, **options)
         connection.session.session.trust_env = False
         return connection
 

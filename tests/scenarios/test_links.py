@@ -179,6 +179,25 @@ def test_port_that_neutron_deletes_with_its_interface_is_made_again(stack, proje
     assert [each["fixed_ips"][0]["ip_address"] for each in project.network("ports", name="leg")] == [address]
 
 
+def test_routers_port_keeps_its_address_in_a_subnet_that_is_made_anew(stack, project):
+    base = {"router": router(), "leg": port(ref("net")), "interface": interface(port=ref("leg"))}
+    stack.deploy(hot(**base, **own_network())).succeeded()
+    before = wiring(project)
+    fail_at_the_end(stack, base | own_network("192.168.24.0/22")).failed("Rolled back")
+    assert wiring(project) == before
+    settles(stack, base | own_network("192.168.24.0/21"))
+    assert wiring(project) == before
+
+
+@pytest.mark.parametrize("address", ["192.168.25.0", "192.168.25.1", "192.168.25.255"])
+@pytest.mark.parametrize("asks", [None, [{"subnet": ref("subnet")}]], ids=["any address", "the subnet"])
+def test_port_gives_up_an_address_that_the_new_subnet_has_for_no_port(stack, project, address, asks):
+    stack.deploy(hot(**own_network("192.168.24.0/22"), port=port(ref("net"), fixed_ips=at(address)))).succeeded()
+    settles(stack, own_network("192.168.25.0/24") | {"port": port(ref("net"), name="port", fixed_ips=asks)})
+    [[held]] = (each["fixed_ips"] for each in project.network("ports", name="port"))
+    assert held["ip_address"].startswith("192.168.25.") and held["ip_address"] != address
+
+
 @pytest.mark.parametrize("spelling", ["property", "association"])
 def test_two_floating_ips_swap_their_ports(stack, project, spelling):
     def resources(**targets):

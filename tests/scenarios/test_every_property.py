@@ -22,8 +22,8 @@ DESCRIBED = NAMED | {"description": TEXTS}
 UP = {"admin_state_up": OFF_ON}
 
 
-def two(type, **properties):
-    return dict.fromkeys("ab", resource(type, **properties))
+def two(type):
+    return dict.fromkeys("ab", resource(type))
 
 
 def limits(*names):

@@ -74,12 +74,6 @@ def _goes(resource: Resource, subnet: str) -> bool:
     return ("subnet", subnet) in resource.outlook.doomed
 
 
-def _is_for_ports(subnet: Body, text: str) -> bool:
-    """Whether a port that is no gateway may have this address in the subnet."""
-    address, block = ipaddress.ip_address(text), ipaddress.ip_network(subnet["cidr"])
-    return address in block and address not in (block[0], block[-1]) and text != subnet["gateway_ip"]
-
-
 def _given_up(resource: Resource) -> list[Body]:
     """The addresses that it let go of with a subnet, and for which it has none of the same IP version yet."""
     held = resource.body["fixed_ips"]
@@ -94,6 +88,13 @@ def _pinned_elsewhere(resource: Resource) -> set[str]:
     )
     claims = (claim for each in others for claim in each.type.claims.wants(each))
     return {str(claim[2]) for claim in claims if claim[1] == resource.properties["network"]}
+
+
+def _may_keep(resource: Resource, text: str, subnet: Body) -> bool:
+    """Whether the port may take an old address along into another subnet."""
+    address, block = ipaddress.ip_address(text), ipaddress.ip_network(subnet["cidr"])
+    is_for_ports = address in block and address not in (block[0], block[-1]) and text != subnet["gateway_ip"]
+    return is_for_ports and text not in _pinned_elsewhere(resource)
 
 
 class Port(RestType, HasComparison, HasOrder, HasClaims, HasLinks, HasCascade):
@@ -290,8 +291,7 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasLinks, HasCascade):
             if not _goes(resource, subnet["id"]) and not derives_addresses(subnet)
             for ip in reveal((old.saved or {}).get("fixed_ips", []))
             if ip["ip_address"] not in taken
-            if ip["subnet_id"] == subnet["id"]
-            or (_is_for_ports(subnet, ip["ip_address"]) and ip["ip_address"] not in _pinned_elsewhere(resource))
+            if ip["subnet_id"] == subnet["id"] or _may_keep(resource, ip["ip_address"], subnet)
         ]
         declared = to_api(self.properties["fixed_ips"], resource.properties["fixed_ips"])
         return {"fixed_ips": _pair_up(declared, earlier) if declared else earlier} if earlier else {}
@@ -348,7 +348,7 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasLinks, HasCascade):
             if family and derives_addresses((around or family)[0]):
                 automatic = {"subnet_id": (around or family)[0]["id"]}
                 kept += [automatic] if all(each["subnet_id"] != automatic["subnet_id"] for each in kept) else []
-            elif around and _is_for_ports(around[0], str(address)) and str(address) not in _pinned_elsewhere(resource):
+            elif around and _may_keep(resource, str(address), around[0]):
                 kept.append({"subnet_id": around[0]["id"], "ip_address": ip["ip_address"]})
             elif family:
                 kept.append({"subnet_id": family[0]["id"]})
@@ -360,8 +360,8 @@ class Port(RestType, HasComparison, HasOrder, HasClaims, HasLinks, HasCascade):
         if subnet is None or wanted.count(ip) > 1:
             return ip
         earlier = {old["ip_address"] for old in reveal(resource.saved.get("fixed_ips", []))}
-        free = earlier - {other.get("ip_address") for other in wanted} - _pinned_elsewhere(resource)
-        inside = sorted(old for old in free if _is_for_ports(subnet, old))
+        free = earlier - {other.get("ip_address") for other in wanted}
+        inside = sorted(old for old in free if _may_keep(resource, old, subnet))
         return ip | {"ip_address": inside[0]} if inside else ip
 
     def amendment(self, resource: Resource) -> Body:
